@@ -1,0 +1,77 @@
+"""Every setting, read from `FCC_*` variables and then from the file that `fcc up` leaves in its data folder."""
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Literal
+
+from platformdirs import site_data_path, user_data_path
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+Seconds = Annotated[float, Field(gt=0, le=366 * 86400)]
+Port = Annotated[int, Field(ge=1, le=65535)]
+HttpUrl = Annotated[str, Field(pattern=r"^https?://[^/\s]")]
+
+
+class SettingError(Exception):
+    """A setting is missing or wrong. The message names it, and never holds its value."""
+
+
+def data_dir() -> Path:
+    """Root's is system-wide, because PostgreSQL runs as another user who cannot enter root's home."""
+    default = site_data_path if os.geteuid() == 0 else user_data_path
+    return Path(os.environ.get("FCC_DATA_DIR") or default("fcc-workers")).expanduser().absolute()
+
+
+def env_file() -> Path:
+    """Where `fcc up` tells other commands its embedded servers' URLs and its generated secrets."""
+    return data_dir() / "env"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="FCC_", env_ignore_empty=True, extra="ignore", frozen=True)
+
+    database_url: Annotated[str, Field(pattern=r"^postgres(ql)?(\+psycopg)?://")] | None = None
+    broker_url: Annotated[str, Field(pattern=r"^rediss?://")] | None = None
+
+    # No default: simulated results must never be mistaken for a carrier's real ones.
+    acs: Literal["simulated", "webhook", "genieacs"] | None = None
+    acs_url: HttpUrl | None = None
+    acs_token: Annotated[str, Field(pattern=r"^[!-~]+$")] | None = None
+    speed_tests_per_target: Annotated[int, Field(ge=1)] = 4
+
+    tick_seconds: Seconds = 1
+    batch_size: Annotated[int, Field(ge=1, le=10_000)] = 500
+    start_timeout_seconds: Seconds = 300
+    overrun_grace_seconds: Seconds = 300
+    stop_grace_seconds: Seconds = 300
+    # Also bounds a call to the ACS, which must end within half of it.
+    command_lease_seconds: Seconds = 30
+
+    listen: str = "127.0.0.1"
+    flower_port: Port = 5555
+    flower_password: str | None = None
+    http_port: Port = 8000
+    api_token: str | None = None
+
+    def require(self, name: str) -> str:
+        """The value of a setting that has no default."""
+        value = getattr(self, name)
+        if value is None:
+            hint = {
+                "acs": ": choose simulated, webhook or genieacs",
+                "database_url": f", and `fcc up` has not run in {data_dir()}",
+                "broker_url": f", and `fcc up` has not run in {data_dir()}",
+            }
+            raise SettingError(f"FCC_{name.upper()} is not set{hint.get(name, '')}")
+        return str(value)
+
+
+@cache
+def settings() -> Settings:
+    try:
+        return Settings(_env_file=env_file() if os.access(env_file(), os.R_OK) else None)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise SettingError(f"FCC_{str(first['loc'][0]).upper()}: {first['msg']}") from None
