@@ -1,0 +1,153 @@
+"""Embedded PostgreSQL and Valkey: on loopback, behind a password, each kept whole in one folder."""
+
+import os
+import pwd
+import secrets
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+import psycopg
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from fcc_workers.local.ports import LOOPBACK, free_port, require_free
+from fcc_workers.local.process import Process, StartError
+from fcc_workers.local.programs import POSTGRES_MAJOR, bin_dir
+
+
+@dataclass(frozen=True)
+class Server:
+    """Use it in a `with`, or call `start` and `process.stop`. After `process.kill`, `start` recovers it."""
+
+    url: str
+    data: Path
+    bin: Path
+    process: Process
+    ping: Callable[[str], None]
+
+    def start(self) -> None:
+        require_free(LOOPBACK, urlsplit(self.url).port or 0, f"the embedded {self.process.name}")
+        self.process.start()
+        self.process.wait_until(self.answers)
+
+    def answers(self) -> bool:
+        try:
+            self.ping(self.url)
+        except (psycopg.OperationalError, redis.RedisError):
+            return False
+        return True
+
+    def __enter__(self) -> Self:
+        try:
+            self.start()
+        except BaseException:
+            self.process.stop()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.stop()
+
+
+def ping_postgres(url: str) -> None:
+    psycopg.connect(url.replace("+psycopg://", "://", 1), connect_timeout=5).close()
+
+
+def ping_redis(url: str) -> None:
+    with redis.Redis.from_url(url, socket_timeout=5, retry=Retry(NoBackoff(), 0)) as client:
+        client.ping()
+
+
+def postgres(folder: Path) -> Server:
+    """The PostgreSQL server kept in `folder`, made if it is new, and not yet started."""
+    url = _kept_url(folder / "postgres.url", "postgresql://fcc:{password}@{address}/fcc")
+    data = folder / "postgres"
+    if not data.exists():
+        _create_cluster(data, str(urlsplit(url).password))
+    # The data says which version reads it, so that a new default of ours strands nothing.
+    programs = bin_dir((data / "PG_VERSION").read_text().strip())
+    command = [str(programs / "postgres"), "-D", _data_path(data), "-h", LOOPBACK]
+    command += ["-p", str(urlsplit(url).port), "-k", "", "-c", "log_checkpoints=off"]
+    process = Process(
+        "PostgreSQL",
+        command,
+        log=folder / "logs" / "postgres.log",
+        popen_options=_as_owner_of(data),
+        stop_signal=signal.SIGINT,  # SIGTERM would wait for every client to leave
+        orphan_signal=signal.SIGQUIT,  # takes its backends along, which have sessions of their own
+    )
+    return Server(url, data, programs, process, ping_postgres)
+
+
+def valkey(folder: Path) -> Server:
+    """The Valkey (Redis) server kept in `folder`, made if it is new, and not yet started."""
+    url = _kept_url(folder / "valkey.url", "redis://:{password}@{address}/0")
+    data, config, programs = folder / "valkey", folder / "valkey.conf", bin_dir()
+    data.mkdir(mode=0o700, exist_ok=True)
+    write_private(config, f"requirepass {urlsplit(url).password}\n")  # a command line is public
+    command = [str(programs / "valkey-server"), str(config), "--dir", str(data), "--bind", LOOPBACK]
+    command += ["--port", str(urlsplit(url).port), "--appendonly", "yes", "--save", ""]
+    command += ["--maxmemory-policy", "noeviction"]
+    return Server(url, data, programs, Process("Valkey", command, folder / "logs" / "valkey.log"), ping_redis)
+
+
+def write_private(path: Path, text: str) -> None:
+    """Whole or not at all, and readable by its owner alone."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    Path(file.name).replace(path)
+
+
+def _kept_url(path: Path, template: str) -> str:
+    if not path.exists():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        address = f"{LOOPBACK}:{free_port()}"
+        write_private(path, template.format(password=secrets.token_hex(16), address=address) + "\n")
+    return path.read_text().strip()
+
+
+def _create_cluster(data: Path, password: str) -> None:
+    """Under another name until it is complete, so that an interrupted first run leaves no half cluster."""
+    programs, draft = bin_dir(POSTGRES_MAJOR), data.with_suffix(".new")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(mode=0o700)
+    if os.geteuid() == 0:
+        nobody = pwd.getpwnam("nobody")
+        os.chown(draft, nobody.pw_uid, nobody.pw_gid)
+
+    def run(program: str, *arguments: str, sql: str = "") -> None:
+        env = {**os.environ, "PGDATA": _data_path(draft)}
+        options = {"env": env, "input": sql, "text": True, **_as_owner_of(draft)}
+        done = subprocess.run([programs / program, *arguments], capture_output=True, **options)
+        if done.returncode:
+            raise StartError(f"cannot create a database in {data}: {' '.join(done.stderr.split())}")
+
+    run(
+        "initdb", "-U", "fcc", "-E", "UTF8", "--no-locale", "--auth-host=scram-sha-256", "--auth-local=reject"
+    )
+    setup = f"ALTER ROLE fcc PASSWORD '{password}'\nCREATE DATABASE fcc\n"
+    run("postgres", "--single", "-c", "exit_on_error=on", "postgres", sql=setup)
+    draft.rename(data)
+
+
+def _as_owner_of(data: Path) -> dict[str, Any]:
+    """PostgreSQL refuses to run as root."""
+    if os.geteuid() != 0:
+        return {"cwd": data}
+    return {"cwd": data, "user": data.stat().st_uid, "group": data.stat().st_gid, "extra_groups": []}
+
+
+def _data_path(data: Path) -> str:
+    """Root starts the server inside its folder, so the folders above need not be opened to `nobody`."""
+    return "/proc/self/cwd" if os.geteuid() == 0 and sys.platform == "linux" else str(data)

@@ -1,0 +1,36 @@
+from urllib.parse import urlsplit
+
+import psycopg
+import pytest
+import redis
+
+from fcc_workers.local import servers
+from tests.harness.wait import wait_for
+
+
+def test_postgres_keeps_its_address_and_commits_through_a_kill(tmp_path):
+    with servers.postgres(tmp_path) as first:
+        with psycopg.connect(first.url) as connection:
+            connection.execute("CREATE TABLE kept AS SELECT 7 AS n")
+        first.process.kill()
+        assert not first.answers()
+    with servers.postgres(tmp_path) as second, psycopg.connect(first.url) as connection:
+        assert second.url == first.url
+        assert connection.execute("SELECT n, current_setting('fsync') FROM kept").fetchone() == (7, "on")
+    assert tmp_path.stat().st_mode & 0o077 == 0
+
+
+def test_valkey_keeps_its_address_and_data_through_a_kill(tmp_path):
+    with servers.valkey(tmp_path) as server:
+        redis.Redis.from_url(server.url).set("kept", 7)
+        server.process.kill()
+        wait_for(lambda: not server.answers())
+        server.start()
+        assert redis.Redis.from_url(server.url).get("kept") == b"7"
+
+
+def test_the_servers_refuse_a_wrong_password(postgres, valkey):
+    with pytest.raises(psycopg.OperationalError, match="password authentication failed"):
+        postgres.ping(postgres.url.replace(urlsplit(postgres.url).password, "wrong"))
+    with pytest.raises(redis.AuthenticationError):
+        valkey.ping(valkey.url.replace(urlsplit(valkey.url).password, "wrong"))
