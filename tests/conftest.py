@@ -14,6 +14,9 @@ import redis
 from fcc_workers.local import servers
 from fcc_workers.settings import settings
 
+# As a conftest's own fixtures, these take the place of pytest-celery's.
+from tests.harness.nodes import *  # noqa: F403
+
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[hypothesis.HealthCheck.too_slow]
 )
@@ -99,6 +102,8 @@ def database(postgres, create_database, _template, configure):
     engine = db.engine()
     yield url
     engine.dispose()
+    if not postgres.process.running:  # the test killed it
+        postgres.start()
     with psycopg.connect(postgres.url, autocommit=True) as connection:
         connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
@@ -109,7 +114,9 @@ def broker(valkey, configure):
     with redis.Redis.from_url(valkey.url) as client:
         client.flushall()
     configure(broker_url=valkey.url)
-    return valkey.url
+    yield valkey.url
+    if not valkey.process.running:  # the test killed it
+        valkey.start()
 
 
 @pytest.fixture

@@ -30,8 +30,10 @@ class Process:
     log: Path
     env: Mapping[str, str] | None = None
     popen_options: Mapping[str, Any] = field(default_factory=dict)
+    ready_line: str = ""
     stop_signal: signal.Signals = signal.SIGTERM
     orphan_signal: signal.Signals = signal.SIGKILL
+    _log_start: int = field(default=0, init=False, repr=False)
     _child: subprocess.Popen[bytes] = field(init=False, repr=False)
     _lifeline: subprocess.Popen[bytes] | None = field(default=None, init=False, repr=False)
 
@@ -48,6 +50,7 @@ class Process:
         self.kill()
         self.log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self.log.open("ab") as log:
+            self._log_start = log.tell()
             self._child = subprocess.Popen(
                 self.command,
                 env=self.env,
@@ -73,8 +76,14 @@ class Process:
                 raise StartError(f"{self.name} did not start: {last_line} (more in {self.log})")
             time.sleep(0.05)
 
+    def ready(self) -> bool:
+        return self.ready_line in self.output()
+
     def output(self) -> str:
-        return self.log.read_text(errors="replace")
+        """What it has written since it was last started."""
+        with self.log.open("rb") as log:
+            log.seek(self._log_start)
+            return log.read().decode(errors="replace")
 
     def kill(self) -> None:
         """SIGKILL its whole group: a dead worker's pool would otherwise stay behind."""
@@ -89,6 +98,14 @@ class Process:
 
     def stop(self) -> None:
         stop_all([self])
+
+
+def start_all(processes: Sequence[Process]) -> None:
+    """Start them side by side, and return when all are ready."""
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.wait_until(process.ready)
 
 
 def stop_all(processes: Iterable[Process], seconds: float = STOP_SECONDS) -> None:

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,8 @@ from fcc_workers.local.ports import LOOPBACK, free_port, require_free
 from fcc_workers.local.process import Process, StartError
 from fcc_workers.local.programs import POSTGRES_MAJOR, bin_dir
 
+LEFTOVER_SECONDS = 5
+
 
 @dataclass(frozen=True)
 class Server:
@@ -35,9 +38,17 @@ class Server:
     ping: Callable[[str], None]
 
     def start(self) -> None:
-        require_free(LOOPBACK, urlsplit(self.url).port or 0, f"the embedded {self.process.name}")
-        self.process.start()
-        self.process.wait_until(self.answers)
+        # What is left of a killed server holds its port and shared memory for a moment longer.
+        deadline = time.monotonic() + LEFTOVER_SECONDS
+        while True:
+            try:
+                require_free(LOOPBACK, urlsplit(self.url).port or 0, f"the embedded {self.process.name}")
+                self.process.start()
+                return self.process.wait_until(self.answers)
+            except StartError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.2)
 
     def answers(self) -> bool:
         try:

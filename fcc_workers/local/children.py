@@ -1,0 +1,54 @@
+"""The processes that make up a running system, besides its two servers."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fcc_workers.local.process import Process
+
+
+@dataclass(frozen=True)
+class Child:
+    arguments: str  # to Python
+    ready_line: str  # what it logs once it is at work
+
+
+CELERY = "-m celery -A fcc_workers"
+WORKER = f"{CELERY} worker -l INFO"
+
+# A worker per queue, so that a slow ACS, slow devices or a flood of reports hold up nothing else.
+CHILDREN = {
+    "beat": Child(f"{CELERY} beat -l INFO", "beat: Starting"),
+    "ticks": Child(f"{WORKER} -n ticks@%h -Q fcc.ticks -c 2", " ready."),
+    "acs": Child(f"{WORKER} -n acs@%h -Q fcc.acs -c 2", " ready."),
+    "control": Child(f"{WORKER} -n control@%h -Q fcc.control -c 2", " ready."),
+    # One at a time, so that the watchdog tick stays behind the reports sent before it.
+    "reports": Child(f"{WORKER} -n reports@%h -Q fcc.reports -c 1", " ready."),
+    "probes": Child(f"{WORKER} -n probes@%h -Q fcc.probes -c 2", " ready."),
+    "flower": Child(f"{CELERY} flower", "Visit me at"),
+}
+
+
+def engine_names(acs: str) -> list[str]:
+    """The children that run campaigns. A webhook ACS measures for itself, so it needs no prober."""
+    return ["beat", "ticks", "acs", "control", "reports", *([] if acs == "webhook" else ["probes"])]
+
+
+def process(name: str, child: Child, logs: Path, env: Mapping[str, str] | None = None) -> Process:
+    """Not yet started. It gets our environment, with `env` on top."""
+    env = {**os.environ, **(env or {}), "PYTHONUNBUFFERED": "1"}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # or every child compiles every library again
+    return Process(
+        name,
+        [sys.executable, *child.arguments.split()],
+        log=logs / f"{name}.log",
+        env=env,
+        popen_options={"cwd": logs},  # Celery imports from its current folder, and this one holds no code
+        ready_line=child.ready_line,
+    )
+
+
+def processes(names: Iterable[str], logs: Path, env: Mapping[str, str] | None = None) -> Sequence[Process]:
+    return [process(name, CHILDREN[name], logs, env) for name in names]
