@@ -1,4 +1,4 @@
-"""Every setting, read from `FCC_*` variables and then from the file that `fcc up` leaves in its data folder."""
+"""Every setting, read from `FCC_*` variables and then from the file that `fcc up` leaves."""
 
 import os
 from functools import cache
@@ -7,11 +7,14 @@ from typing import Annotated, Literal
 
 from platformdirs import site_data_path, user_data_path
 from pydantic import Field, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 Seconds = Annotated[float, Field(gt=0, le=366 * 86400)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 HttpUrl = Annotated[str, Field(pattern=r"^https?://[^/\s]")]
+CounterPath = Annotated[
+    str, Field(pattern=r"^(InternetGatewayDevice|Device)(\.[\w-]+)+\.[\w-]*Received[\w-]*$")
+]
 
 
 class SettingError(Exception):
@@ -40,6 +43,10 @@ class Settings(BaseSettings):
     acs_url: HttpUrl | None = None
     acs_token: Annotated[str, Field(pattern=r"^[!-~]+$")] | None = None
     speed_tests_per_target: Annotated[int, Field(ge=1)] = 4
+    # Calls that wake a device, at once. GenieACS turns devices away for a minute above 20 sessions.
+    acs_sessions: Annotated[int, Field(ge=1)] = 10
+    # JSON: from a model's ProductClass to its WAN's received-bytes counter, where the usual one is wrong.
+    wan_counters: dict[str, CounterPath] = {}
 
     tick_seconds: Seconds = 1
     batch_size: Annotated[int, Field(ge=1, le=10_000)] = 500
@@ -75,3 +82,5 @@ def settings() -> Settings:
     except ValidationError as error:
         first = error.errors()[0]
         raise SettingError(f"FCC_{str(first['loc'][0]).upper()}: {first['msg']}") from None
+    except SettingsError:
+        raise SettingError("FCC_WAN_COUNTERS: not a JSON object") from None

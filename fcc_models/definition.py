@@ -1,0 +1,85 @@
+"""A campaign's definition. With its profile's values filled in, it is what a revision stores."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Any, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from fcc_models.fields import FiledId, Host, Id, Mbps, Name, Strict, Url, ZoneName
+from fcc_models.profiles import CADENCE, Cadence, Profile, Rules, profile_rules
+from fcc_models.schedule import EPOCH, Schedule, Timetable
+
+MAX_LOCATIONS = 10_000
+
+
+class Targets(Strict):
+    download_url: Url  # May hold {bytes}, for devices that cannot test by time.
+    upload_url: Url
+    ping_host: Host
+
+
+class Location(Strict):
+    location_id: FiledId
+    subscriber_id: FiledId
+    device: Id
+    advertised_download_mbps: Mbps | None = None
+    advertised_upload_mbps: Mbps | None = None
+
+
+class Terms(Strict):
+    """When a campaign measures and how it is judged: all that an archive of past results needs as well."""
+
+    name: Name
+    timezone: ZoneName
+    profile: Profile = "fcc"
+    download_mbps: Mbps
+    upload_mbps: Mbps
+    schedule: Schedule | None = None
+    cadence: Cadence = Field(default={}, validate_default=True)
+    rules: Rules = Field(default={}, validate_default=True)
+
+    @field_validator("cadence", mode="before")
+    @classmethod
+    def _fill_cadence(cls, given: object) -> object:
+        return CADENCE.model_dump() | given if isinstance(given, dict) else given
+
+    @field_validator("rules", mode="before")
+    @classmethod
+    def _fill_rules(cls, given: object, info: ValidationInfo) -> object:
+        # A key that is absent here was refused already, and that earlier error is the one reported.
+        known = {"profile": "fcc", "download_mbps": 1, "upload_mbps": 1} | info.data
+        defaults = profile_rules(known["profile"], known["download_mbps"], known["upload_mbps"])
+        return defaults | given if isinstance(given, dict) else given
+
+    @model_validator(mode="after")
+    def _has_a_window(self) -> Self:
+        if self.schedule and not self.timetable.window_after(EPOCH):
+            raise ValueError("schedule.cron: never fires between from and until")
+        return self
+
+    @property
+    def timetable(self) -> Timetable:
+        seconds = self.cadence.window_seconds
+        return Timetable(timezone=self.timezone, window_seconds=seconds, schedule=self.schedule)
+
+    def stored(self) -> dict[str, Any]:
+        """As a revision holds it, and as the ACS gets it."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+class Definition(Terms):
+    targets: Targets
+    locations: Annotated[list[Location], Field(min_length=1, max_length=MAX_LOCATIONS, fail_fast=True)]
+
+    @field_validator("locations")
+    @classmethod
+    def _each_once(cls, locations: list[Location]) -> list[Location]:
+        refuse_duplicates("location_id", (location.location_id for location in locations))
+        return locations
+
+
+def refuse_duplicates(key: str, values: Iterable[str]) -> None:
+    for value, count in Counter(values).items():
+        if count > 1:
+            raise ValueError(f"duplicate {key} {value!r}")

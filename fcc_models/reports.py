@@ -1,0 +1,61 @@
+"""What an ACS tells us: an activation's progress, or one test result. Unknown keys are ignored."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+
+from fcc_models.fields import Id, Instant, storable
+
+Kind = Literal["download", "upload", "latency"]
+Status = Literal["ok", "crosstalk", "failed"]
+Text = Annotated[str, AfterValidator(storable)]
+Packets = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class _Report(BaseModel):
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+    activation_id: Id
+    detail: Text | None = None
+
+
+class Progress(_Report):
+    type: Literal["started", "completed", "stopped", "failed"]
+
+
+class Result(_Report):
+    type: Literal["result"]
+    location_id: Id
+    kind: Kind
+    status: Status
+    started_at: Instant
+    target: Text | None = None
+    ended_at: Instant | None = None
+    bytes: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+    latency_ms: Annotated[float, Field(ge=0, lt=2**31)] | None = None
+    packets_sent: Packets | None = None
+    packets_received: Packets | None = None
+
+    @model_validator(mode="after")
+    def _is_a_measurement(self) -> Self:
+        if self.status != "ok":
+            return self
+        measured = ("packets_sent", "packets_received") if self.kind == "latency" else ("ended_at", "bytes")
+        for key in ("target", *measured):
+            if getattr(self, key) is None:
+                raise ValueError(f"{key}: missing from an ok {self.kind} result")
+        if self.kind != "latency":
+            if self.ended_at and self.ended_at <= self.started_at:
+                raise ValueError("ended_at: not after started_at")
+        elif not self.packets_sent or (self.packets_received or 0) > self.packets_sent:
+            raise ValueError("packets_sent: must be at least 1, and at least packets_received")
+        elif not self.packets_received:
+            self.latency_ms = None  # Devices say 0 when nothing answered, which is no measurement.
+        elif self.latency_ms is None:
+            raise ValueError("latency_ms: missing although a packet came back")
+        return self
+
+
+REPORT: TypeAdapter[Progress | Result] = TypeAdapter(
+    Annotated[Progress | Result, Field(discriminator="type")]
+)

@@ -1,0 +1,21 @@
+"""The declared schema. A test holds the migrations equal to it."""
+
+from fcc_models.tables.base import metadata
+from fcc_models.tables.lifecycle import activations, campaigns, history, locations, revisions
+from fcc_models.tables.reported import dead_letters, results
+from fcc_models.tables.work import commands, failures, requests, ticks
+
+__all__ = [
+    "activations",
+    "campaigns",
+    "commands",
+    "dead_letters",
+    "failures",
+    "history",
+    "locations",
+    "metadata",
+    "requests",
+    "results",
+    "revisions",
+    "ticks",
+]

@@ -1,0 +1,66 @@
+"""What the ACS reported: results, which are never changed, and the reports that could not be used."""
+
+from typing import get_args
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Identity,
+    Index,
+    Integer,
+    Table,
+    Text,
+)
+
+from fcc_models.reports import Kind, Status
+from fcc_models.tables.base import Key, Timestamp, metadata, one_of
+from fcc_models.tables.lifecycle import activations, locations
+
+results = Table(
+    "results",
+    metadata,
+    Column("campaign_id", BigInteger, primary_key=True),
+    Column("location_id", Key, primary_key=True),
+    Column("kind", Key, primary_key=True),
+    Column("started_at", Timestamp, primary_key=True),
+    Column("activation_id", ForeignKey(activations.c.id)),  # An archive has none.
+    Column("revision", Integer, nullable=False),  # Its activation's, unless only another has the location.
+    Column("status", Text, nullable=False),
+    Column("target", Text),
+    Column("ended_at", Timestamp),
+    Column("bytes", BigInteger),
+    Column("latency_ms", Double),
+    Column("packets_sent", Integer),
+    Column("packets_received", Integer),
+    Column("detail", Text),
+    Column("simulated", Boolean, nullable=False),
+    ForeignKeyConstraint(
+        ["campaign_id", "location_id", "revision"],
+        [locations.c.campaign_id, locations.c.location_id, locations.c.revision],
+    ),
+    one_of("kind", get_args(Kind)),
+    one_of("status", get_args(Status)),
+    CheckConstraint(
+        "status <> 'ok' OR CASE kind WHEN 'latency' THEN packets_received BETWEEN 0 AND packets_sent"
+        " ELSE ended_at > started_at AND bytes >= 0 END IS TRUE",
+        name="measured",
+    ),
+    # Keeps counting one activation's results from reading its campaign's other evenings.
+    Index("results_of_activation", "activation_id"),
+)
+
+dead_letters = Table(
+    "dead_letters",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("digest", Key, nullable=False, unique=True),  # Of the report, so that each is kept once.
+    Column("report", Text, nullable=False),  # JSON in ASCII: jsonb would refuse NUL and NaN.
+    Column("reason", Text, nullable=False),
+    Column("simulated", Boolean, nullable=False),
+    Column("created_at", Timestamp, nullable=False),
+)

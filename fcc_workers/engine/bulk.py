@@ -1,0 +1,34 @@
+"""Write a whole batch in one statement: the rows travel as one JSON array, which PostgreSQL takes apart."""
+
+from collections.abc import Iterable, Sequence
+
+from pydantic_core import to_json
+from sqlalchemy import Table, Text, Update, bindparam, cast, column, func, select, update
+from sqlalchemy.dialects.postgresql import JSON, Insert, insert
+from sqlalchemy.sql.selectable import TableValuedAlias
+
+
+def batch(rows: Sequence[object]) -> dict[str, str]:
+    """The parameters for a statement built here. Rows are dicts, dataclasses or models."""
+    return {"batch": to_json(rows).decode()}
+
+
+def rows_of(table: Table, names: Iterable[str]) -> TableValuedAlias:
+    """The batch as a table, with these of that table's columns. Other keys in a row are ignored."""
+    columns = [column(name, table.c[name].type) for name in names]
+    rows = func.json_to_recordset(cast(bindparam("batch", type_=Text), JSON))
+    return rows.table_valued(*columns).render_derived("batch", with_types=True)
+
+
+def insert_all(table: Table, names: Sequence[str] = ()) -> Insert:
+    """Inserts in the batch's order: these columns, or else all that the server does not fill in."""
+    names = names or [c.name for c in table.c if c.server_default is None]
+    return insert(table).from_select(names, select(rows_of(table, names)))
+
+
+def update_all(table: Table, names: Sequence[str]) -> Update:
+    """Sets these columns, in the rows with the batch's primary keys."""
+    keys = table.primary_key.columns.keys()
+    rows = rows_of(table, [*keys, *names])
+    matches = [table.c[key] == rows.c[key] for key in keys]
+    return update(table).where(*matches).values({name: rows.c[name] for name in names})
