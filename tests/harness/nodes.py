@@ -1,7 +1,7 @@
 """pytest-celery's fixtures on local processes, in place of its Docker containers.
 
 `celery_setup` is a Redis and one worker that serves every queue, on the test's `database`, with `acs` as its
-webhook ACS. Add `beat` for ticks. A module changes the settings by overriding the `system_settings` fixture.
+webhook ACS. Add `beat` for ticks. To change settings, parametrize or override `more_settings`.
 """
 
 import os
@@ -62,8 +62,14 @@ def acs():
 
 
 @pytest.fixture
-def system_settings(acs):
-    return {"acs": "webhook", "acs_url": acs.url, "tick_seconds": 0.2, "command_lease_seconds": 4}
+def more_settings():
+    return {}
+
+
+@pytest.fixture
+def system_settings(acs, more_settings):
+    quick = {"tick_seconds": 0.2, "command_lease_seconds": 4}
+    return {"acs": "webhook", "acs_url": acs.url, **quick, **more_settings}
 
 
 @pytest.fixture
