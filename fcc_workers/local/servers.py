@@ -80,7 +80,7 @@ def ping_redis(url: str) -> None:
 
 def postgres(folder: Path) -> Server:
     """The PostgreSQL server kept in `folder`, made if it is new, and not yet started."""
-    url = _kept_url(folder / "postgres.url", "postgresql://fcc:{password}@{address}/fcc")
+    url = _url(folder, "postgres", "postgresql://fcc:{password}@{address}/fcc")
     data = folder / "postgres"
     if not data.exists():
         _create_cluster(data, str(urlsplit(url).password))
@@ -101,7 +101,7 @@ def postgres(folder: Path) -> Server:
 
 def valkey(folder: Path) -> Server:
     """The Valkey (Redis) server kept in `folder`, made if it is new, and not yet started."""
-    url = _kept_url(folder / "valkey.url", "redis://:{password}@{address}/0")
+    url = _url(folder, "valkey", "redis://:{password}@{address}/0")
     data, config, programs = folder / "valkey", folder / "valkey.conf", bin_dir()
     data.mkdir(mode=0o700, exist_ok=True)
     write_private(config, f"requirepass {urlsplit(url).password}\n")  # a command line is public
@@ -120,12 +120,19 @@ def write_private(path: Path, text: str) -> None:
     Path(file.name).replace(path)
 
 
-def _kept_url(path: Path, template: str) -> str:
-    if not path.exists():
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        address = f"{LOOPBACK}:{free_port()}"
-        write_private(path, template.format(password=secrets.token_hex(16), address=address) + "\n")
-    return path.read_text().strip()
+def kept_url(folder: Path, kind: str) -> str | None:
+    path = folder / f"{kind}.url"
+    return path.read_text().strip() if path.exists() else None
+
+
+def _url(folder: Path, kind: str, template: str) -> str:
+    """Chosen once, so that other services' copies of it stay right."""
+    url = kept_url(folder, kind)
+    if url is None:
+        url = template.format(password=secrets.token_hex(16), address=f"{LOOPBACK}:{free_port()}")
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_private(folder / f"{kind}.url", f"{url}\n")
+    return url
 
 
 def _create_cluster(data: Path, password: str) -> None:

@@ -1,0 +1,62 @@
+"""Running the whole system on this machine."""
+
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from fcc_workers.cli.output import Json, print_json
+from fcc_workers.settings import settings
+
+app = typer.Typer()
+
+
+@app.command()
+def demo() -> None:
+    """Run a short campaign on simulated devices, with throw-away servers."""
+    from rich.live import Live
+
+    from fcc_workers.cli.demo_view import View, print_results
+    from fcc_workers.local import demo
+    from fcc_workers.local.supervise import interrupt_once
+
+    interrupt_once()
+    print(
+        f"A week of evenings in miniature: {demo.WINDOWS} windows of {demo.WINDOW_SECONDS} s,"
+        f" on {demo.LOCATIONS} simulated devices.\n"
+        "The devices and their results are made up. All else is the real system.\n"
+        "Starting PostgreSQL, Redis, beat and the workers...\n",
+        flush=True,
+    )
+    with demo.system() as client:
+        with Live(auto_refresh=False) as live:
+            view = View(live)
+            demo.run(client, view.show, view.tell)
+        print_results()
+    print("\nEverything is stopped, and its data removed. To keep a system running: FCC_ACS=simulated fcc up")
+
+
+@app.command()
+def up() -> None:
+    """Run everything until Ctrl-C, with embedded servers for the URLs that are not set."""
+    from fcc_workers.local import supervise, up
+
+    supervise.interrupt_once()
+    with suppress(KeyboardInterrupt):
+        up.up(typer.echo)
+
+
+@app.command()
+def env(
+    secrets: Annotated[
+        bool, typer.Option("--secrets", help="Add Flower's password and the API token.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Print the database and broker URLs in force, passwords included, for another service to use."""
+    names = ["database_url", "broker_url", *(["flower_password", "api_token"] if secrets else [])]
+    values = {f"FCC_{name.upper()}": settings().require(name) for name in names}
+    if as_json:
+        print_json(values)
+    else:
+        print("\n".join(f"{name}={value}" for name, value in values.items()))

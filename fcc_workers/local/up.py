@@ -1,0 +1,113 @@
+"""`fcc up`: everything on this machine, kept in one data folder."""
+
+import os
+import secrets
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NoReturn
+from urllib.parse import urlsplit
+
+import psycopg
+import redis
+from filelock import FileLock, Timeout
+
+from fcc_workers import db, flower_options
+from fcc_workers.local import children, servers
+from fcc_workers.local.ports import require_free
+from fcc_workers.local.process import Process, StartError, start_all, stop_all
+from fcc_workers.local.supervise import keep_running
+from fcc_workers.settings import data_dir, env_file, settings
+
+SECRETS = ["flower_password", "api_token"]
+
+
+def up(say: Callable[[str], None]) -> NoReturn:
+    chosen = settings()
+    acs = chosen.require("acs")
+    if acs != "simulated":
+        chosen.require("acs_url")
+    with _sole_use(data_dir()):
+        require_free(chosen.listen, chosen.flower_port, "Flower (FCC_FLOWER_PORT)")
+        with running([*children.engine_names(acs), "flower"]) as processes:
+            say(f"ACS         {acs}")
+            say(f"PostgreSQL  {_address(settings().require('database_url'))}")
+            say(f"Redis       {_address(settings().require('broker_url'))}")
+            say(f"Data, logs  {data_dir()}")
+            login = f"user {flower_options.USER}, password from `fcc env --secrets`"
+            say(f"Flower      http://{chosen.listen}:{chosen.flower_port}  ({login})")
+            say("ready")
+            keep_running(processes, say)
+
+
+@contextmanager
+def running(names: list[str]) -> Iterator[list[Process]]:
+    """The servers, a migrated database and the named children, all ready. They stop in reverse order."""
+    folder = data_dir()
+    with ExitStack() as stack:
+        values = {name: getattr(settings(), name) or secrets.token_urlsafe(24) for name in SECRETS}
+        values |= _external_urls(folder)
+        embedded = {
+            name: stack.enter_context(make(folder))
+            for name, make in [("database_url", servers.postgres), ("broker_url", servers.valkey)]
+            if name not in values
+        }
+        values |= {name: server.url for name, server in embedded.items()}
+        _publish(values)
+        db.migrate()
+        stack.callback(db.engine().dispose)
+        processes = children.processes(names, folder / "logs", {"FCC_DATA_DIR": str(folder)})
+        stack.callback(stop_all, processes)
+        start_all(processes)
+        yield [*(server.process for server in embedded.values()), *processes]
+
+
+@contextmanager
+def _sole_use(folder: Path) -> Iterator[None]:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = FileLock(folder / "up.lock").acquire(blocking=False)
+    except Timeout:
+        raise StartError(f"another `fcc up` is running in {folder}") from None
+    except OSError as error:
+        raise StartError(f"FCC_DATA_DIR: cannot use {folder}: {error.strerror}") from None
+    with lock:
+        yield
+
+
+def _external_urls(folder: Path) -> dict[str, str]:
+    urls = {}
+    for name, kind, ping in [
+        ("database_url", "postgres", servers.ping_postgres),
+        ("broker_url", "valkey", servers.ping_redis),
+    ]:
+        # Not from the settings, which also hold what our last run wrote. And after
+        # `export $(fcc env)` the variable is set, but names the embedded server.
+        url = os.environ.get(f"FCC_{name.upper()}")
+        if url and url != servers.kept_url(folder, kind):
+            _require_answer(name, url, ping)
+            urls[name] = url
+    return urls
+
+
+def _require_answer(name: str, url: str, ping: Callable[[str], None]) -> None:
+    try:
+        address = _address(url)
+        ping(url)
+    except (ValueError, psycopg.ProgrammingError):  # their messages quote the URL, password and all
+        raise StartError(f"FCC_{name.upper()} is not a valid URL") from None
+    except (psycopg.Error, redis.RedisError) as error:
+        cause = str(error).partition("\n")[0].rpartition("failed: ")[2]
+        raise StartError(f"FCC_{name.upper()}: cannot reach {address}: {cause}") from None
+
+
+def _address(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.hostname or 'localhost'}{f':{parts.port}' if parts.port else ''}"
+
+
+def _publish(values: Mapping[str, str]) -> None:
+    """Our children and every other `fcc` command read these through their settings."""
+    quoted = {name: value.replace("\\", "\\\\").replace("'", "\\'") for name, value in values.items()}
+    servers.write_private(env_file(), "".join(f"FCC_{n.upper()}='{value}'\n" for n, value in quoted.items()))
+    settings.cache_clear()
