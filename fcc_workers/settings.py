@@ -58,7 +58,7 @@ class Settings(BaseSettings):
 
     listen: str = "127.0.0.1"
     flower_port: Port = 5555
-    flower_password: str | None = None
+    flower_password: Annotated[str, Field(pattern=r"^[ -~]+$")] | None = None  # Flower compares ASCII only.
     http_port: Port = 8000
     api_token: str | None = None
 
