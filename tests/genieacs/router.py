@@ -90,7 +90,7 @@ class Router:
 
     def _deliver(self):
         with self.in_session:
-            # A real device tries again too, after seconds. GenieACS refuses it while it saves the last session.
+            # A real device tries again too. GenieACS refuses it while it saves the last session.
             for pause in (0.05, 0.2, 0.5, 1, 2, 5):
                 with self.lock:
                     if self.offline or not self.events:

@@ -1,4 +1,4 @@
-"""The stand-in's side of a CWMP session. It runs the installed scripts themselves, on GenieACS's caching rules."""
+"""The stand-in's side of a CWMP session. It runs the installed scripts, on GenieACS's caching rules."""
 
 import re
 import time

@@ -94,7 +94,7 @@ class CwmpHandler(Handler):
                         "timestamp": session.now,
                     }
             acs.changed.notify_all()
-        self.reply(204)
+        return self.reply(204)
 
     def exchange(self, request):
         self.reply(200, cwmp.envelope(request))
