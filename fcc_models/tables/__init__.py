@@ -2,6 +2,7 @@
 
 from fcc_models.tables.base import metadata
 from fcc_models.tables.lifecycle import activations, campaigns, history, locations, revisions
+from fcc_models.tables.prober import probed_activations, probed_devices, probes
 from fcc_models.tables.reported import dead_letters, results
 from fcc_models.tables.work import commands, failures, requests, ticks
 
@@ -14,6 +15,9 @@ __all__ = [
     "history",
     "locations",
     "metadata",
+    "probed_activations",
+    "probed_devices",
+    "probes",
     "requests",
     "results",
     "revisions",
