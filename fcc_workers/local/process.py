@@ -15,8 +15,10 @@ from fcc_workers.settings import SettingError
 STOP_SECONDS = 10
 START_SECONDS = 120
 
-# Its input is a pipe that only we hold, so `read` returns when we are gone, even by SIGKILL.
-LIFELINE = 'read _; kill -s "$0" -- "-$1"'
+# A child first writes its id to its lifeline, and lets go of that pipe. Then only we hold it, so the second
+# `read` returns when we are gone, even by SIGKILL. At no instant does a child run untied.
+LIFELINE = 'read id || exit; read _; kill -s "$0" -- "-$id"'
+TIED = 'echo $$ >&0; exec "$0" "$@" </dev/null'
 
 
 class StartError(SettingError):
@@ -34,39 +36,37 @@ class Process:
     stop_signal: signal.Signals = signal.SIGTERM
     orphan_signal: signal.Signals = signal.SIGKILL
     _log_start: int = field(default=0, init=False, repr=False)
-    _child: subprocess.Popen[bytes] = field(init=False, repr=False)
+    _child: subprocess.Popen[bytes] | None = field(default=None, init=False, repr=False)
     _lifeline: subprocess.Popen[bytes] | None = field(default=None, init=False, repr=False)
-
-    @property
-    def pid(self) -> int:
-        return self._child.pid
+    pid: int = field(init=False, repr=False)
 
     @property
     def running(self) -> bool:
-        return self._lifeline is not None and self._child.poll() is None
+        return self._child is not None and self._child.poll() is None
 
     def start(self) -> None:
         """In a session of its own, so that Ctrl-C reaches only us and we choose the order of stopping."""
         self.kill()
         self.log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self.log.open("ab") as log:
-            self._log_start = log.tell()
-            self._child = subprocess.Popen(
-                self.command,
-                env=self.env,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-                **self.popen_options,
-            )
         self._lifeline = subprocess.Popen(
-            ["/bin/sh", "-c", LIFELINE, self.orphan_signal.name.removeprefix("SIG"), str(self.pid)],
+            ["/bin/sh", "-c", LIFELINE, self.orphan_signal.name.removeprefix("SIG")],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
+        with self.log.open("ab") as log:
+            self._log_start = log.tell()
+            child = subprocess.Popen(
+                ["/bin/sh", "-c", TIED, *self.command],
+                env=self.env,
+                stdin=self._lifeline.stdin,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                **self.popen_options,
+            )
+        self.pid, self._child = child.pid, child
 
     def wait_until(self, ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + START_SECONDS
@@ -87,14 +87,13 @@ class Process:
 
     def kill(self) -> None:
         """SIGKILL its whole group: a dead worker's pool would otherwise stay behind."""
-        if self._lifeline is None:
-            return
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, signal.SIGKILL)
-        self._child.wait()
-        self._lifeline.kill()
-        self._lifeline.communicate()
-        self._lifeline = None
+        if self._child:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.pid, signal.SIGKILL)
+            self._child.wait()
+        if self._lifeline:
+            self._lifeline.communicate()
+        self._child = self._lifeline = None
 
     def stop(self) -> None:
         stop_all([self])

@@ -15,7 +15,7 @@ LOG_BYTES = 20_000_000
 
 
 def interrupt_once() -> None:
-    """The first SIGINT or SIGTERM raises KeyboardInterrupt. Later ones must not cut the stopping short."""
+    """The first signal to stop raises KeyboardInterrupt. Later ones must not cut the stopping short."""
 
     def interrupt(*_: object) -> NoReturn:
         handle(lambda *_: None)
@@ -24,6 +24,8 @@ def interrupt_once() -> None:
     def handle(handler: Callable[..., None]) -> None:
         signal.signal(signal.SIGINT, handler)
         signal.signal(signal.SIGTERM, handler)
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # a closed terminal, unless under nohup
+            signal.signal(signal.SIGHUP, handler)
 
     handle(interrupt)
 
