@@ -1,4 +1,7 @@
-"""Every test runs on the stand-in, and on a real GenieACS too when GENIEACS_NBI_URL names one."""
+"""Every test runs on the stand-in, and on a real GenieACS too when GENIEACS_NBI_URL names one.
+
+Name only a GenieACS kept for this: the tests install and remove our scripts, and add and delete devices.
+"""
 
 import os
 import time
@@ -9,34 +12,53 @@ from urllib.parse import urlsplit
 import pytest
 
 from fcc_workers.acs.genieacs import install
+from fcc_workers.acs.genieacs.gateway import GenieAcs
 from fcc_workers.acs.genieacs.nbi import Nbi
 from tests.genieacs import network as simulated
+from tests.genieacs import proxy as troubled
 from tests.genieacs import standin
 from tests.genieacs.router import Router
-from tests.harness.wait import wait_for
 
 REAL_NBI = os.environ.get("GENIEACS_NBI_URL")
 REAL_CWMP = os.environ.get("GENIEACS_CWMP_URL") or f"http://{urlsplit(REAL_NBI or '').hostname}:7547"
 
 
 @pytest.fixture(scope="session", params=["stand-in", "real"] if REAL_NBI else ["stand-in"])
-def genieacs(request):
+def _genieacs(request):
     real = request.param == "real"
-    with nullcontext((REAL_NBI, REAL_CWMP)) if real else standin.stand_in() as (url, cwmp_url):
-        nbi = Nbi(url, timeout=20)
+    with nullcontext((REAL_NBI, REAL_CWMP, [])) if real else standin.stand_in() as (url, cwmp_url, fatal):
+        nbi = Nbi.at(url, timeout=20)
 
         def settle():
             """Nothing tells when the configuration cache has been renewed."""
             time.sleep(install.CACHE_SECONDS if real else standin.CACHE_SECONDS + 0.05)
 
-        if install.install(nbi):
-            settle()
-        yield SimpleNamespace(url=url, cwmp_url=cwmp_url, nbi=nbi, settle=settle)
+        yield SimpleNamespace(url=url, cwmp_url=cwmp_url, nbi=nbi, settle=settle, fatal=fatal)
+
+
+@pytest.fixture
+def genieacs(_genieacs):
+    if install.install(_genieacs.nbi):
+        _genieacs.settle()
+    _genieacs.fatal.clear()
+    yield _genieacs
+    assert not _genieacs.fatal
 
 
 @pytest.fixture
 def nbi(genieacs):
     return genieacs.nbi
+
+
+@pytest.fixture
+def gateway(nbi):
+    return GenieAcs(nbi, call_seconds=60)
+
+
+@pytest.fixture
+def proxy(genieacs):
+    with troubled.proxy(genieacs.url) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")
@@ -52,24 +74,20 @@ def connect(genieacs, network):
 
     def connect(data_model="TR-181", **options):
         routers.append(router := Router(genieacs.cwmp_url, network, data_model, **options))
-        router.inform("0 BOOTSTRAP").join()
-        wait_for(
-            lambda: genieacs.nbi.client.get("devices", params={"query": f'{{"_id":"{router.id}"}}'}).json()
-        )
+        router.join(genieacs.nbi)
         return router
 
     yield connect
     for router in routers:
-        router.offline = True
-        for run in router.runs:
-            run.aborted.set()
-        wait_for(
-            lambda r=router: (
-                genieacs.nbi.send("DELETE", "devices", r.id, expect=(200, 404, 503)).status_code != 503
-            )
-        )
+        router.leave(genieacs.nbi)
 
 
 @pytest.fixture(params=["TR-098", "TR-181"])
-def router(request, connect):
+def either(request, connect):
+    """A router of each data model in turn."""
     return connect(request.param)
+
+
+@pytest.fixture
+def router(connect):
+    return connect()

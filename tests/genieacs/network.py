@@ -54,7 +54,8 @@ class NetworkHandler(Handler):
             if router is None or router.offline:
                 self.close_connection = True
             else:
-                router.inform("6 CONNECTION REQUEST")
+                if not router.slow_to_call:
+                    router.inform("6 CONNECTION REQUEST")
                 self.reply(200)
         elif route == "download":
             self.send_response(200)
@@ -66,10 +67,13 @@ class NetworkHandler(Handler):
             self.reply(404)
 
     def do_PUT(self):
-        self.server.uploads.append(len(self.body()))
+        # A test by time announces more than it sends.
+        left = int(self.headers["Content-Length"])
+        while chunk := self.rfile.read1(min(left, CHUNK)):
+            left -= len(chunk)
         self.reply(200)
 
 
 def network():
     """Serves /download/BYTES, takes any PUT, and passes /wake/KEY to a router."""
-    return serving(NetworkHandler, routers={}, uploads=[])
+    return serving(NetworkHandler, routers={})

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import quote, urlsplit
 
+from fcc_workers.acs.genieacs.nbi import Record
 from tests.genieacs import cwmp, datamodel, diagnostics
 from tests.harness.wait import wait_for
 
@@ -20,6 +21,7 @@ class Run:
     began: float = field(default_factory=time.time)
     ended: float | None = None
     aborted: threading.Event = field(default_factory=threading.Event)
+    finished: threading.Event = field(default_factory=threading.Event)  # and its results are there
 
 
 class Router:
@@ -28,6 +30,7 @@ class Router:
     loses_event = False  # finishes without telling the ACS
     drops_link_on = None  # a value: takes the message that sets it, and then hangs up without answering
     faults_on = None  # a value: refuses the message that sets it
+    slow_to_call = False  # takes a connection request, and opens no session
     counters_stuck_at = None
     subscriber_kbps = 0
     distance_ms = 20
@@ -53,6 +56,20 @@ class Router:
     def id(self):
         parts = (quote(part, safe="") for part in ("00AA00", self.model, self.serial))
         return "-".join(part.replace("-", "%2D").replace(".", "%2E").replace("~", "%7E") for part in parts)
+
+    def join(self, nbi):
+        self.inform("0 BOOTSTRAP").join()
+        wait_for(lambda: nbi.find("devices", Record, {"_id": self.id}, "_id"))
+
+    def leave(self, nbi):
+        self.offline = True
+        self.responsive.set()
+        for run in self.runs:
+            run.aborted.set()
+        with self.in_session:
+            wait_for(
+                lambda: nbi.send("DELETE", "devices", self.id, expect=(200, 404, 503)).status_code != 503
+            )
 
     def parameter(self, kind, name):
         return self.parameters[f"{self.layout.objects[kind]}.{name}"]
@@ -220,5 +237,6 @@ class Router:
             for name, value in {"DiagnosticsState": self.layout.success, **results, **self.lies}.items():
                 if name in run.inputs:
                     self.parameter(run.kind, name).value = value
+        run.finished.set()
         if not self.loses_event:
             self.inform("8 DIAGNOSTICS COMPLETE")

@@ -1,6 +1,7 @@
 """A stand-in for GenieACS 1.2.16 on real sockets: its NBI and its CWMP service, traps included.
 
-test_traps.py holds it to the real one. A request that would kill the real NBI's worker gets no answer.
+test_traps.py holds it to the real one. A request that would kill the real NBI's worker gets no answer,
+and fails the test that sent it.
 """
 
 import json
@@ -52,7 +53,7 @@ class Acs:
         self.devices, self.tasks, self.faults = {}, {}, {}
         self.scripts = {"provisions": {}, "virtual_parameters": {}, "presets": {}}
         self.cached, self.edited = deepcopy(self.scripts), 0
-        self.changed = threading.Condition()
+        self.changed, self.fatal = threading.Condition(), []
 
     def scripts_in_force(self):
         if milliseconds() > self.edited + CACHE_SECONDS * 1000:
@@ -121,6 +122,7 @@ class NbiHandler(Handler):
                 )
                 body = b"" if answer is None else json.dumps(dated(answer)).encode()
         except WorkerKilled:
+            self.acs.fatal.append(self.requestline)
             self.close_connection = True
         else:
             self.reply(status, body, *reason, headers=[("GenieACS-Version", "1.2.16+stand-in")])
@@ -207,12 +209,14 @@ class NbiHandler(Handler):
 
     def wake(self, device):
         changed, last_inform = self.acs.changed, device.last_inform
-        url = next(
+        urls = [
             leaf["_value"] for name, leaf in device.cache.items() if name.endswith("ConnectionRequestURL")
-        )
+        ]
+        if not urls:
+            raise WorkerKilled
         changed.release()
         try:
-            build_opener(ProxyHandler({})).open(url, timeout=2).close()
+            build_opener(ProxyHandler({})).open(urls[0], timeout=2).close()
         except (OSError, HTTPException):
             return "Device is offline"
         finally:
@@ -274,7 +278,7 @@ def dated(node, name=""):
 
 @contextmanager
 def stand_in():
-    """Gives the URLs of the NBI and of the CWMP service."""
+    """Gives the URLs of the NBI and of the CWMP service, and the list of fatal requests."""
     acs = Acs()
     with serving(NbiHandler, acs=acs) as nbi, serving(CwmpHandler, acs=acs) as service:
-        yield nbi.url, service.url
+        yield nbi.url, service.url, acs.fatal

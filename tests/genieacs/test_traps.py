@@ -33,8 +33,7 @@ def pending(nbi, router, collection="tasks"):
 
 
 @pytest.fixture
-def router(connect, nbi):
-    router = connect()
+def router(router, nbi):
     nbi.send("POST", "devices", router.id, "tags", install.TAG)
     post(nbi, router, name="provisions", provisions=[["fcc_read", True, f"{PING}.*", f"{DOWNLOAD}.*"]])
     return router

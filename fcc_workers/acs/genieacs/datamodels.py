@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from fcc_models.reports import Kind
+
 
 @dataclass(frozen=True)
 class DataModel:
     name: str
-    root: str
-    objects: Mapping[str, str]
+    # Where GenieACS wakes the device. Every device sends it, so it also tells the two models apart.
+    address: str
+    objects: Mapping[Kind, str]
     # The first interface. Which one is the WAN differs by model: FCC_WAN_COUNTERS overrides it.
     received: str
 
@@ -16,7 +19,7 @@ class DataModel:
 DATA_MODELS = (
     DataModel(
         "TR-098",
-        "InternetGatewayDevice",
+        "InternetGatewayDevice.ManagementServer.ConnectionRequestURL",
         {
             "download": "InternetGatewayDevice.DownloadDiagnostics",
             "upload": "InternetGatewayDevice.UploadDiagnostics",
@@ -26,7 +29,7 @@ DATA_MODELS = (
     ),
     DataModel(
         "TR-181",
-        "Device",
+        "Device.ManagementServer.ConnectionRequestURL",
         {
             "download": "Device.IP.Diagnostics.DownloadDiagnostics",
             "upload": "Device.IP.Diagnostics.UploadDiagnostics",

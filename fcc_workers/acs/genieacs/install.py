@@ -59,7 +59,8 @@ def uninstall(nbi: Nbi) -> int:
     for path in reversed(parts()):
         nbi.send("DELETE", *path)
     for task in nbi.find("tasks", Record, {"uniqueKey": {"$regex": f"^{TAG}:"}}):
-        nbi.send("DELETE", "tasks", task.id, expect=(200, 404))
+        # 503: its device is in a session, which ends the task.
+        nbi.send("DELETE", "tasks", task.id, expect=(200, 404, 503))
     for fault in nbi.find("faults", Record, {"channel": CHANNEL}):
         nbi.send("DELETE", "faults", fault.id)
     return len(tagged)

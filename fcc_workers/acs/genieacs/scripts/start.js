@@ -1,6 +1,5 @@
 // Installed by fcc-workers. Starts one diagnostic, at most once however often it is run.
 const [object, number, plan] = args;
-const { inputs, timed, sized } = JSON.parse(plan);
 const now = Date.now();
 const yesterday = now - 86400000;
 const known = (name) => declare(`${object}.${name}`, { path: yesterday, writable: yesterday });
@@ -14,9 +13,7 @@ commit();
 
 // GenieACS passes over a missing or read-only parameter in silence.
 if (!known("DiagnosticsState").writable) throw new Error(`unsupported: it has no ${object} to start`);
-const chosen = timed && known("TimeBasedTestDuration").writable ? timed : sized;
-if (!chosen) throw new Error("unsupported: it cannot test by time, and download_url has no {bytes}");
-Object.assign(inputs, chosen);
+const inputs = JSON.parse(plan)[known("TimeBasedTestDuration").writable ? "timed" : "sized"];
 for (const name of Object.keys(inputs)) {
   if (!known(name).writable) throw new Error(`unsupported: ${object}.${name} cannot be set`);
 }
