@@ -48,7 +48,7 @@ class Terms(Strict):
     @classmethod
     def _fill_rules(cls, given: object, info: ValidationInfo) -> object:
         # A key that is absent here was refused already, and that earlier error is the one reported.
-        known = {"profile": "fcc", "download_mbps": 1, "upload_mbps": 1} | info.data
+        known: dict[str, Any] = {"profile": "fcc", "download_mbps": 1, "upload_mbps": 1} | info.data
         defaults = profile_rules(known["profile"], known["download_mbps"], known["upload_mbps"])
         return defaults | given if isinstance(given, dict) else given
 

@@ -21,7 +21,9 @@ def date_or_instant(value: object) -> date | datetime:
         try:
             value = (date if len(value) <= len("2027-01-11") else datetime).fromisoformat(value)
         except ValueError:
-            raise ValueError(f"{value[:50]!r} is not ISO 8601, such as 2027-01-11T18:00:00-06:00") from None
+            raise ValueError(
+                f"{str(value)[:50]!r} is not ISO 8601, such as 2027-01-11T18:00:00-06:00"
+            ) from None
     if not isinstance(value, date):
         raise ValueError("must be ISO 8601 text, such as 2027-01-11T18:00:00-06:00")
     if not 1970 <= value.year < 9000:
@@ -55,6 +57,11 @@ def zone(name: str) -> ZoneInfo:
         raise ValueError(f"unknown time zone {name[:100]!r}: use a name such as America/Chicago")
     with files("tzdata.zoneinfo").joinpath(name).open("rb") as file:
         return ZoneInfo.from_file(file, key=name)
+
+
+def local(instant: datetime | None, timezone: str) -> str:
+    """For people."""
+    return f"{instant.astimezone(zone(timezone)):%a %Y-%m-%d %H:%M:%S %Z}" if instant else ""
 
 
 def storable(text: str) -> str:

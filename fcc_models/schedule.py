@@ -6,15 +6,16 @@ Every instant here is in UTC, so adding a length is never bent by daylight savin
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise, takewhile
 from typing import Annotated, NamedTuple, Self
 
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
-from fcc_models.fields import DateOrInstant, Day, Seconds, Strict, ZoneName, zone
+from fcc_models.fields import DateOrInstant, Day, Seconds, Strict, ZoneName, local, zone
 
 EVENING, WEEK = time(18), 7
+MAX_NAMED = 14
 EPOCH = datetime(1970, 1, 2, tzinfo=UTC)
 
 
@@ -98,19 +99,27 @@ class Timetable(Strict):
             if ends > after:
                 yield Span(opens, ends)
 
+    def passed_over(self, after: datetime, until: datetime) -> str | None:
+        """In words, the windows that end between these instants, if any do."""
+        over = takewhile(lambda window: window.ends_at <= until, self.windows(after))
+        named = [local(window.starts_at, self.timezone) for window in islice(over, MAX_NAMED + 1)]
+        if len(named) > MAX_NAMED:
+            named[-1] = f"all others until {local(until, self.timezone)}"
+        return f"passes over the windows of {', '.join(named)}" if named else None
+
     def _openings(self, around: datetime) -> Iterator[datetime]:
         """Rising, from the last one at or before this instant, if not earlier."""
-        schedule, local = self.schedule, zone(self.timezone)
+        schedule, here = self.schedule, zone(self.timezone)
         if schedule and schedule.week_of:
             days = {first + timedelta(days=n) for first in schedule.week_of for n in range(WEEK)}
-            yield from (datetime.combine(day, EVENING, local).astimezone(UTC) for day in sorted(days))
+            yield from (datetime.combine(day, EVENING, here).astimezone(UTC) for day in sorted(days))
         elif schedule and schedule.cron:
             first = self._bound(schedule.from_, time.min) or EPOCH
             last = self._bound(schedule.until, time.max)
             start = max(first, min(around, last or around))
-            previous = next(CronSim(schedule.cron, start.astimezone(local), reverse=True), start)
+            previous = next(CronSim(schedule.cron, start.astimezone(here), reverse=True), start)
             seen = max(first, previous.astimezone(UTC)) - timedelta(microseconds=1)
-            for opening in CronSim(schedule.cron, seen.astimezone(local)):
+            for opening in CronSim(schedule.cron, seen.astimezone(here)):
                 opening = opening.astimezone(UTC)
                 if last and opening > last:
                     return

@@ -62,6 +62,11 @@ class Settings(BaseSettings):
     http_port: Port = 8000
     api_token: str | None = None
 
+    @property
+    def tick_expiry_seconds(self) -> float:
+        """A tick that has waited this long is dropped, so that none pile up while its worker is down."""
+        return max(5 * self.tick_seconds, 10)
+
     def require(self, name: str) -> str:
         """The value of a setting that has no default."""
         value = getattr(self, name)

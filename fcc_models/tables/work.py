@@ -27,13 +27,11 @@ commands = Table(
     Column("activation_id", ForeignKey(activations.c.id), nullable=False),
     Column("type", Text, nullable=False),
     Column("created_at", Timestamp, nullable=False),
-    Column(
-        "due_at", Timestamp, nullable=False
-    ),  # When to publish it: now, after its lease, after a back-off.
+    Column("due_at", Timestamp, nullable=False),  # When to publish it: now, or after a lease or back-off.
     Column("lease", Text),
     Column("attempts", Integer, nullable=False, server_default="0"),  # Those that failed.
     Column("outcome", Text),
-    Column("detail", Text),  # Why it was refused, or expired.
+    Column("detail", Text),  # Why it was refused, or why its last attempt failed.
     Column("done_at", Timestamp),
     UniqueConstraint("campaign_id", "seq"),
     one_of("type", ["ACTIVATE", "STOP"]),

@@ -1,0 +1,1 @@
+"""What happens to campaigns. It all takes the caller's transaction, and knows nothing of Celery."""

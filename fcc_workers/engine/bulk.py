@@ -1,9 +1,25 @@
 """Write a whole batch in one statement: the rows travel as one JSON array, which PostgreSQL takes apart."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import Table, Text, Update, bindparam, cast, column, func, select, update
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Table,
+    Text,
+    Update,
+    any_,
+    bindparam,
+    cast,
+    column,
+    func,
+    literal,
+    select,
+    update,
+)
 from sqlalchemy.dialects.postgresql import JSON, Insert, insert
 from sqlalchemy.sql.selectable import TableValuedAlias
 
@@ -32,3 +48,10 @@ def update_all(table: Table, names: Sequence[str]) -> Update:
     rows = rows_of(table, [*keys, *names])
     matches = [table.c[key] == rows.c[key] for key in keys]
     return update(table).where(*matches).values({name: rows.c[name] for name in names})
+
+
+def any_of(target: ColumnElement[Any], values: Iterable[object]) -> ColumnElement[bool]:
+    """As IN, but with one parameter however many the values are."""
+    return target == any_(
+        literal(list(values), ARRAY(BigInteger if target.type.python_type is int else Text))
+    )

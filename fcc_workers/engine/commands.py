@@ -1,0 +1,146 @@
+"""A command's life in the outbox. It is done when the ACS has answered or it has expired, and only then."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    Text,
+    case,
+    cast,
+    delete,
+    exists,
+    func,
+    select,
+    update,
+)
+
+from fcc_models.fields import storable
+from fcc_models.machines.activation import Event, allows
+from fcc_models.tables import activations, campaigns, commands, failures, revisions
+from fcc_workers import db
+from fcc_workers.engine import failures as stored_failures
+from fcc_workers.engine import locking
+from fcc_workers.engine.bulk import any_of
+from fcc_workers.engine.transitions import Transitions
+from fcc_workers.settings import settings
+
+MAX_BACK_OFF_SECONDS = 30
+WAITING = commands.c.done_at.is_(None)
+IN_FULL = (
+    commands.join(activations)
+    .join(campaigns, campaigns.c.id == commands.c.campaign_id)
+    .join(
+        revisions,
+        (revisions.c.campaign_id == campaigns.c.id) & (revisions.c.revision == activations.c.revision),
+    )
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    row_id: int
+    type: str
+    campaign: str
+    campaign_id: int
+    revision: int
+    activation_id: str
+    seq: int
+    starts_at: datetime
+    ends_at: datetime
+    definition: str | None  # An ACTIVATE's, as JSON.
+
+    @property
+    def id(self) -> str:
+        """As the ACS knows it. Unlike the row's id, it is never used again after a restore."""
+        return f"{self.activation_id}-{self.seq}"
+
+
+def expires_at() -> ColumnElement[datetime]:
+    """An ACTIVATE at its activation's end; a STOP when the watchdog stops waiting for its answer."""
+    graces = timedelta(seconds=settings().overrun_grace_seconds + settings().stop_grace_seconds)
+    return activations.c.ends_at + case((commands.c.type == "STOP", graces), else_=timedelta(0))
+
+
+def leased(tx: Connection, now: datetime, lease: str, row_ids: Sequence[int]) -> list[Command]:
+    """Those that are still to be sent under this lease."""
+    query: Select[*tuple[Any, ...]] = select(
+        *commands.c["id", "type"],
+        *campaigns.c["name", "id"],
+        *activations.c["revision", "id"],
+        commands.c.seq,
+        *activations.c["starts_at", "ends_at"],
+        case((commands.c.type == "ACTIVATE", cast(revisions.c.definition, Text))),
+    ).select_from(IN_FULL)
+    still = (commands.c.lease == lease) & (expires_at() > now)
+    return [Command(*row) for row in tx.execute(query.where(any_of(commands.c.id, row_ids), still)).all()]
+
+
+def finish(
+    tx: Connection, now: datetime, row_ids: Sequence[int], outcome: str, detail: str | None = None
+) -> None:
+    """Mark as done those that are not yet. The watchdog's timeouts start here, unless they expired."""
+    done = (
+        update(commands)
+        .where(any_of(commands.c.id, row_ids), commands.c.outcome.is_(None))
+        .values(outcome=outcome, detail=detail, done_at=now, lease=None)
+        .returning(*commands.c["campaign_id", "activation_id", "seq"])
+        .cte("done")
+    )
+    unstick = delete(failures).where(
+        failures.c.campaign_id == done.c.campaign_id, failures.c.stage == "command"
+    )
+    if outcome != "expired":
+        its_latest = (activations.c.id == done.c.activation_id) & (activations.c.command_seq == done.c.seq)
+        unstick = unstick.add_cte(update(activations).where(its_latest).values(accepted_at=now).cte("heard"))
+    tx.execute(unstick)
+
+
+def settle(tx: Connection, sent: Sequence[Command], refused: Mapping[str, str]) -> None:
+    """Record the ACS's answer. A refused ACTIVATE fails its activation."""
+    reasons = {command: storable(refused[command.id]) for command in sent if command.id in refused}
+    failed = {command.activation_id: why for command, why in reasons.items() if command.type == "ACTIVATE"}
+    theirs = any_of(campaigns.c.id, (command.campaign_id for command in sent))
+    locked = locking.lock(tx, theirs, with_activations=any_of(activations.c.id, failed))
+    now = db.now(tx)
+    with Transitions(tx, now, "ACS refusal") as move:
+        for campaign in locked.values():
+            for activation in list(campaign.activations):
+                if allows(activation.state, Event.ACS_FAILED):
+                    move.activation(campaign, activation, Event.ACS_FAILED, detail=failed[activation.id])
+    for command, why in reasons.items():
+        finish(tx, now, [command.row_id], "refused", why)
+    finish(tx, now, [command.row_id for command in sent if command.id not in refused], "accepted")
+
+
+def back_off(tx: Connection, lease: str, sent: Sequence[Command], error: Exception) -> None:
+    """Give up the lease. The jitter is the batch's, so that it stays one batch."""
+    seconds = func.least(func.power(2, func.least(commands.c.attempts, 5)), MAX_BACK_OFF_SECONDS)
+    later = db.now(tx) + seconds.op("*")(timedelta(seconds=random.uniform(0.5, 1)))
+    tx.execute(
+        update(commands)
+        .where(any_of(commands.c.id, (command.row_id for command in sent)), commands.c.lease == lease)
+        .where(activations.c.id == commands.c.activation_id)
+        .values(
+            lease=None,
+            attempts=commands.c.attempts + 1,
+            due_at=func.least(later, expires_at()),
+            detail=stored_failures.summary(error),
+        )
+    )
+
+
+def blame(tx: Connection, command: Command, error: Exception) -> None:
+    """Store the failure of a command that was sent alone, unless it has been done since."""
+    if tx.scalar(select(commands.c.id).where(commands.c.id == command.row_id, WAITING).with_for_update()):
+        # No wait of the failure's own: the command has its back-off.
+        stored_failures.store(tx, db.now(tx), command.campaign_id, "command", error, first_wait=timedelta(0))
+
+
+def any_due(tx: Connection) -> bool:
+    return bool(tx.scalar(select(exists().where(WAITING, commands.c.due_at <= func.now()))))
