@@ -1,0 +1,1 @@
+"""Celery's entry points. They hold no logic."""

@@ -1,0 +1,52 @@
+"""Celery's configuration. Redis only carries messages: whatever it loses, PostgreSQL sends again."""
+
+from pathlib import Path
+from runpy import run_path
+
+from kombu import Queue
+
+from fcc_workers.settings import settings
+
+broker_url = result_backend = settings().broker_url
+accept_content = ["json"]
+
+task_queues = [
+    Queue(name, routing_key=name)
+    for name in ("fcc.ticks", "fcc.control", "fcc.acs", "fcc.reports", "fcc.probes")
+]
+task_default_queue = "fcc.control"
+task_routes = {
+    # Behind the reports sent before it: our own backlog must not fail a healthy activation.
+    "fcc.tick.watchdog": {"queue": "fcc.reports"},
+    "fcc.tick.*": {"queue": "fcc.ticks"},
+    "fcc.bridge": {"queue": "fcc.acs"},
+    "fcc.report": {"queue": "fcc.reports"},
+    "fcc.probe": {"queue": "fcc.probes"},
+}
+
+# In memory: there is no schedule file to corrupt, and no lock to lose with Redis. Two beats may run.
+beat_scheduler = "celery.beat:Scheduler"
+# By its path, because Celery puts the current folder first when it imports.
+beat_schedule = run_path(str(Path(__file__).with_name("beat_schedule.py")))["beat_schedule"]
+
+broker_transport_options = {
+    # Without these, a send can hang for ever.
+    "socket_timeout": 5,
+    "socket_connect_timeout": 5,
+    "socket_keepalive": True,
+    # A killed worker's requests come back within 35 s. Celery's defaults take over an hour.
+    "visibility_timeout": 30,
+    "unacked_restore_interval": 5,
+    "unacked_restore_throttle": 1,
+}
+redis_socket_timeout = redis_socket_connect_timeout = 5
+broker_connection_retry_on_startup = True
+broker_connection_max_retries = None  # Workers and beat wait for Redis however long it takes.
+worker_prefetch_multiplier = 1
+worker_enable_prefetch_count_reduction = False  # One each is already the least.
+
+task_ignore_result = True  # Only the tasks that answer store a result.
+result_expires = 3600
+result_backend_always_retry = True
+result_backend_max_retries = 5
+worker_send_task_events = True  # For Flower.

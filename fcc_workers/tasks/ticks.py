@@ -1,0 +1,42 @@
+"""The ticks that beat emits. `only` names the campaigns of a failed batch that are to be tried apart."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from fcc_workers.celery import app
+from fcc_workers.engine.passes import outbox, reactivation, schedule, watchdog
+from fcc_workers.settings import settings
+from fcc_workers.tasks import runner
+from fcc_workers.tasks.base import Tick
+
+MAX_QUEUED_FOR_THE_BRIDGE = 3
+
+
+@app.task(name="fcc.tick.schedule", base=Tick)
+def schedule_tick(only: list[int] | None = None) -> dict[str, int]:
+    return runner.run(schedule.PASS, only)
+
+
+@app.task(name="fcc.tick.reactivation", base=Tick)
+def reactivation_tick(only: list[int] | None = None) -> dict[str, int]:
+    return runner.run(reactivation.PASS, only)
+
+
+@app.task(name="fcc.tick.watchdog", base=Tick, bind=True)
+def watchdog_tick(task: Any, /, only: list[int] | None = None) -> dict[str, int]:
+    """It judges as of when it was sent: the reports sent since then are still behind it in the queue."""
+    return runner.run(watchdog.PASS, only, lag=_time_in_queue(task.request.expires))
+
+
+@app.task(name="fcc.tick.outbox", base=Tick, bind=True)
+def outbox_tick(task: Any, /, only: list[int] | None = None) -> dict[str, int]:
+    """A backlog waits in PostgreSQL, where no lease runs out on it and a STOP can pass it."""
+    queued = task.backend.client.llen("fcc.acs")
+    return runner.run(outbox.PASS, only, hold=queued >= MAX_QUEUED_FOR_THE_BRIDGE)
+
+
+def _time_in_queue(expires: str | None) -> timedelta:
+    if expires is None:
+        return timedelta(0)
+    sent = datetime.fromisoformat(expires) - timedelta(seconds=settings().tick_expiry_seconds)
+    return max(datetime.now(UTC) - sent, timedelta(0))
