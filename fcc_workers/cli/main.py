@@ -25,7 +25,8 @@ for module in iter_modules(commands.__path__, f"{commands.__name__}."):
 
 def main() -> None:
     try:
-        return app()
+        app()
+        return
     except Refusal as refusal:
         answer = refusal.answer()
     except SettingError as error:

@@ -1,24 +1,24 @@
 """Two ways to answer: tables in a campaign's local time for people, one JSON value for programs."""
 
+import json
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from typing import Annotated
 
 import typer
-from pydantic_core import to_json
+from pydantic_core import to_jsonable_python
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fcc_models.fields import zone
+from fcc_models.fields import local as local
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 Campaign = Annotated[str, typer.Argument(metavar="NAME", help="The campaign's name.")]
 
 
 def print_json(value: object) -> None:
-    print(to_json(value, indent=2, ensure_ascii=True).decode())
+    print(json.dumps(value, indent=2, default=to_jsonable_python))
 
 
 def plain(value: object) -> str:
@@ -37,7 +37,3 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty:
     if not console.is_terminal:
         console.width = 1000  # One row a line, for grep.
     console.print(table if table.row_count else empty)
-
-
-def local(instant: datetime | None, timezone: str) -> str:
-    return f"{instant.astimezone(zone(timezone)):%a %Y-%m-%d %H:%M:%S %Z}" if instant else ""
