@@ -4,10 +4,9 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from typing import Annotated, Any
 from urllib.parse import quote
 
-from pydantic import AliasPath, AwareDatetime, BaseModel, Field, ValidationError, WrapValidator
+from pydantic import AliasPath, BaseModel, Field
 
 from fcc_workers.acs.genieacs.datamodels import DATA_MODELS, DataModel
 from fcc_workers.acs.genieacs.nbi import Nbi, Record
@@ -21,23 +20,28 @@ QUERY_BYTES = 4000
 NEVER = datetime.min.replace(tzinfo=UTC)
 
 
-def _or_none(value: object, validate: Any) -> Any:
-    try:
-        return validate(value)
-    except ValidationError:
-        return None
-
-
 class Leaf(BaseModel, frozen=True):
-    """A parameter. A device can put any text into it, so each reading of its value may be None."""
+    """A parameter. A device can put anything into it, so each reading of its value may be None."""
 
-    text: Annotated[str | None, WrapValidator(_or_none)] = Field(None, validation_alias="_value")
-    count: Annotated[int | None, Field(ge=0), WrapValidator(_or_none)] = Field(
-        None, validation_alias="_value"
-    )
-    instant: Annotated[AwareDatetime | None, WrapValidator(_or_none)] = Field(None, validation_alias="_value")
+    value: object = Field(None, alias="_value")
     read_at: datetime = Field(NEVER, alias="_timestamp")
     writable: bool | None = Field(None, alias="_writable")
+
+    @property
+    def text(self) -> str | None:
+        return self.value if isinstance(self.value, str) else None
+
+    @property
+    def count(self) -> int | None:
+        """GenieACS gives a 64-bit number as text."""
+        return int(str(self.value)) if re.fullmatch("[0-9]{1,20}", str(self.value)) else None
+
+    @property
+    def instant(self) -> datetime | None:
+        try:
+            return datetime.fromisoformat(self.text or "").astimezone(UTC)
+        except (ValueError, OverflowError):
+            return None
 
 
 class Device(Record, frozen=True):
