@@ -11,6 +11,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Protocol
 
+from fcc_models.fields import storable
 from fcc_models.reports import Kind
 
 
@@ -32,6 +33,10 @@ class Cause(StrEnum):
 class Failure:
     cause: Cause
     detail: str
+
+    def __post_init__(self) -> None:
+        # It may quote a device, and is stored together with other devices' work.
+        object.__setattr__(self, "detail", storable(self.detail[:500]))
 
     def __str__(self) -> str:
         return f"{self.cause}: {self.detail}"

@@ -1,0 +1,63 @@
+"""Devices that exist nowhere. Each one's line follows from its name, and each result from its number."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+
+from fcc_workers.acs.prober.gateway import Cause, Counters, Diagnostic, Failure, Ping, Transfer
+from fcc_workers.acs.prober.plan import fraction, seconds
+
+SEED = 62  # Gives the demo's ten devices some of each.
+SHARES = {"offline": 0.04, "busy": 0.06, "slow": 0.10, "fast": 0.80}
+OFFLINE = Failure(Cause.OFFLINE, "the simulated device does not answer")
+
+
+def character(device: str) -> str:
+    """A name that holds one of the four words chooses for itself."""
+    if named := [word for word in SHARES if word in device.lower()]:
+        return named[0]
+    draw = fraction(device, SEED)
+    for word, share in SHARES.items():
+        if (draw := draw - share) < 0:
+            return word
+    return "fast"
+
+
+class Simulated:
+    simulated = True
+    call_seconds = 2.0
+
+    def identify(self, devices: Sequence[str]) -> Mapping[str, str]:
+        return {}
+
+    def counters(self, device: str) -> Counters | Failure:
+        if character(device) == "offline":
+            return OFFLINE
+        now = datetime.now(UTC)
+        count = int(now.timestamp() * (50_000_000 if character(device) == "busy" else 1000))
+        return Counters(count, count, now)
+
+    def start(self, diagnostic: Diagnostic, within: float) -> Failure | None:
+        return OFFLINE if character(diagnostic.device) == "offline" else None
+
+    def collect(self, diagnostics: Sequence[Diagnostic]) -> Sequence[Transfer | Ping | Failure | None]:
+        return [_outcome(diagnostic) for diagnostic in diagnostics]
+
+    def refresh(self, diagnostic: Diagnostic) -> Failure | None:
+        return None
+
+    def stop(self, diagnostic: Diagnostic) -> Failure | None:
+        return None
+
+
+def _outcome(test: Diagnostic) -> Transfer | Ping | Failure:
+    if character(test.device) == "offline":
+        return OFFLINE
+    slow = character(test.device) == "slow"
+    line, luck = fraction(test.device, "line"), fraction(test.device, test.number)
+    if test.kind != "latency":
+        share = (0.55 if slow else 0.95) + 0.15 * line + 0.15 * luck
+        count = max(1, round(test.mbps * share * 1e6 / 8 * test.seconds))
+        return Transfer(test.requested_at, test.requested_at + seconds(test.seconds), count)
+    if slow and luck > 0.97:
+        return Ping(0, 1, 0)
+    return Ping(1, 0, round(55 + 25 * line + 40 * luck if slow else 8 + 25 * line + 10 * luck, 1))

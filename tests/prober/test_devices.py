@@ -1,0 +1,185 @@
+"""Busy lines, devices that fail, and devices that talk nonsense."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from fcc_workers.acs.prober import judge
+from fcc_workers.acs.prober.gateway import Cause, Counters, Diagnostic, Failure, Ping, Transfer
+from fcc_workers.acs.prober.plan import seconds
+
+T = datetime(2027, 1, 11, 18, tzinfo=UTC)
+TEST = Diagnostic("a", 1, "download", "http://speed.test/", 15, 25, T)
+OFFLINE = Failure(Cause.OFFLINE, "no answer\0")
+
+
+def load(lab, kbps, until=float("inf")):
+    """The subscriber uses this much in both directions, for this many seconds."""
+
+    def counters(device):
+        count = int(kbps * 125 * min(lab.elapsed, until) + 10 * lab.elapsed)
+        return Counters(count, count, lab.now)
+
+    lab.routers.counters = counters
+
+
+@pytest.mark.parametrize(
+    ("rules", "download", "upload"),
+    [
+        ({}, "ok", "crosstalk"),
+        ({"crosstalk_download_kbps": 40, "crosstalk_upload_kbps": 60}, "crosstalk", "ok"),
+    ],
+)
+def test_each_direction_is_deferred_by_the_revisions_own_threshold(lab, rules, download, upload):
+    load(lab, 50)
+    lab.activate(window=240, rules=rules)
+    lab.run()
+    assert (lab.statuses(kind="download"), lab.statuses(kind="upload")) == ([download], [upload])
+    assert lab.statuses(kind="latency") == ["ok"] * 4
+    assert len(lab.runs("download", "upload")) == 1
+
+
+def test_a_deferred_test_runs_once_the_line_is_free(lab):
+    load(lab, 5000, until=130)
+    lab.activate(window=300)
+    lab.run()
+    assert lab.statuses() == ["ok"] * 7
+    assert all(130 < (run.began_at - lab.began_at).seconds < 240 for run in lab.runs("download", "upload"))
+
+
+@pytest.mark.parametrize(("before", "outage"), [(0, 100), (100, 200)])
+def test_a_busy_line_is_no_excuse_for_a_slot_that_we_left_untried(lab, before, outage):
+    load(lab, 5000)
+    lab.activate(window=300)
+    if before:
+        lab.run(before)
+    lab.now += seconds(outage)
+    lab.run()
+    [result] = lab.results(kind="download")
+    assert result.status == "failed"
+    assert result.detail.startswith("line busy: ")
+    assert result.detail.endswith("but not tried throughout the slot")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kbps"),
+    [
+        (0, 80_000, 64),
+        (2**32 - 10, 500, None),  # Wrapped.
+        (9_000_000, 500, None),  # Reset.
+        (7, 7, None),
+        (2**32 - 10, 2**32 - 1, None),
+        (0, 2**63, None),
+    ],
+)
+def test_counters_that_wrap_reset_or_stick_give_no_load(first, second, kbps):
+    before, after = Counters(first, 0, T), Counters(second, 1, T + seconds(10))
+    assert judge.load_kbps(before, after, "download") == kbps
+
+
+def test_a_busy_line_is_seen_although_its_counters_wrap_at_every_check(lab):
+    def counters(device):
+        count = int(lab.elapsed * 2**32 / 30) % 2**32
+        return Counters(count, count, lab.now)
+
+    lab.routers.counters = counters
+    lab.activate(window=300)
+    lab.run()
+    assert not lab.runs("download", "upload")
+    assert "crosstalk" in lab.statuses()
+
+
+@pytest.mark.parametrize(
+    "counters", [lambda now: Counters(5, 5, now), lambda now: Failure(Cause.UNSUPPORTED, "no counters")]
+)
+def test_a_test_runs_without_usable_counters_and_says_so(lab, counters):
+    lab.routers.counters = lambda device: counters(lab.now)
+    lab.activate()
+    lab.run()
+    assert lab.statuses() == ["ok"] * 5
+    assert lab.results(kind="upload")[0].detail.startswith("cross-talk not checked: ")
+
+
+def test_an_offline_device_is_tried_every_minute_and_each_slot_says_so(lab):
+    tries = []
+    lab.routers.counters = lambda device: tries.append(lab.elapsed) or OFFLINE
+    lab.routers.start = lambda diagnostic, within: OFFLINE
+    lab.activate(window=300)
+    lab.run()
+    assert [result.detail for result in lab.results()] == [r"offline: no answer\x00"] * 7
+    assert [round(later - earlier) for earlier, later in zip(tries, tries[2:], strict=False)] == [60] * (
+        len(tries) - 2
+    )
+    assert len(tries) >= 8
+
+
+def test_a_speed_test_that_could_not_start_runs_when_the_device_is_back(lab):
+    start = lab.routers.start
+    lab.routers.start = lambda diagnostic, within: start(diagnostic, within) if lab.elapsed > 120 else OFFLINE
+    lab.activate(window=300)
+    lab.run()
+    assert lab.statuses(kind="latency") == ["failed", "failed", "ok", "ok", "ok"]
+    assert lab.statuses(kind="download") == lab.statuses(kind="upload") == ["ok"]
+
+
+@pytest.mark.parametrize(
+    ("outcome", "detail"),
+    [
+        (Failure(Cause.DEVICE_ERROR, "Error_NoResponse"), "device error: Error_NoResponse"),
+        (Transfer(T, T, 5), "nonsense: the test did not end after it began"),
+        (None, "timed out: no result in time"),
+    ],
+)
+def test_a_speed_test_that_ran_badly_is_not_run_again(lab, outcome, detail):
+    healthy = lab.routers.outcome
+    lab.routers.outcome = lambda run: outcome if run.diagnostic.kind == "download" else healthy(run)
+    lab.activate(window=240)
+    lab.run()
+    assert [(result.detail, result.bytes) for result in lab.results(kind="download")] == [(detail, None)]
+    assert len(lab.runs("download")) == 1
+
+
+def test_a_result_whose_event_was_lost_is_found_by_the_last_refresh(lab):
+    refreshed, outcome = set(), lab.routers.outcome
+    lab.routers.refresh = refreshed.add
+    lab.routers.outcome = lambda run: outcome(run) if run.diagnostic in refreshed else None
+    lab.activate(window=240)
+    lab.run()
+    assert lab.statuses() == ["ok"] * 6
+
+
+@pytest.mark.parametrize(
+    "transfer",
+    [
+        Transfer(None, T, 5),
+        Transfer(T, None, 5),
+        Transfer(datetime(1, 1, 1, 3, 6, tzinfo=UTC), datetime(1, 1, 1, 3, 6, 15, tzinfo=UTC), 5),
+        Transfer(datetime(1970, 1, 1, tzinfo=UTC), T, 5),
+        Transfer(T + seconds(15), T, 5),
+        Transfer(T - seconds(3600), T + seconds(15), 5),
+        *(Transfer(T, T + seconds(15), count) for count in (None, 0, -1, 2**64)),
+    ],
+)
+def test_a_nonsensical_transfer_is_no_measurement(transfer):
+    assert judge.speed(transfer, TEST, T + seconds(20), T + seconds(3600)).cause is Cause.NONSENSE
+
+
+@pytest.mark.parametrize(("skew", "started"), [(2, 2), (-3600, 0), (3600, 0)])
+def test_a_devices_clock_cannot_move_a_result_out_of_its_slot(skew, started):
+    transfer = Transfer(T + seconds(skew), T + seconds(skew + 15), 5)
+    assert judge.speed(transfer, TEST, T + seconds(20), T + seconds(3600)) == {
+        "started_at": T + seconds(started),
+        "ended_at": T + seconds(started + 15),
+        "bytes": 5,
+    }
+
+
+@pytest.mark.parametrize(
+    "ping", [Ping(0, 0, 0), Ping(None, None, 5), Ping(3, 0, 5), Ping(1, 0, None), Ping(1, 0, 65535)]
+)
+def test_a_nonsensical_ping_is_no_measurement(ping):
+    assert judge.latency(ping, TEST).cause is Cause.NONSENSE
+
+
+def test_a_lost_ping_counts_and_has_no_latency():
+    assert judge.latency(Ping(0, 1, 0), TEST) == {"started_at": T, "packets_sent": 1, "packets_received": 0}

@@ -1,0 +1,165 @@
+"""Every slot ends in exactly one result, whatever crashes, repeats or stops."""
+
+import random
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from sqlalchemy import event
+
+from fcc_workers import db
+from fcc_workers.acs.prober.driver import accept
+from fcc_workers.acs.prober.gateway import Cause, Failure
+from fcc_workers.acs.prober.plan import seconds
+from tests.prober.lab import definition, most_at_once, slot_numbers
+
+
+def open_window():
+    """A schedule whose only window opened a moment ago, and that instant."""
+    opens = datetime.now(UTC).replace(microsecond=0)
+    return {"cron": "* * * * * *", "from": opens.isoformat(), "until": opens.isoformat()}, opens
+
+
+def test_each_slot_gives_one_measurement_and_the_activation_completes(lab):
+    command = lab.activate(window=300, speed_every=150)
+    assert lab.state(command) == "RUNNING"
+    lab.run(299)
+    assert lab.state(command) == "RUNNING"
+    lab.run()
+    assert lab.state(command) == "COMPLETED"
+    assert slot_numbers(lab.results(kind="latency"), command.starts_at, 60) == [0, 1, 2, 3, 4]
+    for kind in ("download", "upload"):
+        assert slot_numbers(lab.results(kind=kind), command.starts_at, 150) == [0, 1]
+    assert {(r.status, r.simulated, r.detail) for r in lab.results()} == {("ok", False, None)}
+    assert {(r.bytes, r.ended_at - r.started_at, r.target) for r in lab.results(kind="upload")} == {
+        (1_000_000, seconds(15), "speed.test")
+    }
+    assert len(lab.runs()) == 9
+
+
+def test_crashes_before_and_after_any_call_double_no_test_and_lose_no_slot(lab):
+    luck = random.Random(1)
+    lab.dies_before = lab.dies_after = lambda call: luck.random() < 0.15
+    command = lab.activate(devices="abcd", window=240)
+    lab.run()
+    for device in "abcd":
+        for kind, every in (("latency", 60), ("download", 240), ("upload", 240)):
+            found = lab.results(location_id=device, kind=kind)
+            assert slot_numbers(found, command.starts_at, every) == list(range(240 // every))
+        runs = [run for run in lab.runs() if run.diagnostic.device == device]
+        assert most_at_once(runs) == 1
+        assert len(runs) == lab.statuses(location_id=device).count("ok")
+
+
+def test_a_start_that_died_with_its_worker_is_made_again(lab):
+    deaths = iter([True])
+    lab.dies_before = lambda call: next(deaths, False)
+    lab.activate()
+    lab.run()
+    assert lab.statuses() == ["ok"] * 5
+
+
+def test_slots_of_an_outage_are_failed_and_not_run_late(lab):
+    command = lab.activate(window=240)
+    lab.now += seconds(125)
+    lab.run()
+    pings = lab.results(kind="latency")
+    assert slot_numbers(pings, command.starts_at, 60) == [0, 1, 2, 3]
+    assert [ping.detail for ping in pings] == ["not tried: no probe worker got to it in time"] * 2 + [
+        None
+    ] * 2
+    assert len(lab.runs("latency")) == 2
+
+
+def test_slots_count_from_the_opening_and_those_before_the_start_give_nothing(lab):
+    schedule, opens = open_window()
+    lab.now = opens + seconds(130)
+    lab.activate(window=240, schedule=schedule)
+    lab.run()
+    assert slot_numbers(lab.results(kind="latency", status="ok"), opens, 60) == [2, 3]
+    assert lab.statuses() == ["ok"] * 4
+
+
+def test_no_test_runs_past_the_end(lab):
+    command = lab.activate(window=130, speed_every=120)
+    lab.run()
+    assert max(run.ends_at for run in lab.runs()) <= command.ends_at
+    assert [result.detail for result in lab.results(kind="upload")] == [
+        None,
+        "not tried: the test would have run past the activation's end",
+    ]
+
+
+def test_a_repeated_or_overtaken_command_does_nothing(lab):
+    command = lab.activate()
+    lab.run(70)
+    accept(lab.routers, [command])
+    accept(lab.routers, [replace(command, type="STOP", definition=None)])
+    lab.run(50)
+    assert lab.statuses(kind="latency") == ["ok"] * 2
+    accept(lab.routers, [lab.pause(command)])
+    accept(lab.routers, [command])
+    lab.run()
+    assert lab.statuses(kind="latency") == ["ok"] * 2
+
+
+def test_stopped_is_reported_only_after_the_running_test_is_aborted(lab):
+    command = lab.activate()
+    lab.run(lambda: lab.runs("download"))
+    lab.routers.stop = lambda diagnostic: Failure(Cause.ACS_UNREACHABLE, "down")
+    accept(lab.routers, [lab.pause(command)])
+    started = len(lab.runs())
+    lab.run(5)
+    assert lab.state(command) == "STOPPING"
+    del lab.routers.stop
+    lab.run(3)
+    assert lab.state(command) == "STOPPED"
+    assert lab.runs("download")[0].aborted
+    lab.run()
+    assert len(lab.runs()) == started
+    assert not lab.results(kind="download")
+
+
+def test_a_resumed_campaign_takes_up_the_open_slots_and_no_others(lab):
+    schedule, opens = open_window()
+    first = lab.activate(schedule=schedule)
+    lab.run(lambda: lab.runs("download"))
+    lab.run(lambda: lab.runs("download")[0].ends_at < lab.now and lab.in_flight)
+    assert lab.statuses(kind="latency") == ["ok"]
+    accept(lab.routers, [lab.pause(first)])  # The download's outcome is on its way to the next round.
+    second = lab.resume(definition(schedule=schedule))
+    lab.run()
+    assert (lab.state(first), lab.state(second)) == ("STOPPED", "COMPLETED")
+    assert slot_numbers(lab.results(kind="latency"), opens, 60) == [0, 1, 2]
+    assert [result.activation_id for result in lab.results(kind="download")] == [second.activation_id]
+    assert lab.statuses() == ["ok"] * 5
+
+
+def test_a_stop_still_closes_the_slots_that_ended_before_it(lab):
+    command = lab.activate()
+    lab.now += seconds(130)
+    accept(lab.routers, [lab.pause(command)])
+    lab.run()
+    assert [(result.kind, result.status) for result in lab.results()] == [("latency", "failed")] * 2
+    assert (lab.state(command), lab.runs()) == ("STOPPED", [])
+
+
+def test_numbers_go_on_above_a_fence_that_the_database_does_not_know(lab):
+    lab.routers.fences["a"] = 2_000_000_000
+    lab.activate()
+    lab.run()
+    assert lab.statuses() == ["ok"] * 5
+    assert [run.diagnostic.number for run in lab.runs()] == [2_000_000_001 + n for n in range(5)]
+
+
+def test_a_round_takes_as_many_statements_for_500_devices_as_for_5(lab):
+    statements, counts = [], []
+    event.listen(db.engine(), "before_cursor_execute", lambda *call: statements.append(call[2]))
+    for size in (5, 500):
+        lab.now = None
+        lab.activate(f"c{size}", devices=[f"{size}-{n}" for n in range(size)], window=60)
+        lab.now += seconds(1000)
+        statements.clear()
+        lab.round()
+        counts.append(len(statements))
+    assert len(lab.results()) == 3 * 505
+    assert counts[0] == counts[1]
