@@ -44,7 +44,7 @@ class Router:
         timed = data_model == "TR-181" if timed is None else timed
         self.parameters = datamodel.parameters(self.layout, timed, wan, f"{network.url}/wake/{key}")
         self.lies = {}  # results to report in place of the true ones
-        self.runs, self.requested, self.traffic = [], [], Counter()
+        self.runs, self.requested, self.asked, self.traffic = [], [], [], Counter()
         self.booted = self.counted = time.monotonic() - 1000
         self.events, self.sessions, self.turned_away = set(), 0, 0
         self.lock, self.in_session = threading.RLock(), threading.Lock()
@@ -154,6 +154,7 @@ class Router:
         request = post(b"")
         while request:
             method, message, id_ = cwmp.parse(request)
+            self.asked.append(method)
             with self.lock:
                 answer = getattr(self, method)(message)
             if self.drops_link_on in [value for _, value, _ in cwmp.parameters(message)]:

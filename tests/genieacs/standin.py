@@ -247,7 +247,7 @@ def matches(row, query, wildcards):
                     raise WorkerKilled
                 return value in texts
             case {"$regex": pattern}:
-                return re.search(pattern, value)
+                return value is not None and re.search(pattern, value)
             case str() if wildcards and isinstance(value, str):
                 return value == wanted or fnmatchcase(value, wanted)
         return wanted in value if isinstance(value, list) else value == wanted
