@@ -60,7 +60,8 @@ class Settings(BaseSettings):
     flower_port: Port = 5555
     flower_password: Annotated[str, Field(pattern=r"^[ -~]+$")] | None = None  # Flower compares ASCII only.
     http_port: Port = 8000
-    api_token: str | None = None
+    api_token: Annotated[str, Field(pattern=r"^[!-~]+$")] | None = None  # It travels in a header.
+    flower_url: HttpUrl | None = None  # For the pages' link, where Flower is not at their host.
 
     @property
     def tick_expiry_seconds(self) -> float:
@@ -73,6 +74,7 @@ class Settings(BaseSettings):
         if value is None:
             hint = {
                 "acs": ": choose simulated, webhook or genieacs",
+                "api_token": ": choose a long random one, or let `fcc up` generate it",
                 "database_url": f", and `fcc up` has not run in {data_dir()}",
                 "broker_url": f", and `fcc up` has not run in {data_dir()}",
             }

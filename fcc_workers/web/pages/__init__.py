@@ -1,0 +1,1 @@
+"""The operator's pages. They are rendered here, and work without JavaScript."""
