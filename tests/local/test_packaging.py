@@ -1,0 +1,75 @@
+"""What `docker-compose config` and a run from the checkout would both miss."""
+
+import re
+import subprocess
+import tomllib
+import zipfile
+from pathlib import Path
+
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from fcc_workers.local.children import CHILDREN
+from fcc_workers.settings import Settings
+
+ROOT = Path(__file__).parents[2]
+COMPOSE = (ROOT / "docker-compose.yml").read_text()
+SERVICES = yaml.safe_load(COMPOSE)["services"]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+
+
+def test_the_wheel_holds_the_configuration_and_every_file_of_the_packages(tmp_path):
+    subprocess.run(["uv", "build", "--quiet", "--wheel", "--out-dir", tmp_path, ROOT], check=True)
+    [wheel] = tmp_path.glob("*.whl")
+    files = {
+        str(path.relative_to(ROOT))
+        for path in ROOT.glob("fcc_[mw]*/**/*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    assert any("migrations/versions/" in name for name in files)
+    assert {"celeryconfig.py", "beat_schedule.py", *files} <= set(zipfile.ZipFile(wheel).namelist())
+
+
+def test_every_requirement_has_an_exact_version_that_satisfies_it():
+    lines = (ROOT / "constraints.txt").read_text().splitlines()
+    pins = dict(line.split(" ;")[0].split("==") for line in lines)
+    for wanted in map(Requirement, PROJECT["project"]["dependencies"] + PROJECT["dependency-groups"]["dev"]):
+        assert pins[canonicalize_name(wanted.name)] in wanted.specifier
+
+
+def test_the_image_is_given_what_the_wheel_is_built_from_and_nothing_else():
+    ignored = (ROOT / ".dockerignore").read_text().splitlines()
+    needed = PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["only-include"]
+    assert "*" in ignored
+    given = {line[1:] for line in ignored if line.startswith("!")}
+    assert given == {*needed, "README.md", "pyproject.toml", "constraints.txt"}
+    assert all((ROOT / s["build"] / "Dockerfile").exists() for s in SERVICES.values() if "image" not in s)
+
+
+def test_compose_runs_the_children_of_fcc_up():
+    for name, child in CHILDREN.items():
+        if child.arguments.startswith("-m celery"):
+            assert SERVICES[name]["command"] == re.sub(r"^-m | -n \S+", "", child.arguments)
+    assert CHILDREN.keys() <= SERVICES.keys()
+
+
+def test_compose_restarts_all_but_the_migration_and_waits_only_for_what_can_be_known():
+    for name, service in SERVICES.items():
+        assert service["restart"] == ("on-failure:5" if name == "migrate" else "unless-stopped")
+        for other, wait in service.get("depends_on", {}).items():
+            known = "service_completed_successfully" if other == "migrate" else "service_healthy"
+            assert wait["condition"] == known
+            assert other == "migrate" or SERVICES[other]["healthcheck"]["test"]
+
+
+def test_compose_publishes_on_loopback_and_has_no_default_secret():
+    ports = [port for service in SERVICES.values() for port in service.get("ports", [])]
+    assert ports and all(port.startswith("127.0.0.1:") for port in ports)
+    assert set(re.findall(r"\$\{\w*(?:PASSWORD|TOKEN)(..)", COMPOSE)) == {":?"}
+
+
+def test_compose_passes_on_every_setting_and_no_unknown_one():
+    passed = {name for s in SERVICES.values() for name in s["environment"] if name.startswith("FCC_")}
+    fixed_inside = {"FCC_FLOWER_PORT", "FCC_HTTP_PORT"}
+    assert passed | fixed_inside == {f"FCC_{name.upper()}" for name in Settings.model_fields}
