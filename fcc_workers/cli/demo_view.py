@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from tempfile import NamedTemporaryFile
 
 from rich import box
 from rich.live import Live
@@ -12,7 +13,10 @@ from sqlalchemy import text
 from fcc_models.fields import zone
 from fcc_workers import db
 from fcc_workers.cli.output import print_table
-from fcc_workers.local.demo import TIMEZONE, Answer
+from fcc_workers.cli.verdict_view import print_verdict
+from fcc_workers.filing import report
+from fcc_workers.filing import verdict as verdicts
+from fcc_workers.local.demo import NAME, TIMEZONE, Answer
 
 _BY_LOCATION = text("""
     SELECT location_id,
@@ -63,6 +67,19 @@ def print_results() -> None:
         rows = tx.execute(_BY_LOCATION).all()
     print("Simulated results, as means per location:\n")
     print_table(["Location", "Down Mbit/s", "Up Mbit/s", "Latency ms", "ok", "crosstalk", "failed"], rows)
+
+
+def print_closing_verdict() -> None:
+    """The report outlives the demo's own folder."""
+    with verdicts.snapshot() as tx:
+        found = verdicts.verdict(tx, [NAME])
+        with NamedTemporaryFile(
+            "w", encoding="utf-8", prefix="fcc-demo-", suffix=".html", delete=False
+        ) as file:
+            file.write(report.page(tx, found))
+    print("\nThe verdict, as from `fcc verdict`:\n")
+    print_verdict(found, brief=True)
+    print(f"\nThe report on these simulated results, with plots: {file.name}")
 
 
 def _clock(instant: datetime) -> str:

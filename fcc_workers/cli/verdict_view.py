@@ -8,9 +8,9 @@ from fcc_workers.filing import wording
 from fcc_workers.filing.verdict import Verdict
 
 
-def print_verdict(verdict: Verdict) -> None:
+def print_verdict(verdict: Verdict, *, brief: bool = False) -> None:
     _print_summary(verdict)
-    for table in wording.tables(verdict):
+    for table in [wording.standards(verdict)] if brief else wording.tables(verdict):
         print(f"\n{table.title}")
         print_table(table.headers, table.rows)
     print("", *map(plain, wording.remarks(verdict)), sep="\n")
@@ -19,7 +19,7 @@ def print_verdict(verdict: Verdict) -> None:
 def print_export(verdict: Verdict, manifest: dict[str, Any], folder: Path) -> None:
     _print_summary(verdict)
     missing = {kind: standard.counts.missing for kind, standard in verdict.judgement.standards.items()}
-    print(f"Missing slots: {', '.join(f'{count:,} {kind}' for kind, count in missing.items())}.")
+    print(f"Missing slots by kind: {', '.join(f'{count:,} {kind}' for kind, count in missing.items())}.")
     if outside := sum(n for (_, why), n in verdict.tally.apart.items() if why == "outside_windows"):
         print(f"Results left out because they lie outside the schedule's windows: {outside:,}.")
     print()

@@ -17,7 +17,7 @@ from fcc_workers.engine.definitions import create_archived
 from fcc_workers.filing import pmm
 from fcc_workers.filing.definition_file import read_with_sample
 from fcc_workers.filing.sample import LOCATION, SUBSCRIBER
-from fcc_workers.filing.sheet import MAX_FAULTS, Fault, Sheet, open_sheet, refuse
+from fcc_workers.filing.sheet import MAX_FAULTS, Fault, Sheet, check_size, open_sheet, refuse
 
 MAX_ROWS = 5_000_000  # In both files together.
 MAX_BYTES = 2_000_000_000
@@ -154,8 +154,9 @@ def _lines(*paths: Path) -> int:
     """Counted before any is read, to refuse too many at once."""
     count = -len(paths)  # The headers.
     for path in paths:
+        check_size(path, MAX_BYTES)
         with path.open("rb") as file:
-            for _, block in zip(range(MAX_BYTES >> 20), iter(partial(file.read, 1 << 20), b""), strict=False):
+            while block := file.read(2**20):
                 if (count := count + max(block.count(b"\n"), block.count(b"\r"))) > MAX_ROWS:
                     raise Refusal(
                         "invalid", f"{path}: more than the limit of {MAX_ROWS:,} rows in both files"

@@ -14,6 +14,7 @@ _SCIENTIFIC = re.compile(r"\d([.,]\d+)?E\+\d+", re.I)
 _AS_A_NUMBER = re.compile(r"\d+\.0+|\d{1,3}(,\d{3})+")
 _AS_A_DATE = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
 _EXCEL_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|#+)")
+_DECIMAL = re.compile(r"(\d+([.,]\d*)?|[.,]\d+)(E[-+]?\d+)?", re.I)
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,'\s])\d{3}(?:\1\d{3})*|(?:\.\d{3}){2,})")
 _INSTANT = re.compile(
     r"""(?P<day>.+?) (?:,?\s+(?:at\s+)?|T) (?P<hour>\d\d?) : (?P<minute>\d\d)
@@ -70,9 +71,9 @@ def decimal(text: str) -> float:
         raise ValueError(f"{text} could be {text.replace(',', '')} or {text.replace(',', '.')}: write which")
     if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+", text):
         text = text.replace(",", "")
-    if not re.fullmatch(r"\d{1,9}([.,]\d*)?|[.,]\d+", text):
-        raise ValueError(f"{text[:50]!r} is not a number from 0 to 999999999")
-    return float(text.replace(",", "."))
+    if not _DECIMAL.fullmatch(text) or (number := float(text.replace(",", "."))) > 1e9:
+        raise ValueError(f"{text[:50]!r} is not a number from 0 to 1000000000")
+    return number
 
 
 def milliseconds(text: str) -> float:
@@ -80,7 +81,7 @@ def milliseconds(text: str) -> float:
 
 
 def mbps(text: str) -> float | None:
-    if not text:
+    if text.lower() in ("", "-", "n/a"):
         return None
     number, unit = re.findall(r"(?is)^(.*?) ?(?:([kmg])(?-i:b(?:ps|it/s|/s)?|BPS))?$", text[:100])[0]
     speed = decimal(number) * {"k": 1, "g": 10**6}.get(unit.lower(), 1000) / 1000

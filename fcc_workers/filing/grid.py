@@ -28,6 +28,10 @@ class Grid:
     rows: list[tuple[str, list[Square]]]
     cut: bool  # Whether locations or hours were left out.
 
+    @property
+    def hourly(self) -> bool:
+        return not any(hour.minute or hour.second for _, hours in self.days for hour in hours)
+
 
 def grid(verdict: Verdict) -> Grid:
     """A large campaign shows its latest hours, and the locations with most that is failed or lost."""

@@ -1,7 +1,6 @@
-"""The verdict as one page that needs no network, and its grid for other pages to hold."""
+"""The verdict as one page that needs no network."""
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 from sqlalchemy import Connection
 
 from fcc_models.fields import zone
@@ -19,20 +18,11 @@ _TEMPLATES = Environment(
 )
 
 
-def grid_html(verdict: Verdict) -> Markup:
-    """A table and its key, which `grid_css` styles."""
-    return Markup(_TEMPLATES.get_template("grid.html").render(grid=grid(verdict)))
-
-
-def grid_css() -> str:
-    return _TEMPLATES.get_template("grid.css").render()
-
-
 def page(tx: Connection, verdict: Verdict) -> str:
     return _TEMPLATES.get_template("report.html").render(
         verdict=verdict,
         wording=wording,
         as_of=verdict.as_of.astimezone(zone(verdict.terms.timezone)),
         plots=[(scope, plots(tx, scope)) for scope in verdict.scopes],
-        grid=grid_html(verdict),
+        grid=grid(verdict),
     )

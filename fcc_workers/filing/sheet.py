@@ -89,10 +89,16 @@ def refuse(faults: Sequence[str]) -> None:
         raise Refusal("invalid", "\n".join([*faults, *more]))
 
 
-@contextmanager
-def open_sheet(path: Path, columns: Sequence[Column], max_bytes: int) -> Iterator[Sheet]:
+def check_size(path: Path, max_bytes: int) -> None:
     if path.stat().st_size > max_bytes:
         raise Refusal("invalid", f"{path}: larger than the limit of {max_bytes // 10**6:,} MB")
+    if not path.is_file():  # A pipe has no size, and can be read only once.
+        raise Refusal("invalid", f"{path}: not a regular file")
+
+
+@contextmanager
+def open_sheet(path: Path, columns: Sequence[Column], max_bytes: int) -> Iterator[Sheet]:
+    check_size(path, max_bytes)
     with ExitStack() as stack:
         readings: Iterable[Rows]
         if workbook.is_workbook(path):

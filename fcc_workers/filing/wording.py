@@ -56,8 +56,8 @@ def findings(verdict: Verdict) -> Iterator[str]:
             yield f"The {kind} standard is out of reach, even if every test to come meets it."
     if slots.missing:
         parts = {"lost": slots.lost, "still to come": slots.to_come}
-        which = ", ".join(f"{count:,} {word}" for word, count in parts.items() if count)
-        yield f"Slots missing: {slots.missing:,} of {slots.expected:,} ({which})."
+        which = " and ".join(f"{count:,} {word}" for word, count in parts.items() if count)
+        yield f"Missing, of {slots.expected:,} slots: {which}."
     if verdict.evenings is not None and verdict.evenings < rules.evenings:
         yield f"The windows cover {verdict.evenings} of the {rules.evenings} whole evenings that are needed."
     elif slots.missing and (worst := judgement.worst_case).compliance is not None:
@@ -78,6 +78,7 @@ def remarks(verdict: Verdict) -> Iterator[str]:
             f" {above.total():,}, at {', '.join(where[:WORST])}{' and others' if where[WORST:] else ''}."
             " They count here, but USAC may leave them out."
         )
+    yield "Compliance is the share of tests that met a standard, over the share it needs: 100% is enough."
     yield PROJECTION
 
 

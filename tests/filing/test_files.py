@@ -177,7 +177,7 @@ def test_a_time_with_no_offset_needs_a_zone_and_must_be_clear_in_it():
             (cells.whole, text, 48_000_000)
             for text in ("48,000,000", "48.000.000", "48 000 000", "48000000.0")
         ],
-        *[(cells.milliseconds, text, 23.4) for text in ("23.4", "23,4", "23.4 ms")],
+        *[(cells.milliseconds, text, 23.4) for text in ("23.4", "23,4", "23.4 ms", "2.34E+01")],
         *[(cells.mbps, text, 1500) for text in ("1500", "1500 Mbps", "1.5 Gbit/s", "1,500.0")],
     ],
 )

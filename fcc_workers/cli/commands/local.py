@@ -16,7 +16,7 @@ def demo() -> None:
     """Run a short campaign on simulated devices, with throw-away servers."""
     from rich.live import Live
 
-    from fcc_workers.cli.demo_view import View, print_results
+    from fcc_workers.cli.demo_view import View, print_closing_verdict, print_results
     from fcc_workers.local import demo
     from fcc_workers.local.supervise import interrupt_once
 
@@ -33,6 +33,7 @@ def demo() -> None:
             view = View(live)
             demo.run(client, view.show, view.tell)
         print_results()
+        print_closing_verdict()
     print("\nEverything is stopped, and its data removed. To keep a system running: FCC_ACS=simulated fcc up")
 
 
