@@ -13,6 +13,7 @@ from fcc_workers.cli.commands.campaigns import cause
 from fcc_workers.cli.output import Json, print_json
 
 app = typer.Typer()
+PANEL = "Filing"
 
 Names = Annotated[
     list[str],
@@ -23,7 +24,7 @@ InQuarter = Annotated[
 ]
 
 
-@app.command()
+@app.command(rich_help_panel=PANEL)
 def verdict(
     names: Names,
     quarter: InQuarter = None,
@@ -48,7 +49,7 @@ def verdict(
     return None
 
 
-@app.command()
+@app.command(rich_help_panel=PANEL)
 def export(
     names: Names,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write. Nothing is overwritten.")],
@@ -76,7 +77,7 @@ def export(
         print_export(found, manifest, out)
 
 
-@app.command()
+@app.command(rich_help_panel=PANEL)
 def archive(
     file: Annotated[Path, typer.Argument(help="A definition. It needs no targets, devices or locations.")],
     speed: Annotated[Path, typer.Option(metavar="CSV", help="PMM's speed file.")],
