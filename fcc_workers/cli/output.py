@@ -11,8 +11,6 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fcc_models.fields import local as local
-
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 Campaign = Annotated[str, typer.Argument(metavar="NAME", help="The campaign's name.")]
 

@@ -1,0 +1,32 @@
+import re
+import tomllib
+from pathlib import Path
+from runpy import run_path
+
+import typer
+
+from fcc_models.definition import Definition
+from fcc_workers.cli.main import app
+from fcc_workers.settings import Settings
+
+ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
+
+
+def test_the_machines_page_is_what_the_tables_say():
+    assert (DOCS / "machines.md").read_text() == run_path(str(DOCS / "make_machines.py"))["page"]()
+
+
+def test_the_settings_page_names_every_setting_and_no_other():
+    named = set(re.findall(r"`FCC_(\w+)`", (DOCS / "settings.md").read_text()))
+    assert named == {name.upper() for name in Settings.model_fields} | {"DATA_DIR"}
+
+
+def test_the_commands_page_names_every_command():
+    named = set(re.findall(r"`fcc ([a-z-]+)", (DOCS / "cli.md").read_text()))
+    assert named >= set(typer.main.get_command(app).commands)
+
+
+def test_the_definition_on_its_page_is_valid():
+    (example,) = re.findall(r"```toml\n(.*?)```", (DOCS / "campaigns.md").read_text(), re.DOTALL)
+    assert Definition.model_validate(tomllib.loads(example)).schedule.week_of
