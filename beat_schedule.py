@@ -9,6 +9,8 @@ _EVERY_SECONDS = {
     "fcc.tick.reactivation": _tick,
     "fcc.tick.watchdog": _tick,
     "fcc.tick.outbox": _tick,
+    "fcc.tick.retention": settings().slow_tick_seconds,
+    "fcc.tick.alerts": settings().slow_tick_seconds,
 }
 if settings().acs != "webhook":  # A webhook ACS measures for itself.
     _EVERY_SECONDS["fcc.probe"] = min(_tick, 1)

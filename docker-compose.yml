@@ -17,6 +17,9 @@ x-settings: &settings
   FCC_SPEED_TESTS_PER_TARGET:
   FCC_ACS_SESSIONS:
   FCC_WAN_COUNTERS:
+  FCC_ALERT_URL:
+  FCC_ALERT_COVERAGE_PERCENT:
+  FCC_RETENTION_DAYS:
 
 x-server: &server
   restart: unless-stopped

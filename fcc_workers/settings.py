@@ -56,6 +56,11 @@ class Settings(BaseSettings):
     # Also bounds a call to the ACS, which must end within half of it.
     command_lease_seconds: Seconds = 30
 
+    alert_url: HttpUrl | None = None
+    alert_coverage_percent: Annotated[float, Field(ge=0, le=100)] = 90
+    # Over a day, or an alert would be forgotten while its problem is remembered, and posted again.
+    retention_days: Annotated[int, Field(ge=2, le=36_500)] = 100
+
     listen: str = "127.0.0.1"
     flower_port: Port = 5555
     flower_password: Annotated[str, Field(pattern=r"^[ -~]+$")] | None = None  # Flower compares ASCII only.
@@ -67,6 +72,11 @@ class Settings(BaseSettings):
     def tick_expiry_seconds(self) -> float:
         """A tick that has waited this long is dropped, so that none pile up while its worker is down."""
         return max(5 * self.tick_seconds, 10)
+
+    @property
+    def slow_tick_seconds(self) -> float:
+        """The interval of the retention and alerts ticks."""
+        return 10 * self.tick_seconds
 
     def require(self, name: str) -> str:
         """The value of a setting that has no default."""

@@ -1,0 +1,28 @@
+"""What the overview and Prometheus would see, by a World's clock."""
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from fcc_workers.engine import ticks
+from fcc_workers.filing.coverage import coverage
+from fcc_workers.health import metrics, problems
+
+TICKS = ("schedule", "reactivation", "watchdog", "outbox", "retention", "alerts")
+
+
+def beat(world, *names):
+    for name in names or TICKS:
+        world.do(ticks.mark, name, world.now)
+
+
+def wrong(world, name=None):
+    """Each kind of problem with its words, while every tick commits."""
+    beat(world)
+    found = world.do(problems.problems, world.now, world.do(coverage, world.now), name)
+    assert len({problem.kind for problem in found}) == len(found)
+    return {problem.kind: problem.text for problem in found}
+
+
+def scrape(world):
+    """From (name, label value) to value."""
+    families = text_string_to_metric_families(world.do(metrics.exposition).decode())
+    return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
