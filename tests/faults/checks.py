@@ -1,0 +1,195 @@
+"""The promises. Each check yields what breaks its promise, and uses none of the engine's code."""
+
+from collections import Counter, defaultdict
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+
+from tests.faults.system import SETTINGS
+from tests.faults.workload import CAMPAIGNS, PERIOD, SLOT_SECONDS, STEADY
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+AT_THE_ACS = ("DISPATCHING", "RUNNING")
+PUBLISHES = {"DISPATCHING": "ACTIVATE", "STOPPING": "STOP"}
+GRACES = timedelta(seconds=sum(float(SETTINGS[f"FCC_{name}_GRACE_SECONDS"]) for name in ("OVERRUN", "STOP")))
+
+
+def grouped(rows, key):
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return groups
+
+
+def everything_recovered_and_drained_by_itself(records):
+    yield from records.log.stuck
+
+
+def every_answered_request_took_effect_once(records):
+    caused = grouped(records.history, lambda row: row.cause.partition(", request ")[2])
+    for call in records.requests:
+        id, rows = call.arguments["request_id"], caused[call.arguments["request_id"]]
+        yield from (f"{id} raised {error}" for error in call.errors)
+        for answer in call.answers:
+            if answer != call.answers[0]:
+                yield f"{id} was answered {call.answers[0]}, then {answer}"
+            moves = [(r.event.split("_")[0].lower(), r.to_state) for r in rows if not r.activation_id]
+            if moves != ([(call.task, answer["state"])] if answer["ok"] else []):
+                yield f"{id} was answered {answer}, but the history has {moves}"
+            published = any(row.activation_id and row.to_state in PUBLISHES for row in rows)
+            if published != answer.get("command_published", False):
+                yield f"{id} was answered {answer}, but published is {published}"
+
+
+def every_transition_began_where_the_last_ended(records):
+    for (campaign, id), rows in grouped(records.history, lambda r: (r.campaign, r.activation_id)).items():
+        for last, row in pairwise(rows):
+            if row.from_state != last.to_state:
+                yield f"{id or campaign} was {last.to_state}, but {row.event} found it {row.from_state}"
+    # A tick that breaks a constraint is rolled back and tried again, which leaves no other trace.
+    yield from (line for line in records.postgres_log.splitlines() if "ERROR" in line and "violates" in line)
+
+
+def every_command_arrived_or_is_recorded_as_expired(records):
+    ordered = Counter(
+        (r.activation_id, PUBLISHES[r.to_state]) for r in records.history if r.to_state in PUBLISHES
+    )
+    written = Counter((command.activation_id, command.type) for command in records.commands)
+    yield from (f"history and outbox differ on {key}" for key in (ordered - written) + (written - ordered))
+
+    heard = _heard(records)
+    yield from (f"the ACS got {key}, which was never committed" for key in heard.keys() - written.keys())
+    ends = {activation.id: activation.ends_at for activation in records.activations}
+    outcomes = {(command.activation_id, command.type): command.outcome for command in records.commands}
+    for command in records.commands:
+        id, about = command.activation_id, f"{command.type} {command.seq} of {command.campaign}"
+        if command.outcome == "expired":
+            had_grace = command.type == "STOP" and outcomes.get((id, "ACTIVATE")) != "expired"
+            if command.done_at < ends[id] + had_grace * GRACES:
+                yield f"{about} expired early"
+        elif (got := heard.get((id, command.type), "never got")) != command.outcome:
+            yield f"{about} is {command.outcome or 'waiting'}, and the ACS {got} it"
+
+
+def _heard(records):
+    """What the ACS did with each command, by its own account."""
+    if records.arrivals is None:
+        taken = [c for c in records.commands if c.seq <= records.probed.get(c.activation_id, 0)]
+        return {(command.activation_id, command.type): "accepted" for command in taken}
+    return {
+        (a.command["activation_id"], a.command["type"]): "refused" if a.refused else "accepted"
+        for a in records.arrivals
+    }
+
+
+def no_stop_arrived_before_its_activate(records):
+    activated = set()
+    for command in (arrival.command for arrival in records.arrivals):
+        if command["type"] == "ACTIVATE":
+            activated.add(command["activation_id"])
+        elif command["activation_id"] not in activated:
+            yield f"STOP {command['seq']} of {command['campaign']}"
+
+
+def no_campaign_had_two_live_activations(records):
+    live = defaultdict(set)
+    for row in (row for row in records.history if row.activation_id):
+        (set.add if row.to_state in AT_THE_ACS else set.discard)(live[row.campaign], row.activation_id)
+        if len(live[row.campaign]) > 1:
+            yield f"{row.campaign} at {row.at:%T}, by its history"
+    for arrival in records.arrivals or []:
+        if len(arrival.running) > 1:
+            yield f"{arrival.command['campaign']} at {arrival.at:%T}, at the ACS"
+
+
+def every_window_ran_once_or_is_recorded_as_missed(records):
+    activations = grouped(records.activations, lambda activation: activation.campaign)
+    passes = {(row.campaign, row.at) for row in records.history if "passes over" in (row.detail or "")}
+    for name in (campaign["name"] for campaign in STEADY):
+        for last, following in pairwise(activations[name]):
+            step = following.ends_at - last.ends_at
+            if step != PERIOD and not (step > PERIOD and (name, last.finished_at) in passes):
+                yield f"{name} went from the window ending {last.ends_at:%T} to {following.ends_at:%T}"
+    for one in records.activations:
+        if one.state == "MISSED" and one.finished_at < one.ends_at:
+            yield f"{one.campaign} gave up the window ending {one.ends_at:%T} while it was open"
+
+
+def every_answered_result_is_stored_once(records):
+    def key(activation_id, location_id, started_at, latency_ms, **_):
+        return activation_id, location_id, datetime.fromisoformat(str(started_at)), latency_ms
+
+    def results(calls):
+        return {key(**r) for call in calls for r in call.arguments["reports"] if r["type"] == "result"}
+
+    stored = Counter(key(**row._asdict()) for row in records.results)
+    answered, sent = results(call for call in records.reports if call.answers), results(records.reports)
+    yield from (f"{result} is stored {stored[result]} times" for result in answered if stored[result] != 1)
+    yield from (f"{result} is stored, but was never sent" for result in stored.keys() - sent)
+    yield from (f"a report raised {error}" for call in records.reports for error in call.errors)
+
+
+def every_slot_has_one_result(records):
+    activations = {activation.id: activation for activation in records.activations}
+    filled = Counter(
+        (r.campaign, r.location_id, r.kind, _slot(activations[r.activation_id], r.kind, r.started_at))
+        for r in records.results
+    )
+    yield from (f"{slot} has {count} results" for slot, count in filled.items() if count > 1)
+
+    # By any activation of the campaign, because one that is resumed takes up a slot where it was left.
+    results = grouped(records.results, lambda result: (result.campaign, result.location_id, result.kind))
+    for activation in (activations[id] for id in records.probed):
+        for location in CAMPAIGNS[activation.campaign]["locations"]:
+            for kind in SLOT_SECONDS:
+                probe = activation.campaign, location["location_id"], kind
+                for start, end in _slots(activation, kind):
+                    if not any(start <= result.started_at < end for result in results[probe]):
+                        yield f"{probe} has no result for {start:%T.%f} in {activation.id}"
+
+
+def _slot(activation, kind, instant):
+    """Counted from the opening of the window that the activation starts in, if any, else from its start."""
+    campaign, start = CAMPAIGNS[activation.campaign], activation.starts_at
+    into = (start - EPOCH) % PERIOD
+    in_window = campaign["schedule"] and into.total_seconds() < campaign["cadence"]["window_seconds"]
+    return instant - (instant - (start - into if in_window else start)) % timedelta(
+        seconds=SLOT_SECONDS[kind]
+    )
+
+
+def _slots(activation, kind):
+    """Those that were over when the activation ended or was stopped."""
+    start, every = _slot(activation, kind, activation.starts_at), timedelta(seconds=SLOT_SECONDS[kind])
+    over = min(activation.ends_at, activation.stopped_at or activation.finished_at or activation.starts_at)
+    while start < over and (end := min(start + every, activation.ends_at)) <= over:
+        yield start, end
+        start += every
+
+
+def no_report_became_a_dead_letter(records):
+    yield from (letter.reason for letter in records.dead_letters)
+
+
+def fcc_check_is_clean(records):
+    if records.fcc_check.returncode:
+        yield records.fcc_check.stdout + records.fcc_check.stderr
+
+
+ALWAYS = [
+    everything_recovered_and_drained_by_itself,
+    every_answered_request_took_effect_once,
+    every_transition_began_where_the_last_ended,
+    every_command_arrived_or_is_recorded_as_expired,
+    no_campaign_had_two_live_activations,
+    every_window_ran_once_or_is_recorded_as_missed,
+    no_report_became_a_dead_letter,
+    fcc_check_is_clean,
+]
+WITH_WEBHOOK = [no_stop_arrived_before_its_activate, every_answered_result_is_stored_once]
+WITH_PROBER = [every_slot_has_one_result]
+
+
+def judge(records):
+    """Each promise in words, with what breaks it."""
+    checks = ALWAYS + (WITH_PROBER if records.arrivals is None else WITH_WEBHOOK)
+    return {check.__name__.replace("_", " "): list(check(records)) for check in checks}
