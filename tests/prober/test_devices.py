@@ -77,6 +77,10 @@ def test_counters_that_wrap_reset_or_stick_give_no_load(first, second, kbps):
     assert judge.load_kbps(before, after, "download") == kbps
 
 
+def test_a_reset_that_only_the_other_counter_shows_gives_no_load():
+    assert judge.load_kbps(Counters(100, 9_000, T), Counters(200, 50, T + seconds(10)), "download") is None
+
+
 def test_a_busy_line_is_seen_although_its_counters_wrap_at_every_check(lab):
     def counters(device):
         count = int(lab.elapsed * 2**32 / 30) % 2**32

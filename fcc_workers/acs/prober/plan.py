@@ -82,7 +82,7 @@ def make_plans(definition: Definition, starts_at: datetime, ends_at: datetime, *
     # The waits shrink with the cadence, down to what a real device needs to update its counters.
     shortest = min(ping_every, speed_every / 2, cadence.window_seconds / 2)
     reading = min(READING_SECONDS, max(shortest / 6, 0 if simulated else 1.5))
-    length = min(cadence.speed_test_seconds, shortest / 2) if simulated else cadence.speed_test_seconds
+    length = min(cadence.speed_test_seconds, shortest / 3) if simulated else cadence.speed_test_seconds
 
     def plan(kind: Kind, every: int, target: str, length: float, mbps: float = 0, kbps: float = 0) -> Plan:
         return Plan(

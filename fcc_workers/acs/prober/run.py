@@ -1,14 +1,15 @@
 """The probe task's work: play a round, make its calls, and hand their answers to the next round.
 
-The task never waits for a slow device. A call that outlasts it stores its own answer from its thread, and
-one that dies with its worker is made again when its lease runs out.
+The task never waits for a slow device. A thread stores the answers of calls that outlast it, and a call that
+dies with its worker is made again when its lease runs out.
 """
 
 import os
 import time
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cache, partial
+from functools import cache
+from threading import Thread
 
 from fcc_workers import db
 from fcc_workers.acs.prober import calls, store
@@ -40,14 +41,21 @@ def probe(gateway: Gateway) -> dict[str, int]:
             if not pending and not played.backlog:
                 time.sleep(max(played.idle_seconds, GATHER_SECONDS))
             done, pending = wait(pending, timeout=GATHER_SECONDS)
-            answers, calling = [pair for future in done for pair in future.result()], left > 0
+            answers, calling = _answers(done), left > 0
     finally:
-        for future in pending:
-            future.add_done_callback(partial(_hand_in, gateway))
+        if pending:
+            Thread(target=_hand_in, args=(gateway, pending), name="prober", daemon=True).start()
 
 
-def _hand_in(gateway: Gateway, future: Future[Answers]) -> None:
-    _play(gateway, future.result(), calling=False)
+def _hand_in(gateway: Gateway, pending: set[Future[Answers]]) -> None:
+    while pending:
+        done, pending = wait(pending, timeout=GATHER_SECONDS)
+        if done:
+            _play(gateway, _answers(done), calling=False)
+
+
+def _answers(done: set[Future[Answers]]) -> Answers:
+    return [pair for future in done for pair in future.result()]
 
 
 def _play(gateway: Gateway, answers: Answers, *, calling: bool) -> Played:

@@ -75,7 +75,7 @@ def _close_overdue(round: Round, probe: Probe, last_job: Job | None) -> None:
 
 def _begin_next(round: Round, device: Device) -> None:
     now = round.now
-    device.due_at = min((_due_at(probe) for probe in device.probes), default=None)
+    device.due_at = min(map(_due_at, device.probes), default=None)
     if not device.due_at or device.due_at > now or not round.calling:
         return
     open_ = [
