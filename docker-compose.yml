@@ -125,6 +125,25 @@ services:
       interval: 30s
       start_period: 30s
 
+  serve:
+    <<: *app
+    command: fcc serve
+    environment:
+      <<: *settings
+      FCC_LISTEN: 0.0.0.0
+      FCC_API_TOKEN: ${FCC_API_TOKEN:?choose one}
+      FCC_FLOWER_URL: ${FCC_FLOWER_URL:-http://127.0.0.1:${FCC_FLOWER_PORT:-5555}}
+    # Not for Redis, so that a campaign can be stopped while that is down.
+    depends_on:
+      migrate:
+        condition: service_completed_successfully
+    ports:
+      - 127.0.0.1:${FCC_HTTP_PORT:-8000}:8000
+    healthcheck:
+      test: ["CMD", "python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz')"]
+      interval: 30s
+      start_period: 30s
+
 volumes:
   postgres:
   redis:

@@ -57,9 +57,14 @@ class Scope:
     scheduled: bool
 
     @property
+    def span(self) -> Span:
+        """No result outside it is read."""
+        return self.quarter.span(self.terms.timezone)
+
+    @property
     def filed(self) -> list[datetime]:
         """The edges of the spans whose results are filed: a schedule's windows, or else the whole quarter."""
-        return self.window_edges if self.scheduled else list(self.quarter.span(self.terms.timezone))
+        return self.window_edges if self.scheduled else list(self.span)
 
     @property
     def window_edges(self) -> list[datetime]:
@@ -68,14 +73,14 @@ class Scope:
     def counted(self, terms: Terms) -> list[datetime]:
         """The edges of the spans in which a test counts under these terms."""
         if not expected.is_standard(terms.cadence):
-            return list(self.quarter.span(self.terms.timezone))
+            return list(self.span)
         return [edge for day in self.quarter.days() for edge in expected.evening(day, terms)]
 
 
 def scopes(tx: Connection, names: Sequence[str], quarter: Quarter | None, now: datetime) -> list[Scope]:
     """By name. The default quarter is the latest with results, else that of the next window."""
     campaigns = [_campaign(tx, name) for name in sorted(set(names))]
-    revisions = {campaign.id: _revisions(tx, campaign.id) for campaign in campaigns}
+    revisions = {campaign.id: read_revisions(tx, campaign.id) for campaign in campaigns}
     if not quarter:
         latest = [(revisions[c.id][-1].terms, tx.scalar(_LATEST, {"campaign": c.id})) for c in campaigns]
         measured = [Quarter.at(instant, terms.timezone) for terms, instant in latest if instant]
@@ -93,7 +98,7 @@ def _campaign(tx: Connection, name: str) -> Row[Any]:
     return found
 
 
-def _revisions(tx: Connection, campaign: int) -> list[Revision]:
+def read_revisions(tx: Connection, campaign: int) -> list[Revision]:
     rows = tx.execute(_REVISIONS, {"campaign": campaign})
     return [Revision(number, created_at, Terms.model_validate(terms)) for number, created_at, terms in rows]
 

@@ -100,7 +100,7 @@ def threshold_mbps(terms: Terms, kind: Kind) -> Decimal:
 
 def placing(scope: Scope, revision: Revision) -> dict[str, Any]:
     """The parameters of PLACED."""
-    since, until = scope.quarter.span(scope.terms.timezone)
+    since, until = scope.span
     return {
         "campaign": scope.id,
         "revision": revision.number,

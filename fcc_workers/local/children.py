@@ -28,6 +28,7 @@ CHILDREN = {
     "reports": Child(f"{WORKER} -n reports@%h -Q fcc.reports -c 1", " ready."),
     "probes": Child(f"{WORKER} -n probes@%h -Q fcc.probes -c 2", " ready."),
     "flower": Child(f"{CELERY} flower", "Visit me at"),
+    "serve": Child("-m fcc_workers.cli serve", "Uvicorn running on"),
 }
 
 

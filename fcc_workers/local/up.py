@@ -29,13 +29,15 @@ def up(say: Callable[[str], None]) -> NoReturn:
         chosen.require("acs_url")
     with _sole_use(data_dir()):
         require_free(chosen.listen, chosen.flower_port, "Flower (FCC_FLOWER_PORT)")
-        with running([*children.engine_names(acs), "flower"]) as processes:
+        require_free(chosen.listen, chosen.http_port, "the HTTP API (FCC_HTTP_PORT)")
+        with running([*children.engine_names(acs), "flower", "serve"]) as processes:
             say(f"ACS         {acs}")
             say(f"PostgreSQL  {_address(settings().require('database_url'))}")
             say(f"Redis       {_address(settings().require('broker_url'))}")
             say(f"Data, logs  {data_dir()}")
             login = f"user {flower_options.USER}, password from `fcc env --secrets`"
             say(f"Flower      http://{chosen.listen}:{chosen.flower_port}  ({login})")
+            say(f"Pages, API  http://{chosen.listen}:{chosen.http_port}  (token from `fcc env --secrets`)")
             say("ready")
             keep_running(processes, say)
 

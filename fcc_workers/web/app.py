@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.base import RequestResponseEndpoint
 from starlette.middleware.sessions import SessionMiddleware
 
 from fcc_workers.settings import settings
-from fcc_workers.web import access, api, errors, openapi
+from fcc_workers.web import access, api, errors, monitoring, openapi
+from fcc_workers.web.pages import campaign, overview, upkeep, verdict
 
 _HEADERS = {
     # Inline styles are for the plots and the bars. No inline script runs, and no other site may frame us.
@@ -26,7 +27,10 @@ def create_app(wake_outbox: Callable[[], None]) -> FastAPI:
     app = FastAPI(docs_url=None, redoc_url=None)
     app.state.wake_outbox = wake_outbox
     app.include_router(api.router)
+    app.include_router(monitoring.router)
     app.include_router(access.router)
+    for pages in (overview, campaign, verdict, upkeep):
+        app.include_router(pages.router, dependencies=[Depends(access.posted_here)], include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
     errors.handle(app)
     document = openapi.document(app)

@@ -49,9 +49,8 @@ def test_the_image_is_given_what_the_wheel_is_built_from_and_nothing_else():
 
 def test_compose_runs_the_children_of_fcc_up():
     for name, child in CHILDREN.items():
-        if child.arguments.startswith("-m celery"):
-            assert SERVICES[name]["command"] == re.sub(r"^-m | -n \S+", "", child.arguments)
-    assert CHILDREN.keys() <= SERVICES.keys()
+        command = re.sub(r"^-m | -n \S+", "", child.arguments).replace("fcc_workers.cli", "fcc")
+        assert SERVICES[name]["command"] == command
 
 
 def test_compose_restarts_all_but_the_migration_and_waits_only_for_what_can_be_known():

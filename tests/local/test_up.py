@@ -51,6 +51,9 @@ def test_data_and_addresses_outlast_a_kill_and_nothing_outlasts_ctrl_c(up, fcc, 
     flower = httpx.Client(base_url=f"http://127.0.0.1:{os.environ['FCC_FLOWER_PORT']}", trust_env=False)
     assert flower.get("/").status_code == 401
     assert flower.get("/", auth=("fcc", env["FCC_FLOWER_PASSWORD"])).status_code == 200
+    serve = httpx.Client(base_url=f"http://127.0.0.1:{os.environ['FCC_HTTP_PORT']}", trust_env=False)
+    assert serve.get("/healthz").json() == {"ok": True, "reasons": []}
+    assert "example" in serve.get("/", headers={"Authorization": f"Bearer {env['FCC_API_TOKEN']}"}).text
 
     processes = family(second)
     listening = {c.laddr.ip for p in alive(processes) for c in connections(p) if c.status == "LISTEN"}
@@ -109,9 +112,12 @@ def test_a_wrong_setting_is_named_in_one_line_and_nothing_is_made(folder, config
     assert {path.name for path in folder.glob("*")} <= {"up.lock"}
 
 
-def test_a_busy_port_is_named(folder, fcc):
-    port = int(os.environ["FCC_FLOWER_PORT"])
+@pytest.mark.parametrize(
+    ("setting", "user"), [("FCC_FLOWER_PORT", "Flower"), ("FCC_HTTP_PORT", "the HTTP API")]
+)
+def test_a_busy_port_is_named(folder, fcc, setting, user):
+    port = int(os.environ[setting])
     with socket.create_server(("127.0.0.1", port)):
         refused = fcc("up")
     assert refused.returncode == 1
-    assert f"port {port} for Flower (FCC_FLOWER_PORT): Address already in use\n" in refused.stderr
+    assert f"port {port} for {user} ({setting}): Address already in use\n" in refused.stderr

@@ -9,6 +9,7 @@ import uvicorn
 
 from fcc_workers.settings import settings
 from fcc_workers.web.app import create_app
+from fcc_workers.web.pages.verdict import judged
 from tests.engine.conftest import world  # noqa: F401
 from tests.harness.wait import wait_for
 
@@ -34,6 +35,7 @@ def _served():
 def url(_served, database, configure):
     """The app on a real socket, but in this process, so that it follows the test's database and clock."""
     configure(api_token=TOKEN)
+    judged.cache_clear()
     return _served
 
 

@@ -1,6 +1,6 @@
 """Templates, in which all text is escaped, and what they share."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import Query, Request, Response
@@ -10,11 +10,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from fcc_models.fields import storable, zone
 from fcc_workers.settings import settings
 
+CAUSE = "pages"
 Page = Annotated[int, Query(ge=1, le=1_000_000)]
 
 
-def when(instant: datetime | None, timezone: str = "UTC", pattern: str = "%a %b %d, %H:%M:%S %Z") -> str:
-    return instant.astimezone(zone(timezone)).strftime(pattern).replace(":00 ", " ") if instant else ""
+def when(instant: datetime | str | None, timezone: str = "UTC", day: str = "%a %Y-%m-%d ") -> str:
+    """Without the seconds, on a whole minute."""
+    if not instant:
+        return ""
+    local = (datetime.fromisoformat(instant) if isinstance(instant, str) else instant).astimezone(
+        zone(timezone)
+    )
+    return local.strftime(f"{day}%H:%M:%S %Z").replace(":00 ", " ")
 
 
 def flower_url(request: Request) -> str:
@@ -31,7 +38,7 @@ _TEMPLATES = Environment(
     finalize=lambda value: "" if value is None else value,
 )
 _TEMPLATES.filters |= {"when": when, "number": "{:,}".format}
-_TEMPLATES.globals |= {"flower_url": flower_url}
+_TEMPLATES.globals |= {"flower_url": flower_url, "utc": UTC}
 
 
 def render(request: Request, template: str, status: int = 200, **values: object) -> Response:

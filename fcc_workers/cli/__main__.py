@@ -1,0 +1,3 @@
+from fcc_workers.cli.main import main
+
+main()
