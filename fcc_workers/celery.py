@@ -10,11 +10,16 @@ from runpy import run_path
 from typing import Any
 
 from celery import Celery, signals
+from kombu.transport.redis import Transport
 
 from fcc_workers import flower_options
 from fcc_workers.settings import SettingError, settings
 
 HERE = Path(__file__).parent
+
+# After losing Redis, kombu may use a channel that it has closed, which raises AttributeError. As a lost
+# connection that is tried again. As anything else it ends the worker, or fails a request that has committed.
+Transport.connection_errors += (AttributeError,)
 
 
 @contextmanager

@@ -6,6 +6,8 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
+from kombu.exceptions import OperationalError as BrokerError
+
 from fcc_workers import db
 from fcc_workers.celery import app
 from fcc_workers.engine import failures, ticks
@@ -63,7 +65,7 @@ def enqueue(tick: str, **arguments: object) -> None:
 
 def wake_outbox() -> None:
     """Only to save time, so its failure fails nothing: beat's next tick finds the commands too."""
-    with suppress(Exception):  # Not only OperationalError: kombu can trip over its own reconnection.
+    with suppress(BrokerError):
         enqueue("outbox")
 
 

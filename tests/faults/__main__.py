@@ -12,13 +12,13 @@ from statistics import median
 
 from tests.faults.checks import judge
 from tests.faults.mutations import MUTATIONS
-from tests.faults.run import run
+from tests.faults.run import Plan, run
 
 
 def main():
     parser = argparse.ArgumentParser("python -m tests.faults", description=__doc__)
     parser.add_argument("--seed", type=int, default=1, help="chooses the faults and the requests")
-    parser.add_argument("--faults", type=int, default=200, help="at least this many must strike")
+    parser.add_argument("--faults", type=int, default=200, help="the least to strike; each kind does once")
     parser.add_argument("--acs", choices=["webhook", "simulated"], default="webhook", help="as FCC_ACS")
     parser.add_argument("--without", choices=MUTATIONS, help="cut this from a copy of the source")
     parser.add_argument("--keep", action="store_true", help="keep the logs and data of a run that passes")
@@ -29,7 +29,7 @@ def main():
     sys.stdout.reconfigure(line_buffering=True)
     folder, began = Path(tempfile.mkdtemp(prefix="fcc-faults-")), time.monotonic()
     print(f"Logs and data: {folder}")
-    records = run(folder, options.seed, options.faults, options.acs, options.without)
+    records = run(folder, Plan(options.seed, options.faults, options.acs, options.without))
     describe(records, time.monotonic() - began)
 
     verdict = judge(records)
@@ -49,6 +49,7 @@ def describe(records, seconds):
 
     log = records.log
     print(f"\nFaults       {log.struck.total()} of {len(log.struck)} kinds, in {seconds:.0f} s")
+    print(f"At a commit  {tally(records.held)}")
     if log.recoveries:
         print(f"Recovery     median {median(log.recoveries):.1f} s, longest {max(log.recoveries):.1f} s")
     print(f"Requests     {tally(c.answers[0].get('error', 'ok') for c in records.requests if c.answers)}")

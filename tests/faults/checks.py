@@ -22,6 +22,8 @@ def grouped(rows, key):
 
 def everything_recovered_and_drained_by_itself(records):
     yield from records.log.stuck
+    if unanswered := [call for call in records.requests + (records.reports or []) if not call.answers]:
+        yield f"{len(unanswered)} requests and reports were never answered"
 
 
 def every_answered_request_took_effect_once(records):
@@ -73,7 +75,8 @@ def every_command_arrived_or_is_recorded_as_expired(records):
 def _heard(records):
     """What the ACS did with each command, by its own account."""
     if records.arrivals is None:
-        taken = [c for c in records.commands if c.seq <= records.probed.get(c.activation_id, 0)]
+        seqs = {id: row.seq for id, row in records.probed.items()}
+        taken = [c for c in records.commands if c.seq <= seqs.get(c.activation_id, 0)]
         return {(command.activation_id, command.type): "accepted" for command in taken}
     return {
         (a.command["activation_id"], a.command["type"]): "refused" if a.refused else "accepted"
@@ -82,8 +85,9 @@ def _heard(records):
 
 
 def no_stop_arrived_before_its_activate(records):
+    yield from (f"the prober has only the STOP of {id}" for id, row in records.probed.items() if not row.plan)
     activated = set()
-    for command in (arrival.command for arrival in records.arrivals):
+    for command in (arrival.command for arrival in records.arrivals or []):
         if command["type"] == "ACTIVATE":
             activated.add(command["activation_id"])
         elif command["activation_id"] not in activated:
@@ -180,16 +184,17 @@ ALWAYS = [
     every_answered_request_took_effect_once,
     every_transition_began_where_the_last_ended,
     every_command_arrived_or_is_recorded_as_expired,
+    no_stop_arrived_before_its_activate,
     no_campaign_had_two_live_activations,
     every_window_ran_once_or_is_recorded_as_missed,
     no_report_became_a_dead_letter,
     fcc_check_is_clean,
 ]
-WITH_WEBHOOK = [no_stop_arrived_before_its_activate, every_answered_result_is_stored_once]
-WITH_PROBER = [every_slot_has_one_result]
 
 
 def judge(records):
     """Each promise in words, with what breaks it."""
-    checks = ALWAYS + (WITH_PROBER if records.arrivals is None else WITH_WEBHOOK)
-    return {check.__name__.replace("_", " "): list(check(records)) for check in checks}
+    of_results = (
+        every_slot_has_one_result if records.arrivals is None else every_answered_result_is_stored_once
+    )
+    return {check.__name__.replace("_", " "): list(check(records)) for check in [*ALWAYS, of_results]}

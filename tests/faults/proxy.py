@@ -38,6 +38,7 @@ class Proxy:
         self._port = urlsplit(database_url).port
         self._listener = socket.create_server((LOOPBACK, 0))
         self._links, self._traps = set(), {}
+        self.held = []  # The instant of each commit that was held.
         self.url = database_url.replace(f":{self._port}/", f":{self._listener.getsockname()[1]}/")
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -67,6 +68,7 @@ class Proxy:
     def _spring(self, instant, link):
         if trap := self._traps.pop(instant, None):
             trap.link = link
+            self.held.append(instant)
             trap.sprung.set()
             trap.released.wait()
 

@@ -13,11 +13,12 @@ TABLES = ("history", "activations", "commands", "results")
 @dataclass(frozen=True)
 class Records:
     log: object
+    held: list  # "before" or "after", for each fault that met a commit.
     requests: list  # The client's calls.
     reports: list | None  # The ACS's calls, and the commands that it acted on. None with the prober.
     arrivals: list | None
     ignored: list | None
-    probed: dict  # The last seq that the prober accepted, by activation.
+    probed: dict  # What the prober wrote down of each activation's commands.
     history: list  # Each row has its campaign's name as `campaign`.
     activations: list
     commands: list
@@ -37,11 +38,12 @@ def gather(system, senders, log):
     acs = system.acs
     return Records(
         log=log,
+        held=[instant for proxy in system.proxies.values() for instant in proxy.held],
         requests=[call for sender in senders for call in list(sender.calls) if call.task != "create"],
         reports=acs and list(acs.reporter.calls),
         arrivals=acs and list(acs.arrivals),
         ignored=acs and list(acs.ignored),
-        probed=dict(system.sql("SELECT id, seq FROM probed_activations")),
+        probed={row.id: row for row in system.sql("SELECT id, seq, plan FROM probed_activations")},
         dead_letters=system.sql("SELECT reason FROM dead_letters"),
         postgres_log=system.postgres.process.log.read_text(),
         fcc_check=fcc(system.env, "check"),

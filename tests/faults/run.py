@@ -2,12 +2,12 @@
 
 import threading
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import count, islice
+from functools import partial
 from random import Random
 
 import redis
@@ -17,13 +17,14 @@ from tests.faults.faults import every_kind
 from tests.faults.sender import Sender
 from tests.faults.system import running
 
-STUCK_SECONDS = 90
+MOST_MISSES = 40  # Of one kind of fault, before the run gives up on its ever striking.
 # The rare long ones outlast Redis's timeouts, PostgreSQL's for an idle transaction, and a message's.
 HOLDS = {0.5: 30, 1: 30, 2: 20, 4: 15, 7: 3.5, 35: 1.5}
 
 # Each is work that only one kind of worker does.
 NOT_AT_WORK = """
-    SELECT 'no ' || name || ' tick' FROM ticks WHERE committed_at < %(since)s
+    SELECT 'no ' || tick || ' tick' FROM unnest('{schedule,reactivation,watchdog,outbox}'::text[]) tick
+        WHERE NOT EXISTS (SELECT FROM ticks WHERE name = tick AND committed_at > %(since)s)
     UNION SELECT 'no request answered' WHERE NOT EXISTS (SELECT FROM requests WHERE created_at > %(since)s)
     UNION SELECT 'no result stored' WHERE NOT EXISTS (SELECT FROM results WHERE started_at > %(since)s)
     UNION SELECT 'no command accepted'
@@ -41,17 +42,30 @@ class Stuck(Exception):
     """The system did not get there by itself."""
 
 
+@dataclass(frozen=True)
+class Plan:
+    seed: int
+    faults: int  # At least this many must strike, and each kind at least once.
+    acs: str = "webhook"
+    without: str | None = None  # A mutation.
+    only: tuple[str, ...] = ()  # The names of kinds of fault, if not all are wanted.
+    longest: float = max(HOLDS)
+    stuck_seconds: float = 90
+
+
 @dataclass
 class Log:
     struck: Counter = field(default_factory=Counter)
+    missed: Counter = field(default_factory=Counter)  # Those that found nothing to strike.
     recoveries: list = field(default_factory=list)  # In seconds, from the end of each burst.
     stuck: list = field(default_factory=list)
 
 
-def run(folder, seed, faults, driver="webhook", without=None, longest=max(HOLDS), say=print):
+def run(folder, plan):
     """Returns the records, for the checks."""
     log, senders, over = Log(), [], threading.Event()
-    with running(folder, driver, without) as system, ExitStack() as stack:
+    with running(folder, plan.acs, plan.without) as system, ExitStack() as stack:
+        until = partial(_await, system, plan.stuck_seconds)
 
         def send(volleys):
             senders.append(Sender(system.valkey.url, volleys))
@@ -62,53 +76,63 @@ def run(folder, seed, faults, driver="webhook", without=None, longest=max(HOLDS)
 
         try:
             send(workload.opening())
-            _await(system, "start", unanswered)
+            until("start", unanswered)
             for prefix in "ab":
-                send(workload.stream(Random(f"{seed}{prefix}"), prefix, over))
-            _await(system, "start", _query(system, NOT_AT_WORK))
-            _strike(system, _bursts(Random(seed), every_kind(system), longest), faults, log, say)
+                send(workload.stream(Random(f"{plan.seed}{prefix}"), prefix, over))
+            until("start", _query(system, NOT_AT_WORK))
+            for burst in _bursts(plan, every_kind(system), log):
+                _strike(burst, log)
+                # Otherwise a later kill would revive a worker that had silently stopped working.
+                log.recoveries.append(until("recover", _query(system, NOT_AT_WORK)))
             over.set()
             # First with the campaigns left as they are, because a stop would clear away much that is stuck.
-            _await(system, "drain", unanswered, _query(system, LEFT_OVER))
+            until("drain", unanswered, _query(system, LEFT_OVER))
             send(workload.closing())
-            _await(system, "drain", unanswered)
-            _await(system, "drain", _query(system, LEFT_OVER), lambda: _in_transit(system))
+            until("drain", unanswered)
+            until("drain", _query(system, LEFT_OVER), lambda: _in_transit(system))
         except Stuck as stuck:
             log.stuck.append(str(stuck))
         return records.gather(system, senders, log)
 
 
-def _bursts(random, kinds, longest):
+def _bursts(plan, kinds, log):
     """Dealt from shuffled decks, so that every kind comes as often as any other."""
-    deck = (kind for _ in count() for kind in random.sample(kinds, len(kinds)))
+    random, named, deck = Random(plan.seed), {kind.name: kind for kind in kinds}, []
+    kinds = [named[name] for name in plan.only or named]
     while True:
-        yield [
-            (
-                fault,
-                random.uniform(0, 1.5),
-                min(random.choices(list(HOLDS), HOLDS.values())[0], longest),
-                random.choice(["before", "after"]),
-            )
-            for fault in islice(deck, random.randint(3, 7))
-        ]
+        unstruck = [kind for kind in kinds if not log.struck[kind.name]]
+        if hopeless := [kind.name for kind in unstruck if log.missed[kind.name] >= MOST_MISSES]:
+            raise Stuck(f"found nothing to strike: {', '.join(hopeless)}")
+        if log.struck.total() >= plan.faults:
+            deck = unstruck
+        elif not deck:
+            deck = random.sample(kinds, len(kinds))
+        if not deck:
+            return
+        size = random.randint(4, 8)
+        yield [(kind, *_timing(random, plan.longest)) for kind in deck[:size]]
+        deck = deck[size:]
 
 
-def _strike(system, bursts, faults, log, say):
-    turns = defaultdict(threading.Lock)
+def _timing(random, longest):
+    [seconds] = random.choices(list(HOLDS), HOLDS.values())
+    return random.uniform(0, 1.5), min(seconds, longest), random.choice(["before", "after"])
+
+
+def _strike(burst, log):
+    turns = {fault.target: threading.Lock() for fault, *_ in burst}
 
     def strike(fault, delay, seconds, instant):
         time.sleep(delay)
         with turns[fault.target]:
-            return fault.name if fault.strike(seconds, instant) else None
+            return fault.strike(seconds, instant)
 
-    while log.struck.total() < faults:
-        burst = next(bursts)
-        with ThreadPoolExecutor(len(burst)) as threads:
-            struck = list(filter(None, threads.map(strike, *zip(*burst, strict=True))))
-        log.struck.update(struck)
-        say(f"{datetime.now(UTC):%T} {log.struck.total():4}  {'; '.join(struck)}")
-        # Otherwise a later kill would revive a worker that had silently stopped working.
-        log.recoveries.append(_await(system, "recover", _query(system, NOT_AT_WORK)))
+    with ThreadPoolExecutor(len(burst)) as threads:
+        outcomes = {fault.name: threads.submit(strike, fault, *timing) for fault, *timing in burst}
+    struck = [name for name, outcome in outcomes.items() if outcome.result()]
+    log.struck.update(struck)
+    log.missed.update(outcomes.keys() - struck)
+    print(f"{datetime.now(UTC):%T} {log.struck.total():4}  {'; '.join(struck)}")
 
 
 def _query(system, statement):
@@ -122,7 +146,7 @@ def _in_transit(system):
     return queued + (["the ACS has more to report"] if system.acs and not system.acs.idle else [])
 
 
-def _await(system, goal, *obstacles):
+def _await(system, seconds, goal, *obstacles):
     """Returns the seconds that it took until none was left."""
     began = time.monotonic()
     while True:
@@ -130,6 +154,6 @@ def _await(system, goal, *obstacles):
             raise Stuck(f"{', '.join(dead)} exited unasked")
         if not (left := [obstacle for find in obstacles for obstacle in find()]):
             return time.monotonic() - began
-        if time.monotonic() > began + STUCK_SECONDS:
-            raise Stuck(f"did not {goal} in {STUCK_SECONDS} s: {', '.join(left)}")
+        if time.monotonic() > began + seconds:
+            raise Stuck(f"did not {goal} in {seconds} s: {', '.join(left)}")
         time.sleep(0.25)

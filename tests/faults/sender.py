@@ -10,6 +10,10 @@ from redis import RedisError
 
 from tests.harness.client import Client
 
+# Celery gives up on Redis with a RuntimeError. Kombu raises an AttributeError if it reconnects while it
+# declares a queue, because it then publishes on the channel that it has just closed.
+BROKER_LOST = (OperationalError, RedisError, RuntimeError, AttributeError)
+
 
 @dataclass(eq=False)
 class Call:
@@ -42,8 +46,11 @@ class Sender(threading.Thread):
         self._client.app.close()
 
     def _try(self, waiting, patience):
+        pending = []
         try:
-            for call, sent in [(call, self._client.send(call.task, **call.arguments)) for call in waiting]:
+            for call in waiting:
+                pending.append((call, self._client.send(call.task, **call.arguments)))
+            for call, sent in pending:
                 answer = sent.get(timeout=patience, propagate=False)
                 if isinstance(answer, dict):
                     call.answers.append(answer)
@@ -52,6 +59,8 @@ class Sender(threading.Thread):
                     call.errors.append(repr(answer))
         except NoAnswer:
             pass
-        except (OperationalError, RedisError, RuntimeError):  # The last is Celery giving up on Redis.
+        except BROKER_LOST:
             time.sleep(0.2)
             self._client = Client(self._url)
+        for _, sent in pending:
+            sent.backend = None  # Or its finalizer talks to Redis, from whichever thread collects it.

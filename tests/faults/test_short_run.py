@@ -1,0 +1,94 @@
+"""A short fault run with each kind of ACS. Its records, once falsified, show that every check can fail."""
+
+from dataclasses import replace
+from datetime import timedelta
+from subprocess import CompletedProcess
+from types import SimpleNamespace
+
+import pytest
+
+from tests.faults import checks
+from tests.faults.mutations import MUTATIONS, copy_source
+from tests.faults.run import Plan, run
+from tests.faults.sender import Call
+
+SHORT = {
+    "webhook": (
+        "Redis killed and restarted empty",
+        "ticks killed",
+        "control: commit not acknowledged",
+        "acs frozen",
+        "ACS dropping its reply",
+        "reports doubled",
+        "reports reordered",
+    ),
+    "simulated": (
+        "PostgreSQL crashed",
+        "probes: pool killed",
+        "acs: commit not acknowledged",
+        "a second beat",
+    ),
+}
+
+
+def changed(rows, which, **values):
+    """The rows, with other values in the first that `which` picks."""
+    at = next(n for n, row in enumerate(rows) if which(row))
+    return [*rows[:at], rows[at]._replace(**values), *rows[at + 1 :]]
+
+
+def falsifications(records):
+    """Each check, with a change to the records that it must notice."""
+    history, commands, results = records.history, records.commands, records.results
+    by_request = next(row for row in history if ", request " in row.cause and not row.activation_id)
+    dispatch = next(row for row in history if row.to_state == "DISPATCHING")
+    steady = next(one for one in records.activations if one.campaign == "steady-0")
+
+    yield checks.everything_recovered_and_drained_by_itself, {"requests": [Call("stop", {})]}
+    yield checks.every_answered_request_took_effect_once, {"history": [*history, by_request]}
+    yield checks.every_answered_request_took_effect_once, {"history": [r for r in history if r != by_request]}
+    yield checks.every_transition_began_where_the_last_ended, {"history": [dispatch, dispatch]}
+    yield checks.every_command_arrived_or_is_recorded_as_expired, {"commands": commands[1:]}
+    early = changed(commands, lambda c: c.campaign.startswith("long"), outcome="expired")
+    yield checks.every_command_arrived_or_is_recorded_as_expired, {"commands": early}
+    yield (
+        checks.no_campaign_had_two_live_activations,
+        {"history": [dispatch, dispatch._replace(activation_id="2")]},
+    )
+    skipping = [steady, steady._replace(ends_at=steady.ends_at + timedelta(seconds=20))]
+    yield checks.every_window_ran_once_or_is_recorded_as_missed, {"activations": skipping, "history": []}
+    yield checks.no_report_became_a_dead_letter, {"dead_letters": [SimpleNamespace(reason="malformed")]}
+    yield checks.fcc_check_is_clean, {"fcc_check": CompletedProcess([], 1, "broken", "")}
+
+    if arrivals := records.arrivals:
+        yield checks.every_command_arrived_or_is_recorded_as_expired, {"arrivals": []}
+        yield checks.no_stop_arrived_before_its_activate, {"arrivals": arrivals[::-1]}
+        yield (
+            checks.no_campaign_had_two_live_activations,
+            {"arrivals": [replace(arrivals[0], running=("1", "2"))]},
+        )
+        yield checks.every_answered_result_is_stored_once, {"results": results[1:]}
+        yield checks.every_answered_result_is_stored_once, {"results": [*results, results[0]]}
+    else:
+        yield checks.every_command_arrived_or_is_recorded_as_expired, {"probed": {}}
+        yield checks.no_stop_arrived_before_its_activate, {"probed": {"1": SimpleNamespace(plan=None)}}
+        yield checks.every_slot_has_one_result, {"results": [r for r in results if r.kind != "latency"]}
+        yield checks.every_slot_has_one_result, {"results": [*results, results[0]]}
+
+
+@pytest.mark.parametrize("acs", SHORT)
+def test_every_promise_holds_under_faults(acs, tmp_path):
+    records = run(tmp_path, Plan(seed=5, faults=0, acs=acs, only=SHORT[acs], longest=1, stuck_seconds=240))
+
+    assert {promise: breaches for promise, breaches in checks.judge(records).items() if breaches} == {}
+    assert records.log.struck.keys() == set(SHORT[acs])
+    for check, change in falsifications(records):
+        assert list(check(replace(records, **change))), f"{check.__name__} missed a change to {list(change)}"
+
+
+@pytest.mark.parametrize("mutation", MUTATIONS)
+def test_a_mutation_still_fits_the_source(mutation, tmp_path):
+    path = MUTATIONS[mutation][0]
+    whole, cut = copy_source(tmp_path / "whole") / path, copy_source(tmp_path / "cut", mutation) / path
+    assert cut.read_text() != whole.read_text()
+    compile(cut.read_text(), path, "exec")
