@@ -17,7 +17,7 @@ from fcc_workers.acs.genieacs.nbi import Nbi
 from tests.genieacs import network as simulated
 from tests.genieacs import proxy as troubled
 from tests.genieacs import standin
-from tests.genieacs.router import Router
+from tests.genieacs.router import Router, forget
 
 REAL_NBI = os.environ.get("GENIEACS_NBI_URL")
 REAL_CWMP = os.environ.get("GENIEACS_CWMP_URL") or f"http://{urlsplit(REAL_NBI or '').hostname}:7547"
@@ -33,7 +33,7 @@ def _genieacs(request):
             """Nothing tells when the configuration cache has been renewed."""
             time.sleep(install.CACHE_SECONDS if real else standin.CACHE_SECONDS + 0.05)
 
-        yield SimpleNamespace(url=url, cwmp_url=cwmp_url, nbi=nbi, settle=settle, fatal=fatal)
+        yield SimpleNamespace(url=url, cwmp_url=cwmp_url, nbi=nbi, settle=settle, fatal=fatal, real=real)
 
 
 @pytest.fixture
@@ -78,8 +78,7 @@ def connect(genieacs, network):
         return router
 
     yield connect
-    for router in routers:
-        router.leave(genieacs.nbi)
+    forget(genieacs.nbi, routers, pause=1 if genieacs.real and routers else 0)
 
 
 @pytest.fixture(params=["TR-098", "TR-181"])

@@ -6,6 +6,7 @@ import uuid
 from collections import Counter
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import quote, urlsplit
 
@@ -36,7 +37,7 @@ class Router:
     distance_ms = 20
 
     def __init__(self, acs_url, network, data_model, *, serial=None, model="Sim", timed=None, mbps=2, wan=1):
-        key = uuid.uuid4().hex
+        self.key = key = uuid.uuid4().hex
         self.acs, self.network, self.mbps = urlsplit(acs_url), network, mbps
         self.serial, self.model = serial or key[:12], model
         self.layout = datamodel.LAYOUTS[data_model]
@@ -61,15 +62,15 @@ class Router:
         self.inform("0 BOOTSTRAP").join()
         wait_for(lambda: nbi.find("devices", Record, {"_id": self.id}, "_id"))
 
-    def leave(self, nbi):
-        self.offline = True
+    def switch_off(self):
+        """After a last session, so that the NBI waits for none."""
+        self.network.routers.pop(self.key)
         self.responsive.set()
         for run in self.runs:
             run.aborted.set()
-        with self.in_session:
-            wait_for(
-                lambda: nbi.send("DELETE", "devices", self.id, expect=(200, 404, 503)).status_code != 503
-            )
+        self.offline = False
+        self.inform("2 PERIODIC").join()
+        self.offline = True
 
     def parameter(self, kind, name):
         return self.parameters[f"{self.layout.objects[kind]}.{name}"]
@@ -241,3 +242,13 @@ class Router:
         run.finished.set()
         if not self.loses_event:
             self.inform("8 DIAGNOSTICS COMPLETE")
+
+
+def forget(nbi, routers, pause=1):
+    """The real NBI's worker dies if a device that it waits for is deleted. It looks twice a second."""
+    for router in routers:
+        router.switch_off()
+    time.sleep(pause)
+    for router in routers:
+        delete = partial(nbi.send, "DELETE", "devices", router.id, expect=(200, 404, 503))
+        wait_for(lambda delete=delete: delete().status_code != 503)

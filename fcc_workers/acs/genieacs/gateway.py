@@ -121,8 +121,12 @@ def _never_started(
         failure = fault.failure if fault else failure or (tasks.SILENT if task.expiry <= nbi.now() else None)
         if not failure or not tasks.withdraw(nbi, task):
             return None
+        if failure == tasks.OVERLOADED:  # The script may have got as far as its request.
+            state = f"{device.data_model.objects[diagnostic.kind]}.DiagnosticsState"
+            if reread(nbi, device).leaf(state).text != "Requested":
+                return failure
         # When the link broke, the device may have taken the order and not been able to say so.
-        if fault and fault.code.startswith(("cwmp.", "script.")):
+        elif fault and fault.code.startswith(("cwmp.", "script.")):
             return NOT_INSTALLED if fault.code == "script.TypeError" and install.outdated(nbi) else failure
     if reread(nbi, device).fence >= diagnostic.number:
         return None

@@ -18,6 +18,8 @@ SESSION_SECONDS = 9
 # Reasons for a 202 that do not say that the device is out of reach. A proxy may put in the plain one.
 REACHED = ("Task queued but not processed", "Task faulted", "Accepted", "")
 SILENT = Failure(Cause.OFFLINE, "it did not call GenieACS back in time")
+# GenieACS cuts a script off after 50 ms by the clock, which a busy host can spend on other work.
+OVERLOADED = Failure(Cause.ACS_UNREACHABLE, "GenieACS's host was too busy to run our script")
 
 
 class Task(Record, frozen=True):
@@ -33,6 +35,10 @@ class Fault(Record, frozen=True):
     def failure(self) -> Failure:
         if self.message.startswith("unsupported: "):
             return Failure(Cause.UNSUPPORTED, self.message.removeprefix("unsupported: "))
+        if self.code == "script.Error" and self.message.startswith("Script execution timed out"):
+            return OVERLOADED
+        if self.code == "session_terminated":
+            return Failure(Cause.TIMED_OUT, "its session with GenieACS broke off")
         return Failure(Cause.DEVICE_ERROR, f"{self.message:.200} ({self.code})")
 
 
