@@ -128,3 +128,15 @@ def fcc():
         return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
 
     return fcc
+
+
+@pytest.fixture
+def needs():
+    """`needs(path, what)` skips the test if a program is missing. In CI, which has them all, it fails."""
+
+    def needs(path, what):
+        if not path:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"this test needs {what} on PATH")
+        return path
+
+    return needs

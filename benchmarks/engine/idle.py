@@ -15,9 +15,11 @@ CAMPAIGNS = 100_000
 PAST = """
     INSERT INTO activations (id, campaign_id, revision, state, command_seq, starts_at, ends_at, finished_at)
     SELECT md5(id || '-' || n), id, 1, 'COMPLETED', n, at - interval '6 hours', at, at
-    FROM campaigns, generate_series(1, 10) AS n, LATERAL (SELECT now() - (11 - n) * interval '1 day') AS t(at);
+    FROM campaigns, generate_series(1, 10) AS n,
+        LATERAL (SELECT now() - (11 - n) * interval '1 day') AS t(at);
     INSERT INTO commands (campaign_id, seq, activation_id, type, created_at, due_at, outcome, done_at)
-    SELECT campaign_id, command_seq, id, 'ACTIVATE', starts_at, starts_at, 'accepted', starts_at FROM activations;
+    SELECT campaign_id, command_seq, id, 'ACTIVATE', starts_at, starts_at, 'accepted', starts_at
+    FROM activations;
     UPDATE campaigns SET command_seq = 10
 """
 

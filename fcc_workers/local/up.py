@@ -27,7 +27,7 @@ def up(say: Callable[[str], None]) -> NoReturn:
     acs = chosen.require("acs")
     if acs != "simulated":
         chosen.require("acs_url")
-    with _sole_use(data_dir()):
+    with sole_use(data_dir()):
         require_free(chosen.listen, chosen.flower_port, "Flower (FCC_FLOWER_PORT)")
         require_free(chosen.listen, chosen.http_port, "the HTTP API (FCC_HTTP_PORT)")
         with running([*children.engine_names(acs), "flower", "serve"]) as processes:
@@ -65,7 +65,7 @@ def running(names: list[str]) -> Iterator[list[Process]]:
 
 
 @contextmanager
-def _sole_use(folder: Path) -> Iterator[None]:
+def sole_use(folder: Path) -> Iterator[None]:
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = FileLock(folder / "up.lock").acquire(blocking=False)

@@ -35,7 +35,7 @@ async def _with_queries(use: Callable[[Queries], Awaitable[object]]) -> None:
 
 def peer(flags: str = "") -> Peer:
     return Peer(
-        2 * [Child(f"-m pgqueuer run {__name__}:worker {flags}", "ready")],
+        2 * [Child(f"-m pgqueuer run {__name__}:worker --log-level INFO {flags}", "ready")],
         lambda n: asyncio.run(_with_queries(lambda q: q.enqueue(["nothing"] * n, [None] * n, [0] * n))),
         "SELECT id FROM pgqueuer",
         lambda: asyncio.run(_with_queries(Queries.install)),

@@ -1,0 +1,73 @@
+# Prometheus rules, for a scrape job named fcc. docs/monitoring.md says what to do about each alert.
+groups:
+  - name: fcc-workers
+    rules:
+      # Without metrics every other alert falls silent.
+      - alert: FccUnreachable
+        expr: absent(up{job="fcc"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: /metrics does not answer, so `fcc serve` or PostgreSQL is down.
+
+      # Every `fcc serve` gives the same figures, and `max` makes one alert of them.
+      - alert: FccTickOverdue
+        expr: max by (job, tick) (fcc_tick_age_seconds - fcc_tick_interval_seconds) > 60
+        labels: {severity: critical}
+        annotations:
+          summary: The {{ $labels.tick }} tick is over a minute overdue.
+
+      - alert: FccCommandWaiting
+        expr: max by (job) (fcc_oldest_command_age_seconds) > 60
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A command has waited {{ $value | humanizeDuration }} for the ACS.
+
+      - alert: FccWindowIdle
+        expr: max by (job) (fcc_problems{kind="idle_window"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Campaigns that are not measuring in their open window: {{ $value }}."
+
+      # Judged for each campaign, because in the sum of all slots a large one would hide a small one.
+      - alert: FccCoverageLow
+        expr: max by (job) (fcc_problems{kind="low_coverage"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Campaigns that are losing slots of their open window: {{ $value }}."
+
+      - alert: FccActivationFailed
+        expr: max by (job) (fcc_problems{kind="activation_failed"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Activations that failed in the last day: {{ $value }}."
+
+      - alert: FccWindowMissed
+        expr: max by (job) (fcc_problems{kind="window_missed"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Windows found missed in the last day: {{ $value }}."
+
+      # A failure that its first retries mend is nobody's business.
+      - alert: FccFailures
+        expr: max by (job) (fcc_failures) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Transitions or commands that keep failing: {{ $value }}."
+
+      # Dead letters are kept for good, so only new ones count: an alert that never ends hides the next.
+      - alert: FccDeadLetters
+        expr: max by (job) (fcc_dead_letters - min_over_time(fcc_dead_letters[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Reports of the last hour that could not be used: {{ $value }}."
+
+      - alert: FccAlertsWaiting
+        expr: max by (job) (fcc_problems{kind="alerts_waiting"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Alerts are not reaching FCC_ALERT_URL.

@@ -1,0 +1,1 @@
+"""`fcc backup` and `fcc restore`, over PostgreSQL's own programs."""

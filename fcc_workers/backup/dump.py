@@ -1,0 +1,28 @@
+"""One instant of the whole database, taken while it works."""
+
+import tempfile
+from pathlib import Path
+
+from fcc_models.refusal import Refusal
+from fcc_models.tables import campaigns
+from fcc_workers import db
+from fcc_workers.backup.server import reached
+from fcc_workers.health.problems import count
+from fcc_workers.settings import settings
+
+
+def back_up(file: Path) -> int:
+    """Whole or not at all, and readable by its owner alone. Returns the number of campaigns."""
+    if file.exists():
+        raise Refusal("conflict", f"{file} exists already, and a backup replaces nothing")
+    if not file.parent.is_dir():
+        raise Refusal("invalid", f"there is no folder {file.parent}")
+    settings().require("database_url")  # A wrong FCC_DATA_DIR must not give the backup of a new database.
+    with reached() as programs, tempfile.TemporaryDirectory(dir=file.parent, prefix=".fcc-backup-") as folder:
+        with db.transaction() as tx:
+            found = count(tx, campaigns)
+        draft = Path(folder, "draft")
+        draft.touch(0o600)
+        programs.run("pg_dump", "--format=custom", "--file", draft, failing="nothing was backed up")
+        draft.replace(file)
+    return found
