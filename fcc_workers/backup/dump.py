@@ -8,7 +8,8 @@ from fcc_models.tables import campaigns
 from fcc_workers import db
 from fcc_workers.backup.server import reached
 from fcc_workers.health.problems import count
-from fcc_workers.settings import settings
+from fcc_workers.local.servers import kept_url
+from fcc_workers.settings import data_dir, settings
 
 
 def back_up(file: Path) -> int:
@@ -17,7 +18,8 @@ def back_up(file: Path) -> int:
         raise Refusal("conflict", f"{file} exists already, and a backup replaces nothing")
     if not file.parent.is_dir():
         raise Refusal("invalid", f"there is no folder {file.parent}")
-    settings().require("database_url")  # A wrong FCC_DATA_DIR must not give the backup of a new database.
+    if not kept_url(data_dir(), "postgres"):  # A wrong FCC_DATA_DIR must not give a new database's backup.
+        settings().require("database_url")
     with reached() as programs, tempfile.TemporaryDirectory(dir=file.parent, prefix=".fcc-backup-") as folder:
         with db.transaction() as tx:
             found = count(tx, campaigns)

@@ -1,8 +1,9 @@
-# For `promtool test rules`, which .ci/run runs. A sample a minute; an empty list means that all is quiet.
+# For `promtool test rules`. An empty list means that all is quiet.
 rule_files: [../../deploy/alerts.yml]
 
 tests:
   - name: one server that answers is enough, and one lost scrape is no alert
+    interval: 1m
     input_series:
       - {series: 'up{job="fcc", instance="a"}', values: 0x9}
       - {series: 'up{job="fcc", instance="b"}', values: 1 1 1 0 1 0 0 0}
@@ -16,6 +17,7 @@ tests:
             exp_annotations: {summary: "/metrics does not answer, so `fcc serve` or PostgreSQL is down."}
 
   - name: a tick is overdue a minute after its own interval
+    interval: 1m
     input_series:
       - {series: 'fcc_tick_age_seconds{tick="outbox"}', values: 61 62 1}
       - {series: 'fcc_tick_interval_seconds{tick="outbox"}', values: 1x2}
@@ -31,6 +33,7 @@ tests:
       - {alertname: FccTickOverdue, eval_time: 2m, exp_alerts: []}
 
   - name: a waiting command is one alert, however many servers tell of it
+    interval: 1m
     input_series:
       - {series: 'fcc_oldest_command_age_seconds{instance="a"}', values: 0 60 120 180 0}
       - {series: 'fcc_oldest_command_age_seconds{instance="b"}', values: 0 60 120 180 0}
@@ -44,6 +47,7 @@ tests:
       - {alertname: FccCommandWaiting, eval_time: 4m, exp_alerts: []}
 
   - name: an idle window fires at once
+    interval: 1m
     input_series:
       - {series: 'fcc_problems{kind="idle_window"}', values: 0 2}
     alert_rule_test:
@@ -55,6 +59,7 @@ tests:
             exp_annotations: {summary: "Campaigns that are not measuring in their open window: 2."}
 
   - name: coverage must stay low for five minutes
+    interval: 1m
     input_series:
       - {series: 'fcc_problems{kind="low_coverage"}', values: 0 1x5 0}
     alert_rule_test:
@@ -67,6 +72,7 @@ tests:
       - {alertname: FccCoverageLow, eval_time: 7m, exp_alerts: []}
 
   - name: a failed activation fires at once
+    interval: 1m
     input_series:
       - {series: 'fcc_problems{kind="activation_failed"}', values: 0 1}
     alert_rule_test:
@@ -78,6 +84,7 @@ tests:
             exp_annotations: {summary: "Activations that failed in the last day: 1."}
 
   - name: a missed window fires at once, and no other problem counts as one
+    interval: 1m
     input_series:
       - {series: 'fcc_problems{kind="window_missed"}', values: 0 1}
       - {series: 'fcc_problems{kind="failures"}', values: 5 5}
@@ -90,6 +97,7 @@ tests:
             exp_annotations: {summary: "Windows found missed in the last day: 1."}
 
   - name: a failure that a retry mends is no alert
+    interval: 1m
     input_series:
       - {series: 'fcc_failures', values: 1 1 0 3x5}
     alert_rule_test:
@@ -102,6 +110,7 @@ tests:
             exp_annotations: {summary: "Transitions or commands that keep failing: 3."}
 
   - name: only the last hour's dead letters count, also after a replay
+    interval: 1m
     input_series:
       - {series: 'fcc_dead_letters', values: 9 9 4 6x70}
     alert_rule_test:
@@ -115,6 +124,7 @@ tests:
       - {alertname: FccDeadLetters, eval_time: 65m, exp_alerts: []}
 
   - name: alerts must stay undelivered for five minutes
+    interval: 1m
     input_series:
       - {series: 'fcc_problems{kind="alerts_waiting"}', values: 0 1x5}
     alert_rule_test:

@@ -111,6 +111,7 @@ def test_a_file_that_is_no_whole_backup_of_ours_restores_nothing(backup, empty, 
         with pytest.raises(Refusal, match=cause):
             restore(tmp_path / "bad")
         assert sql(empty, "SELECT * FROM pg_tables WHERE schemaname = 'public'") == []
+    assert restore(backup) == (1, ["kansas"])
 
 
 def test_the_embedded_server_is_started_for_a_restore_and_for_a_backup(backup, fcc, monkeypatch, tmp_path):
