@@ -47,6 +47,7 @@ worker_enable_prefetch_count_reduction = False  # One each is already the least.
 
 task_ignore_result = True  # Only the tasks that answer store a result.
 result_expires = 3600
+# An answer waits for Redis however long it takes, or a request that has committed would read as failed.
 result_backend_always_retry = True
-result_backend_max_retries = 5
+result_backend_max_sleep_between_retries_ms = 2000
 worker_send_task_events = True  # For Flower.

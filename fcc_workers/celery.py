@@ -1,5 +1,6 @@
 """The Celery app: `celery -A fcc_workers worker`, `… beat` and `… flower`."""
 
+import gc
 import logging
 import sys
 from collections.abc import Iterator
@@ -55,6 +56,12 @@ def _start_worker(sender: Any, **_: object) -> None:
             settings().require("acs_url")
     # With either, a worker can stop consuming after Redis restarts, and still answer a ping.
     sender.options.update(without_mingle=True, without_gossip=True)
+
+
+@signals.worker_process_init.connect
+def _spare_the_collector(**_: object) -> None:
+    """Or each batch's rows set off a search for garbage among everything that was imported."""
+    gc.freeze()
 
 
 @signals.after_setup_logger.connect

@@ -13,7 +13,7 @@ from importlib import import_module
 from statistics import median
 from typing import Any
 
-from benchmarks.engine import idle, ours
+from benchmarks.engine import idle, ours, probing
 from benchmarks.engine.ours import Figures
 from benchmarks.engine.peers.race import Peer, jobs_per_second
 from benchmarks.engine.rig import Rig, throw_away_rig
@@ -35,8 +35,8 @@ MEASURES: dict[str, Callable[[Rig], Figures]] = {
     "celery": _race("Celery", lambda: _peer("plain_celery").PEER),
     "procrastinate": _race("Procrastinate", lambda: _peer("with_procrastinate").PEER),
     "dbos": _race("DBOS", lambda: _peer("with_dbos").PEER),
-    "pgqueuer": _race("PGQueuer", lambda: _peer("with_pgqueuer").peer()),
-    "pgqueuer-batched": _race("PGQueuer, batch 100", lambda: _peer("with_pgqueuer").peer("--batch-size 100")),
+    "pgqueuer": _race("PGQueuer", lambda: _peer("with_pgqueuer").peer(10)),
+    "pgqueuer-batched": _race("PGQueuer, batch 100", lambda: _peer("with_pgqueuer").peer(100)),
     "big-burst": lambda rig: ours.burst(rig, 10 * JOBS),
     "stop": ours.stop_when_idle,
     "stop-in-burst": lambda rig: ours.stop_in_a_burst(rig, JOBS),
@@ -46,7 +46,9 @@ MEASURES: dict[str, Callable[[Rig], Figures]] = {
     },
     "ingest": ours.ingest,
     "idle": idle.idle_tick,
+    "prober": lambda rig: probing.first_minutes(rig, 20_000),
 }
+ON_REQUEST: dict[str, Callable[[Rig], Figures]] = {"steady": lambda rig: probing.half_an_hour(rig, 5_000)}
 
 BURST = f"fcc-workers, {JOBS:,} due, /s"
 RATIOS = [
@@ -66,16 +68,17 @@ def _shown(value: float) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.engine")
-    parser.add_argument("measures", nargs="*", metavar="MEASURE", help=f"default: {' '.join(MEASURES)}")
+    known, usual = MEASURES | ON_REQUEST, " ".join(MEASURES)
+    parser.add_argument("measures", nargs="*", metavar="MEASURE", help=f"steady, or by default: {usual}")
     parser.add_argument("--rounds", type=int, default=3)
     asked = parser.parse_args()
-    if unknown := set(asked.measures) - set(MEASURES):
+    if unknown := set(asked.measures) - set(known):
         parser.error(f"no measure is named {unknown.pop()}")
 
     found: dict[str, list[float]] = {}
     with throw_away_rig() as rig:
         for name in (asked.measures or [*MEASURES]) * asked.rounds:
-            figures = MEASURES[name](rig)
+            figures = known[name](rig)
             print(name, {title: _shown(value) for title, value in figures.items()}, file=sys.stderr)
             for title, value in figures.items():
                 found.setdefault(title, []).append(value)

@@ -22,7 +22,7 @@ def burst(rig: Rig, count: int) -> Figures:
         began = _make_due(rig, ours, count)
         came = ours.acs.came["ACTIVATE"]
         ours.acs.wait_until(lambda: len(came) == count)
-        return {f"fcc-workers, {count:,} due, /s": count / (max(came.values()) - began), **_memory(ours)}
+        return {f"fcc-workers, {count:,} due, /s": count / (max(came.values()) - began), **memory(ours)}
 
 
 def stop_when_idle(rig: Rig) -> Figures:
@@ -32,7 +32,7 @@ def stop_when_idle(rig: Rig) -> Figures:
             time.sleep(0.03)
             took.append(_stop(ours, name))
         p99 = quantiles(took, n=100)[98]
-        return {"Stop when idle, median, ms": median(took), "Stop when idle, p99, ms": p99, **_memory(ours)}
+        return {"Stop when idle, median, ms": median(took), "Stop when idle, p99, ms": p99, **memory(ours)}
 
 
 def stop_in_a_burst(rig: Rig, count: int) -> Figures:
@@ -53,7 +53,7 @@ def requests(rig: Rig) -> Figures:
         for task in ("activate", "stop"):
             answers = ResultSet([ours.send(task, campaign=name) for name in names]).join_native(timeout=600)
             assert all(answer["command_published"] for answer in answers)
-        return {"fcc-workers, requests answered, /s": REQUESTS / (time.monotonic() - began), **_memory(ours)}
+        return {"fcc-workers, requests answered, /s": REQUESTS / (time.monotonic() - began), **memory(ours)}
 
 
 def ingest(rig: Rig) -> Figures:
@@ -72,7 +72,7 @@ def ingest(rig: Rig) -> Figures:
         began, starts = time.monotonic(), range(0, len(reports), MAX_REPORTS)
         sent = [ours.send("report", reports=reports[start : start + MAX_REPORTS]) for start in starts]
         assert sum(answer.get(timeout=600)["accepted"] for answer in sent) == len(reports)
-        return {"Results ingested, /s": len(reports) / (time.monotonic() - began), **_memory(ours)}
+        return {"Results ingested, /s": len(reports) / (time.monotonic() - began), **memory(ours)}
 
 
 def _make_due(rig: Rig, ours: System, count: int) -> float:
@@ -101,5 +101,5 @@ def _stop(ours: System, name: str) -> float:
     return 1000 * (came[name] - began)
 
 
-def _memory(ours: System) -> Figures:
-    return {MEMORY: max(map(system.megabytes, ours.processes))}
+def memory(ours: System) -> Figures:
+    return {MEMORY: max(system.megabytes(ours.processes).values())}

@@ -44,22 +44,25 @@ def empty(rig: Rig) -> None:
 
 
 @contextmanager
-def started(rig: Rig) -> Iterator[System]:
+def started(rig: Rig, driver: str = "webhook") -> Iterator[System]:
     empty(rig)
     with Acs() as acs, Celery(broker=rig.broker_url, backend=rig.broker_url, set_as_current=False) as client:
         # This ACS reports nothing, and must not be failed for that while we measure.
-        configure(acs="webhook", acs_url=acs.url, start_timeout_seconds=3600)
-        processes = children.processes(children.engine_names("webhook"), rig.logs)
+        configure(acs=driver, acs_url=acs.url, start_timeout_seconds=3600)
+        processes = children.processes(children.engine_names(driver), rig.logs)
         with running(processes):
             yield System(acs, client, processes[0], processes)
         acs.shutdown()
 
 
-def megabytes(process: Process, field: str = "VmHWM") -> float:
-    """The most that it or one of its children has had resident, or with VmRSS has now."""
-    family = [process.pid, *(child.pid for child in psutil.Process(process.pid).children(recursive=True))]
-    status = "".join(Path(f"/proc/{pid}/status").read_text() for pid in family)
-    return max(map(int, re.findall(rf"{field}:\s+(\d+)", status))) / 1024
+def megabytes(processes: Sequence[Process], field: str = "VmHWM") -> dict[int, float]:
+    """The most that each of them and their children has had resident, or with VmRSS has now."""
+    parents = [psutil.Process(process.pid) for process in processes]
+    return {
+        one.pid: int(re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{one.pid}/status").read_text())[0]) / 1024
+        for parent in parents
+        for one in (parent, *parent.children())
+    }
 
 
 def definition(name: str, locations: int = 1, **more: object) -> Definition:

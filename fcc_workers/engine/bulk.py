@@ -23,6 +23,8 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import JSON, Insert, insert
 from sqlalchemy.sql.selectable import TableValuedAlias
 
+from fcc_models.tables.base import Timestamp
+
 
 def batch(rows: Sequence[object]) -> dict[str, str]:
     """The parameters for a statement built here. Rows are dicts, dataclasses or models."""
@@ -55,3 +57,8 @@ def any_of(target: ColumnElement[Any], values: Iterable[object]) -> ColumnElemen
     return target == any_(
         literal(list(values), ARRAY(BigInteger if target.type.python_type is int else Text))
     )
+
+
+# For statements that are built once, because building one takes longer than running it on a few rows.
+NOW = bindparam("now", type_=Timestamp)
+IDS = bindparam("ids", type_=ARRAY(BigInteger))

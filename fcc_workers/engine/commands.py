@@ -7,10 +7,12 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import (
-    ColumnElement,
     Connection,
+    Interval,
     Select,
     Text,
+    any_,
+    bindparam,
     case,
     cast,
     delete,
@@ -26,7 +28,7 @@ from fcc_models.tables import activations, campaigns, commands, failures, revisi
 from fcc_workers import db
 from fcc_workers.engine import failures as stored_failures
 from fcc_workers.engine import locking
-from fcc_workers.engine.bulk import any_of
+from fcc_workers.engine.bulk import IDS, NOW, any_of
 from fcc_workers.engine.transitions import Transitions
 from fcc_workers.settings import settings
 
@@ -61,61 +63,80 @@ class Command:
         return f"{self.activation_id}-{self.seq}"
 
 
-def expires_at() -> ColumnElement[datetime]:
-    """An ACTIVATE at its activation's end; a STOP when the watchdog stops waiting for its answer."""
-    graces = timedelta(seconds=settings().overrun_grace_seconds + settings().stop_grace_seconds)
-    return activations.c.ends_at + case((commands.c.type == "STOP", graces), else_=timedelta(0))
+def _graces() -> timedelta:
+    return timedelta(seconds=settings().overrun_grace_seconds + settings().stop_grace_seconds)
 
 
-def leased(tx: Connection, now: datetime, lease: str, row_ids: Sequence[int]) -> list[Command]:
-    """Those that are still to be sent under this lease."""
-    query: Select[*tuple[Any, ...]] = select(
+# An ACTIVATE expires at its activation's end, and a STOP when the watchdog stops waiting for its answer.
+EXPIRES_AT = activations.c.ends_at + case(
+    (commands.c.type == "STOP", bindparam("graces", type_=Interval, callable_=_graces)), else_=timedelta(0)
+)
+
+_LEASED: Select[*tuple[Any, ...]] = (
+    select(
         *commands.c["id", "type"],
         *campaigns.c["name", "id"],
         *activations.c["revision", "id"],
         commands.c.seq,
         *activations.c["starts_at", "ends_at"],
         case((commands.c.type == "ACTIVATE", cast(revisions.c.definition, Text))),
-    ).select_from(IN_FULL)
-    still = (commands.c.lease == lease) & (expires_at() > now)
-    return [Command(*row) for row in tx.execute(query.where(any_of(commands.c.id, row_ids), still)).all()]
+    )
+    .select_from(IN_FULL)
+    .where(commands.c.id == any_(IDS), commands.c.lease == bindparam("lease"), EXPIRES_AT > NOW)
+)
+
+
+def leased(tx: Connection, now: datetime, lease: str, row_ids: Sequence[int]) -> list[Command]:
+    """Those that are still to be sent under this lease."""
+    return [Command(*row) for row in tx.execute(_LEASED, {"ids": row_ids, "lease": lease, "now": now}).all()]
+
+
+_done = (
+    update(commands)
+    .where(commands.c.id == any_(IDS), commands.c.outcome.is_(None))
+    .values(outcome=bindparam("how"), detail=bindparam("why"), done_at=NOW, lease=None)
+    .returning(*commands.c["campaign_id", "activation_id", "seq"])
+    .cte("done")
+)
+# A campaign whose command is done is no longer stuck.
+_FINISH = delete(failures).where(failures.c.campaign_id == _done.c.campaign_id, failures.c.stage == "command")
+_FINISH_ANSWERED = _FINISH.add_cte(
+    update(activations)
+    .where(activations.c.id == _done.c.activation_id, activations.c.command_seq == _done.c.seq)
+    .values(accepted_at=NOW)
+    .cte("heard")
+)
 
 
 def finish(
     tx: Connection, now: datetime, row_ids: Sequence[int], outcome: str, detail: str | None = None
 ) -> None:
     """Mark as done those that are not yet. The watchdog's timeouts start here, unless they expired."""
-    done = (
-        update(commands)
-        .where(any_of(commands.c.id, row_ids), commands.c.outcome.is_(None))
-        .values(outcome=outcome, detail=detail, done_at=now, lease=None)
-        .returning(*commands.c["campaign_id", "activation_id", "seq"])
-        .cte("done")
-    )
-    unstick = delete(failures).where(
-        failures.c.campaign_id == done.c.campaign_id, failures.c.stage == "command"
-    )
-    if outcome != "expired":
-        its_latest = (activations.c.id == done.c.activation_id) & (activations.c.command_seq == done.c.seq)
-        unstick = unstick.add_cte(update(activations).where(its_latest).values(accepted_at=now).cte("heard"))
-    tx.execute(unstick)
+    statement = _FINISH if outcome == "expired" else _FINISH_ANSWERED
+    tx.execute(statement, {"ids": row_ids, "how": outcome, "why": detail, "now": now})
 
 
 def settle(tx: Connection, sent: Sequence[Command], refused: Mapping[str, str]) -> None:
     """Record the ACS's answer. A refused ACTIVATE fails its activation."""
-    reasons = {command: storable(refused[command.id]) for command in sent if command.id in refused}
-    failed = {command.activation_id: why for command, why in reasons.items() if command.type == "ACTIVATE"}
-    theirs = any_of(campaigns.c.id, (command.campaign_id for command in sent))
-    locked = locking.lock(tx, theirs, with_activations=any_of(activations.c.id, failed))
+    locking.hold(tx, [command.campaign_id for command in sent])
     now = db.now(tx)
-    with Transitions(tx, now, "ACS refusal") as move:
-        for campaign in locked.values():
-            for activation in list(campaign.activations):
-                if allows(activation.state, Event.ACS_FAILED):
-                    move.activation(campaign, activation, Event.ACS_FAILED, detail=failed[activation.id])
+    reasons = {command: storable(refused[command.id]) for command in sent if command.id in refused}
+    if failed := {command: why for command, why in reasons.items() if command.type == "ACTIVATE"}:
+        _fail_activations(tx, now, failed)
     for command, why in reasons.items():
         finish(tx, now, [command.row_id], "refused", why)
     finish(tx, now, [command.row_id for command in sent if command.id not in refused], "accepted")
+
+
+def _fail_activations(tx: Connection, now: datetime, reasons: Mapping[Command, str]) -> None:
+    theirs = any_of(campaigns.c.id, (command.campaign_id for command in reasons))
+    locked = locking.lock(tx, theirs, any_of(activations.c.id, (one.activation_id for one in reasons)))
+    with Transitions(tx, now, "ACS refusal") as move:
+        for command, why in reasons.items():
+            campaign = locked[command.campaign_id]
+            [activation] = campaign.activations  # A message holds one command of a campaign.
+            if allows(activation.state, Event.ACS_FAILED):
+                move.activation(campaign, activation, Event.ACS_FAILED, detail=why)
 
 
 def back_off(tx: Connection, lease: str, sent: Sequence[Command], error: Exception) -> None:
@@ -129,7 +150,7 @@ def back_off(tx: Connection, lease: str, sent: Sequence[Command], error: Excepti
         .values(
             lease=None,
             attempts=commands.c.attempts + 1,
-            due_at=func.least(later, expires_at()),
+            due_at=func.least(later, EXPIRES_AT),
             detail=stored_failures.summary(error),
         )
     )

@@ -1,29 +1,27 @@
 """A row that failed alone: its message and stack trace, and the back-off that lets the others carry on."""
 
-from collections.abc import Sequence
 from datetime import datetime, timedelta
 from traceback import format_exception, format_exception_only
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, and_, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, any_, bindparam, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from fcc_models.fields import storable
 from fcc_models.tables import campaigns, commands, failures
-from fcc_workers.engine.bulk import any_of
+from fcc_workers.engine.bulk import IDS, NOW
 
 Stage = Literal["transition", "command"]
 SECOND = timedelta(seconds=1)
 
 
-def may_try(
-    campaign_id: ColumnElement[int], stage: Stage, now: datetime, only: Sequence[int] | None
-) -> ColumnElement[bool]:
-    """Every claim's guard. `only` is the part of a failed batch that this tick is to try."""
+def may_try(campaign_id: ColumnElement[int], stage: Stage) -> ColumnElement[bool]:
+    """Every claim's guard. The parameter `only` is None, or the part of a failed batch to be tried."""
+    only = bindparam("only", type_=IDS.type)
     backing_off = exists().where(
-        failures.c.campaign_id == campaign_id, failures.c.stage == stage, failures.c.retry_at > now
+        failures.c.campaign_id == campaign_id, failures.c.stage == stage, failures.c.retry_at > NOW
     )
-    return ~backing_off if only is None else and_(~backing_off, any_of(campaign_id, only))
+    return ~backing_off & (only.is_(None) | (campaign_id == any_(only)))
 
 
 def summary(error: BaseException) -> str:

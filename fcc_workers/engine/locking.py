@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, any_, select
 
 from fcc_models.machines import activation, campaign
 from fcc_models.schedule import Timetable
 from fcc_models.tables import activations, campaigns
 from fcc_workers.engine import failures
-from fcc_workers.engine.bulk import any_of
+from fcc_workers.engine.bulk import IDS
 
 
 @dataclass(slots=True)
@@ -56,19 +56,28 @@ class Campaign:
 
 
 Where = ColumnElement[bool]
-LIVE = activations.c.state.in_(activation.LIVE)
 CAMPAIGNS = select(
     *campaigns.c[
         "id", "name", "state", "revision", "timetable", "scheduled_at", "command_seq", "requested_at"
     ]
 )
-_ACTIVATIONS = select(*(activations.c[column.name] for column in fields(Activation)))
+_ACTIVATIONS = select(*(activations.c[column.name] for column in fields(Activation))).where(
+    activations.c.campaign_id == any_(IDS)
+)
+_LIVE_ACTIVATIONS = _ACTIVATIONS.where(activations.c.state.in_(activation.LIVE))
+_IN_ID_ORDER = CAMPAIGNS.order_by(campaigns.c.id).with_for_update(key_share=True)
+_HOLD = _IN_ID_ORDER.with_only_columns(campaigns.c.id).where(campaigns.c.id == any_(IDS))
+_MAY_TRY = failures.may_try(campaigns.c.id, "transition")
 
 
-def lock(tx: Connection, which: Where, with_activations: Where = LIVE) -> dict[int, Campaign]:
+def lock(tx: Connection, which: Where, with_activations: Where | None = None) -> dict[int, Campaign]:
     """For requests, reports and the bridge: wait for each lock, in id order. Read the clock afterwards."""
-    query = CAMPAIGNS.where(which).order_by(campaigns.c.id).with_for_update(key_share=True)
-    return _read(tx, query, with_activations)
+    return _read(tx, tx.execute(_IN_ID_ORDER.where(which)).all(), with_activations)
+
+
+def hold(tx: Connection, ids: Sequence[int]) -> None:
+    """The same locks, for one who makes no transition and so need not read."""
+    tx.execute(_HOLD, {"ids": ids})
 
 
 def claim(
@@ -77,18 +86,19 @@ def claim(
     now: datetime,
     limit: int,
     only: Sequence[int] | None,
-    with_activations: Where = LIVE,
+    with_activations: Where | None = None,
 ) -> dict[int, Campaign]:
     """For ticks: pass over campaigns that are locked, or that are backing off after a failure."""
-    query = due.where(failures.may_try(campaigns.c.id, "transition", now, only)).limit(limit)
-    return _read(tx, query.with_for_update(key_share=True, skip_locked=True, of=campaigns), with_activations)
+    query = due.where(_MAY_TRY).limit(limit).with_for_update(key_share=True, skip_locked=True, of=campaigns)
+    return _read(tx, tx.execute(query, {"now": now, "only": only}).all(), with_activations)
 
 
-def _read(tx: Connection, query: Select[*tuple[Any, ...]], with_activations: Where) -> dict[int, Campaign]:
-    locked = {row[0]: Campaign(*row) for row in tx.execute(query).all()}
+def _read(tx: Connection, rows: Sequence[Row[*tuple[Any, ...]]], which: Where | None) -> dict[int, Campaign]:
+    """With their live activations, unless `which` asks for others."""
+    locked = {row[0]: Campaign(*row) for row in rows}
     if locked:
         # A statement of its own, because one that locks still sees other tables as they were when it began.
-        afresh = _ACTIVATIONS.where(any_of(activations.c.campaign_id, locked), with_activations)
-        for row in tx.execute(afresh).all():
+        afresh = _LIVE_ACTIVATIONS if which is None else _ACTIVATIONS.where(which)
+        for row in tx.execute(afresh, {"ids": list(locked)}).all():
             locked[row.campaign_id].activations.append(Activation(*row))
     return locked

@@ -6,7 +6,7 @@ A refusal by a campaign is returned, not raised, because it is remembered too an
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from fcc_models.machines.campaign import Event, State, allows
 from fcc_models.refusal import Answer, Refusal
@@ -20,6 +20,11 @@ from fcc_workers.engine.transitions import Transitions
 
 MAX_AHEAD = timedelta(minutes=1)
 Choice = tuple[Event, Span | None]
+
+_RECALL = select(*requests.c["asked", "answer"]).filter_by(
+    campaign_id=bindparam("campaign_id"), request_id=bindparam("request_id")
+)
+_REMEMBER = insert(requests)
 
 
 def activate(tx: Connection, request: Activate, cause: str, task_id: str | None = None) -> Answer:
@@ -85,8 +90,8 @@ def _once(
     now, request_id = db.now(tx), request.request_id or task_id
     asked = {"task": verb, **request.model_dump(mode="json", exclude={"request_id"}, exclude_defaults=True)}
 
-    same_id = (requests.c.campaign_id == campaign.id) & (requests.c.request_id == request_id)
-    if request_id and (first := tx.execute(select(*requests.c["asked", "answer"]).where(same_id)).first()):
+    key = {"campaign_id": campaign.id, "request_id": request_id}
+    if request_id and (first := tx.execute(_RECALL, key).first()):
         if first.asked == asked:
             return dict(first.answer)
         reused = f"request_id {request_id!r} was used for another request: {first.asked}"
@@ -111,8 +116,7 @@ def _once(
             "command_published": move.counts()["commands"] > 0,
         }
     if request_id:
-        remembered = {"campaign_id": campaign.id, "request_id": request_id, "asked": asked, "answer": answer}
-        tx.execute(insert(requests), {**remembered, "created_at": now})
+        tx.execute(_REMEMBER, {**key, "asked": asked, "answer": answer, "created_at": now})
     return answer
 
 

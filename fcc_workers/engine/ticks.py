@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Text, bindparam, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from fcc_models.tables import ticks
-from fcc_models.tables.base import Timestamp
+from fcc_workers.engine.bulk import NOW
 from fcc_workers.engine.failures import Stage
 
 Claimed = TypeVar("Claimed")
@@ -34,11 +34,11 @@ class Pass(Generic[Claimed]):
     stage: Stage = "transition"
 
 
-_name, _now = bindparam("tick", type_=Text), bindparam("now", type_=Timestamp)
+_name = bindparam("tick", type_=Text)
 # Of two ticks at once, one leaves the mark. The other does not wait for it: it may be frozen.
-_alone = select(_name, _now).where(func.pg_try_advisory_xact_lock(func.hashtext("fcc tick " + _name)))
+_alone = select(_name, NOW).where(func.pg_try_advisory_xact_lock(func.hashtext("fcc tick " + _name)))
 _MARK = insert(ticks).from_select(ticks.c.keys(), _alone)
-_MARK = _MARK.on_conflict_do_update(constraint=ticks.primary_key, set_={"committed_at": _now})
+_MARK = _MARK.on_conflict_do_update(constraint=ticks.primary_key, set_={"committed_at": NOW})
 
 
 def mark(tx: Connection, name: str, now: datetime) -> None:

@@ -9,7 +9,7 @@ from fcc_workers.acs.bridge import deliver
 from fcc_workers.celery import app
 from fcc_workers.engine.commands import Command, any_due
 from fcc_workers.settings import settings
-from fcc_workers.tasks import runner
+from fcc_workers.tasks import sends
 from fcc_workers.tasks.base import Tick
 
 
@@ -19,11 +19,10 @@ def bridge(lease: str, commands: list[list[Any]]) -> dict[str, int]:
     """Each command is [row id, type, campaign]. All but the id is only for whoever looks at the queue."""
 
     def again(part: Sequence[Command]) -> None:
-        runner.send_to_bridge(lease, [[command.row_id, command.type, command.campaign] for command in part])
+        sends.to_bridge(lease, [[command.row_id, command.type, command.campaign] for command in part])
 
     counts = deliver(drivers.chosen(), lease, [command[0] for command in commands], again)
     with db.transaction() as tx:
         waiting = any_due(tx)
-    if waiting:
-        runner.wake_outbox()
+    sends.end_wake_up(again=waiting)
     return counts

@@ -6,7 +6,7 @@ from fcc_models.refusal import Answer, Refusal, parse
 from fcc_workers import db
 from fcc_workers.celery import app
 from fcc_workers.engine.calls import CALLS, Call, may_have_commands
-from fcc_workers.tasks import runner
+from fcc_workers.tasks import sends
 from fcc_workers.tasks.base import Answering
 
 CAUSE = "task"
@@ -23,7 +23,7 @@ def _register(name: str, call: Call[Any]) -> None:
         except Refusal as refusal:
             return refusal.answer()
         if may_have_commands(answer):
-            runner.wake_outbox()
+            sends.wake_outbox()
         return answer
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from fcc_workers.celery import app
 from fcc_workers.engine.passes import outbox, reactivation, schedule, watchdog
 from fcc_workers.settings import settings
-from fcc_workers.tasks import runner
+from fcc_workers.tasks import runner, sends
 from fcc_workers.tasks.base import Tick
 
 MAX_QUEUED_FOR_THE_BRIDGE = 3
@@ -28,11 +28,13 @@ def watchdog_tick(task: Any, /, only: list[int] | None = None) -> dict[str, int]
     return runner.run(watchdog.PASS, only, lag=_time_in_queue(task.request.expires))
 
 
-@app.task(name="fcc.tick.outbox", base=Tick, bind=True)
-def outbox_tick(task: Any, /, only: list[int] | None = None) -> dict[str, int]:
+@app.task(name="fcc.tick.outbox", base=Tick)
+def outbox_tick(only: list[int] | None = None) -> dict[str, int]:
     """A backlog waits in PostgreSQL, where no lease runs out on it and a STOP can pass it."""
-    queued = task.backend.client.llen("fcc.acs")
-    return runner.run(outbox.PASS, only, hold=queued >= MAX_QUEUED_FOR_THE_BRIDGE)
+    counts = runner.run(outbox.PASS, only, hold=sends.waiting_for_bridge() >= MAX_QUEUED_FOR_THE_BRIDGE)
+    if not counts["leased"]:
+        sends.end_wake_up()
+    return counts
 
 
 def _time_in_queue(expires: str | None) -> timedelta:

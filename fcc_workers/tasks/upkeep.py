@@ -6,7 +6,7 @@ from fcc_workers.engine import ticks
 from fcc_workers.engine.passes import retention
 from fcc_workers.health import alerts
 from fcc_workers.settings import settings
-from fcc_workers.tasks import runner
+from fcc_workers.tasks import sends
 from fcc_workers.tasks.base import Tick
 
 
@@ -17,7 +17,7 @@ def retention_tick() -> dict[str, int]:
         pruned = retention.prune(tx, now, settings().batch_size)
         ticks.mark(tx, "retention", now)
     if settings().batch_size in pruned.values():
-        runner.enqueue("retention")
+        sends.enqueue("retention")
     return pruned
 
 

@@ -8,7 +8,7 @@ import uvicorn
 
 from fcc_workers import db
 from fcc_workers.settings import settings
-from fcc_workers.tasks import runner
+from fcc_workers.tasks import sends
 from fcc_workers.web.app import create_app
 
 log = logging.getLogger(__name__)
@@ -18,7 +18,7 @@ def serve() -> None:
     chosen = settings()
     db.engine()  # A missing or malformed URL is told now, and not at the first request.
     chosen.require("broker_url")
-    app = create_app(_in_the_background(runner.wake_outbox))
+    app = create_app(_in_the_background(sends.wake_outbox))
     # No access log: it would hold a token that someone put in a URL, and every open page's refreshes.
     uvicorn.run(app, host=chosen.listen, port=chosen.http_port, access_log=False, timeout_graceful_shutdown=5)
 

@@ -16,7 +16,7 @@ MUTATIONS = {
     ),
     "republishing": (
         "fcc_workers/engine/passes/outbox.py",
-        {"commands.c.due_at <= now,": "commands.c.due_at <= now, commands.c.lease.is_(None),"},
+        {"commands.c.due_at <= NOW,": "commands.c.due_at <= NOW, commands.c.lease.is_(None),"},
     ),
     "command-order": ("fcc_workers/engine/passes/outbox.py", {" NEXT_IN_LINE,": ""}),
 }

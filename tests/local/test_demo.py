@@ -3,7 +3,7 @@ import re
 from fcc_workers.local.ports import free_port
 
 
-def test_the_demo_completes_whatever_the_settings_say_and_leaves_nothing(
+def test_the_demo_completes_whatever_the_settings_say_and_leaves_only_its_report(
     fcc, configure, monkeypatch, tmp_path
 ):
     configure(database_url=f"postgresql://127.0.0.1:{free_port()}/real", acs="webhook", batch_size="many")
@@ -16,4 +16,5 @@ def test_the_demo_completes_whatever_the_settings_say_and_leaves_nothing(
     assert len(re.findall(r"(?m)^10000\d\d +.*\d+ +\d+ +\d+ *$", demo.stdout)) == 10
     assert "\x1b" not in demo.stdout
     assert "Traceback" not in demo.stderr
-    assert list(tmp_path.iterdir()) == []
+    [report] = tmp_path.iterdir()
+    assert str(report) in demo.stdout and "imulated" in report.read_text()

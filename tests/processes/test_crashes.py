@@ -58,6 +58,18 @@ def test_a_request_waits_out_a_postgres_crash(celery_setup, beat, celery_client,
     assert acs.wait_for("kansas", seq=2)["type"] == "STOP"
 
 
+def test_an_answer_waits_for_redis(celery_setup, celery_client, database):
+    celery_client.ok("create", definitions=[definition("kansas")])
+    with psycopg.connect(database) as holder:
+        holder.execute("LOCK commands IN SHARE MODE")
+        activate = celery_client.send("activate", campaign="kansas")
+        wait_for(lambda: sql(database, WAITING) == [(1,)])
+        celery_setup.broker.kill()
+    wait_for(lambda: celery_setup.worker.logs().count("Failed operation _store_result") > 6)
+    celery_setup.broker.restart()
+    assert activate.get(timeout=60)["state"] == "RUNNING"
+
+
 def test_commands_wait_in_order_for_an_acs_that_is_down(celery_setup, beat, celery_client, acs, database):
     acs.stop()
     celery_client.ok("create", definitions=[definition("kansas")])

@@ -5,7 +5,7 @@ import sys
 
 WAKE_AS_THE_CONNECTION_BREAKS = """
 import kombu, redis
-from fcc_workers.tasks import runner
+from fcc_workers.tasks import sends
 
 def break_once(*_, **__):
     kombu.Queue.declare = declare
@@ -13,7 +13,7 @@ def break_once(*_, **__):
     raise redis.ConnectionError
 
 declare, kombu.Queue.declare = kombu.Queue.declare, break_once
-runner.wake_outbox()
+sends.wake_outbox()
 """
 # A worker lives through its connection's `connection_errors`, and exits on any other.
 ACKNOWLEDGE_ON_A_LOST_CONNECTION = """

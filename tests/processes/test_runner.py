@@ -50,6 +50,16 @@ def test_one_tick_works_off_a_backlog_and_little_of_it_waits_in_redis(
     assert [acs.wait_for(name, seq=1)["type"] for name in names] == ["ACTIVATE"] * 15
 
 
+def test_no_wake_up_is_lost_among_many(spawn, celery_client, acs):
+    spawn("ticks", "control", "acs")  # No beat, whose next tick would make up for one.
+    names = [f"c{n}" for n in range(20)]
+    celery_client.ok("create", definitions=[definition(name) for name in names])
+    for name in names:
+        celery_client.ok("activate", campaign=name)
+        celery_client.ok("stop", campaign=name)
+    assert [acs.wait_for(name, seq=2)["type"] for name in names] == ["STOP"] * 20
+
+
 def test_the_watchdog_judges_as_of_when_it_was_sent(spawn, celery_client, database):
     spawn("reports", "control")
     celery_client.ok("create", definitions=[definition("kansas")])

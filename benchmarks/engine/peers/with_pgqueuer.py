@@ -1,10 +1,11 @@
-"""PGQueuer on asyncpg, run by its own command: with its default batch of 10, and with 100."""
+"""PGQueuer on asyncpg and uvloop, as its own command runs it: with its default batch of 10, and with 100."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+import sys
+from collections.abc import Awaitable, Callable
 
 import asyncpg
+import uvloop
 from pgqueuer import PgQueuer
 from pgqueuer.db import AsyncpgDriver
 from pgqueuer.models import Job
@@ -15,8 +16,7 @@ from fcc_workers.local.children import Child
 from fcc_workers.settings import settings
 
 
-@asynccontextmanager
-async def worker() -> AsyncIterator[PgQueuer]:
+async def work(batch_size: int) -> None:
     queuer = PgQueuer(AsyncpgDriver(await asyncpg.connect(settings().database_url)))
 
     @queuer.entrypoint("nothing")
@@ -24,7 +24,7 @@ async def worker() -> AsyncIterator[PgQueuer]:
         pass
 
     print("ready")
-    yield queuer
+    await queuer.run(batch_size=batch_size)
 
 
 async def _with_queries(use: Callable[[Queries], Awaitable[object]]) -> None:
@@ -33,10 +33,14 @@ async def _with_queries(use: Callable[[Queries], Awaitable[object]]) -> None:
     await connection.close()
 
 
-def peer(flags: str = "") -> Peer:
+def peer(batch_size: int) -> Peer:
     return Peer(
-        2 * [Child(f"-m pgqueuer run {__name__}:worker --log-level INFO {flags}", "ready")],
+        2 * [Child(f"-m {__name__} {batch_size}", "ready")],
         lambda n: asyncio.run(_with_queries(lambda q: q.enqueue(["nothing"] * n, [None] * n, [0] * n))),
         "SELECT id FROM pgqueuer",
         lambda: asyncio.run(_with_queries(Queries.install)),
     )
+
+
+if __name__ == "__main__":
+    uvloop.run(work(int(sys.argv[1])))

@@ -6,11 +6,11 @@ from itertools import accumulate
 from secrets import token_hex
 from typing import NamedTuple
 
-from sqlalchemy import Connection, case, exists, func, select, update
+from sqlalchemy import Connection, any_, bindparam, case, exists, func, select, update
 
 from fcc_models.tables import activations, campaigns, commands, failures, revisions
-from fcc_workers.engine.bulk import any_of
-from fcc_workers.engine.commands import IN_FULL, WAITING, expires_at, finish
+from fcc_workers.engine.bulk import IDS, NOW
+from fcc_workers.engine.commands import EXPIRES_AT, IN_FULL, WAITING, finish
 from fcc_workers.engine.failures import may_try
 from fcc_workers.engine.ticks import Outcome, Pass
 from fcc_workers.settings import settings
@@ -51,27 +51,30 @@ _FAILED_BEFORE = exists().where(
 )
 
 
-def claim(tx: Connection, now: datetime, limit: int, only: Sequence[int] | None) -> dict[int, Due]:
-    query = (
-        select(
-            *commands.c["id", "type", "campaign_id"],
-            campaigns.c.name,
-            case((commands.c.type == "ACTIVATE", revisions.c.size), else_=0) + ENVELOPE_BYTES,
-            (expires_at() <= now) | _NEVER_ACTIVATED,
-            _FAILED_BEFORE,
-        )
-        .select_from(IN_FULL)
-        .where(
-            WAITING,
-            commands.c.due_at <= now,
-            NEXT_IN_LINE,
-            may_try(commands.c.campaign_id, "command", now, only),
-        )
-        .order_by(commands.c.type.desc(), commands.c.due_at)  # STOPs first.
-        .limit(limit)
-        .with_for_update(key_share=True, skip_locked=True, of=commands)
+_CLAIM = (
+    select(
+        *commands.c["id", "type", "campaign_id"],
+        campaigns.c.name,
+        case((commands.c.type == "ACTIVATE", revisions.c.size), else_=0) + ENVELOPE_BYTES,
+        (EXPIRES_AT <= NOW) | _NEVER_ACTIVATED,
+        _FAILED_BEFORE,
     )
-    return {row.campaign_id: Due._make(row) for row in tx.execute(query).all()}
+    .select_from(IN_FULL)
+    .where(WAITING, commands.c.due_at <= NOW, NEXT_IN_LINE, may_try(commands.c.campaign_id, "command"))
+    .order_by(commands.c.type.desc(), commands.c.due_at)  # STOPs first.
+    .limit(bindparam("limit"))
+    .with_for_update(key_share=True, skip_locked=True, of=commands)
+)
+_LEASE = (
+    update(commands)
+    .where(commands.c.id == any_(IDS), activations.c.id == commands.c.activation_id)
+    .values(lease=bindparam("token"), due_at=func.least(bindparam("until", type_=NOW.type), EXPIRES_AT))
+)
+
+
+def claim(tx: Connection, now: datetime, limit: int, only: Sequence[int] | None) -> dict[int, Due]:
+    rows = tx.execute(_CLAIM, {"now": now, "limit": limit, "only": only}).all()
+    return {due.campaign_id: due for due in map(Due._make, rows)}
 
 
 def apply(tx: Connection, now: datetime, claimed: Sequence[Due]) -> Outcome:
@@ -82,11 +85,8 @@ def apply(tx: Connection, now: datetime, claimed: Sequence[Due]) -> Outcome:
     fitting = sum(total <= MAX_BYTES for total in accumulate(due.size for due in wanted))
     leased, lease = wanted[: max(fitting, 1)], token_hex(8)
     if leased:
-        runs_out = func.least(now + timedelta(seconds=settings().command_lease_seconds), expires_at())
-        theirs = any_of(commands.c.id, (due.id for due in leased)) & (
-            activations.c.id == commands.c.activation_id
-        )
-        tx.execute(update(commands).where(theirs).values(lease=lease, due_at=runs_out))
+        until = now + timedelta(seconds=settings().command_lease_seconds)
+        tx.execute(_LEASE, {"ids": [due.id for due in leased], "token": lease, "until": until})
 
     # Commands that have failed alone travel apart, so that they cannot fail a healthy batch again.
     parts = (
