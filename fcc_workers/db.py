@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import TypeVar
 
+import psycopg
 from sqlalchemy import Connection, Engine, create_engine, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
@@ -51,6 +52,7 @@ def _engine(url: str, pid: int) -> Engine:
     }
     return create_engine(
         address,
+        module=psycopg,  # Imported before workers fork, so that no first task waits for it.
         pool_pre_ping=True,
         hide_parameters=True,  # Errors reach Flower, and parameters hold subscriber ids.
         connect_args={**limits, "prepare_threshold": None, "application_name": "fcc-workers"},

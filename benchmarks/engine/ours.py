@@ -28,8 +28,8 @@ def burst(rig: Rig, count: int) -> Figures:
 def stop_when_idle(rig: Rig) -> Figures:
     with system.started(rig) as ours:
         took = []
-        for name in _running(ours, 500):
-            time.sleep(0.03)
+        for name in _running(ours, 200):
+            time.sleep(0.15)
             took.append(_stop(ours, name))
         p99 = quantiles(took, n=100)[98]
         return {"Stop when idle, median, ms": median(took), "Stop when idle, p99, ms": p99, **memory(ours)}

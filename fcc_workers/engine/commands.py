@@ -2,9 +2,8 @@
 
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     Connection,
@@ -44,8 +43,7 @@ IN_FULL = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Command:
+class Command(NamedTuple):
     row_id: int
     type: str
     campaign: str
@@ -88,7 +86,9 @@ _LEASED: Select[*tuple[Any, ...]] = (
 
 def leased(tx: Connection, now: datetime, lease: str, row_ids: Sequence[int]) -> list[Command]:
     """Those that are still to be sent under this lease."""
-    return [Command(*row) for row in tx.execute(_LEASED, {"ids": row_ids, "lease": lease, "now": now}).all()]
+    return [
+        Command._make(row) for row in tx.execute(_LEASED, {"ids": row_ids, "lease": lease, "now": now}).all()
+    ]
 
 
 _done = (

@@ -24,5 +24,6 @@ def bridge(lease: str, commands: list[list[Any]]) -> dict[str, int]:
     counts = deliver(drivers.chosen(), lease, [command[0] for command in commands], again)
     with db.transaction() as tx:
         waiting = any_due(tx)
-    sends.end_wake_up(again=waiting)
+    if waiting:
+        sends.wake_outbox()
     return counts

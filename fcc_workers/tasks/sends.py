@@ -1,5 +1,6 @@
 """What we send ourselves. Any of it may be lost: beat's next tick finds the same work in PostgreSQL."""
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -10,8 +11,8 @@ from redis import RedisError
 from fcc_workers.celery import app
 from fcc_workers.settings import settings
 
-UNDER_WAY, WANTED = "fcc.wake-up.under-way", "fcc.wake-up.wanted"
-UNDER_WAY_MS = 250  # A wake-up that is lost, or waits for a slow ACS, holds back others for no longer.
+WAKING, JUST_WOKEN = "fcc.outbox.waking", "fcc.outbox.just-woken"
+GATHER_MS = 100
 
 
 def enqueue(tick: str, **arguments: object) -> None:
@@ -30,20 +31,16 @@ def waiting_for_bridge() -> int:
 
 
 def wake_outbox() -> None:
-    """One wake-up at a time, so that commands gather under load. It only saves time, and so fails nothing."""
+    """Unless a wake-up is on its way. It only saves time, and so its failure fails nothing."""
     with suppress(BrokerError, RedisError):
-        _redis().set(WANTED, 1)
-        if _redis().set(UNDER_WAY, 1, nx=True, px=UNDER_WAY_MS):
-            _redis().delete(WANTED)
-            enqueue("outbox")
+        if _redis().set(WAKING, 1, nx=True, ex=1):
+            enqueue("outbox", woken=True)
 
 
-def end_wake_up(*, again: bool = False) -> None:
-    """For a wake-up's last task: the bridge, or an outbox tick that sent it nothing."""
-    with suppress(RedisError):
-        _redis().delete(UNDER_WAY)
-        if again or _redis().exists(WANTED):
-            wake_outbox()
+def gather() -> None:
+    """Keeps wake-ups apart, so that a lone command leaves at once and a stream of them in batches."""
+    time.sleep(max(_redis().pttl(JUST_WOKEN), 0) / 1000)
+    _redis().pipeline().set(JUST_WOKEN, 1, px=GATHER_MS).delete(WAKING).execute()
 
 
 def _redis() -> Any:

@@ -29,12 +29,11 @@ def watchdog_tick(task: Any, /, only: list[int] | None = None) -> dict[str, int]
 
 
 @app.task(name="fcc.tick.outbox", base=Tick)
-def outbox_tick(only: list[int] | None = None) -> dict[str, int]:
+def outbox_tick(only: list[int] | None = None, woken: bool = False) -> dict[str, int]:
     """A backlog waits in PostgreSQL, where no lease runs out on it and a STOP can pass it."""
-    counts = runner.run(outbox.PASS, only, hold=sends.waiting_for_bridge() >= MAX_QUEUED_FOR_THE_BRIDGE)
-    if not counts["leased"]:
-        sends.end_wake_up()
-    return counts
+    if woken:
+        sends.gather()
+    return runner.run(outbox.PASS, only, hold=sends.waiting_for_bridge() >= MAX_QUEUED_FOR_THE_BRIDGE)
 
 
 def _time_in_queue(expires: str | None) -> timedelta:
