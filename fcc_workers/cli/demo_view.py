@@ -65,7 +65,7 @@ class View:
 def print_results() -> None:
     with db.transaction() as tx:
         rows = tx.execute(_BY_LOCATION).all()
-    print("Simulated results, as means per location:\n")
+    print("\nSimulated results, as means per location:\n")
     print_table(["Location", "Down Mbit/s", "Up Mbit/s", "Latency ms", "ok", "crosstalk", "failed"], rows)
 
 
