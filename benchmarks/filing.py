@@ -1,6 +1,6 @@
 """Times archive, verdict and export on a full week, and on ten times as many locations.
 
-    uv run python benchmarks/filing.py [LOCATIONS ...]
+    uv run python -m benchmarks.filing [LOCATIONS ...]
 
 Each step runs in a new process on a throw-away PostgreSQL. Its time leaves out that process's start-up, and
 its memory is that process's peak.

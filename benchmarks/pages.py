@@ -1,6 +1,6 @@
 """Times each page and /metrics, with 10,000 campaigns and a full week of results in the database.
 
-    uv run python benchmarks/pages.py
+    uv run python -m benchmarks.pages
 
 The server is a process of its own, on throw-away servers. Its clock stands in the week's last minute. The
 pages are timed twice: with the other campaigns waiting for a later week, and with all of them running.
@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import httpx
 from sqlalchemy import text
 
-from fcc_models.definition import Definition
+from benchmarks.engine.system import definition
 from fcc_models.requests import Activate
 from fcc_workers import db
 from fcc_workers.engine import definitions, ingest, requests
@@ -60,32 +60,12 @@ def set_clock(now: datetime) -> None:
     db.now = lambda tx: now
 
 
-def definition(name: str, week_of: str, locations: int) -> Definition:
-    host = "speed.example.net"
-    return Definition.model_validate(
-        {
-            "name": name,
-            "timezone": "America/Chicago",
-            "download_mbps": 25,
-            "upload_mbps": 3,
-            "schedule": {"week_of": week_of},
-            "targets": {
-                "download_url": f"http://{host}/",
-                "upload_url": f"http://{host}/",
-                "ping_host": host,
-            },
-            "locations": [
-                {"location_id": f"{1_000_000 + n}", "subscriber_id": f"S{n}", "device": f"SN{n}"}
-                for n in range(locations)
-            ],
-        }
-    )
-
-
 def fill() -> None:
     with db.transaction(long=True) as tx:
         set_clock(OPENS)
-        definitions.create(tx, [definition("week", "2027-01-11", LOCATIONS)], "benchmark")
+        definitions.create(
+            tx, [definition("week", LOCATIONS, schedule={"week_of": "2027-01-11"})], "benchmark"
+        )
         for day in range(7):
             set_clock(OPENS + timedelta(days=day))
             requests.activate(tx, Activate(campaign="week"), "benchmark")
@@ -95,7 +75,7 @@ def fill() -> None:
                 ingest.ingest(tx, [{"type": "completed", "activation_id": running}], "benchmark")
         tx.execute(text("DELETE FROM activations WHERE state = 'STOPPED'"))  # The superseded ones.
         assert tx.execute(RESULTS).rowcount == LOCATIONS * (2520 + 2 * 42)
-        others = [definition(f"other-{n}", "2027-02-01", 1) for n in range(1, CAMPAIGNS)]
+        others = [definition(f"other-{n}", schedule={"week_of": "2027-02-01"}) for n in range(1, CAMPAIGNS)]
         definitions.create(tx, others, "benchmark")
         tx.execute(FAILURES, {"now": NOW})
         ingest.ingest(tx, [{"type": "unknown", "number": n} for n in range(1000)], "benchmark")

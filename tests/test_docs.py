@@ -3,6 +3,7 @@ import tomllib
 from pathlib import Path
 from runpy import run_path
 
+import pytest
 import typer
 
 from fcc_models.definition import Definition
@@ -30,3 +31,13 @@ def test_the_commands_page_names_every_command():
 def test_the_definition_on_its_page_is_valid():
     (example,) = re.findall(r"```toml\n(.*?)```", (DOCS / "campaigns.md").read_text(), re.DOTALL)
     assert Definition.model_validate(tomllib.loads(example)).schedule.week_of
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", line.lower()).replace(" ", "-") for line in headings]

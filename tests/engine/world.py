@@ -8,6 +8,7 @@ from fcc_models.requests import Activate, Request
 from fcc_workers import db
 from fcc_workers.engine import commands, definitions, ingest, invariants, requests, status
 from fcc_workers.engine.passes import outbox, reactivation, schedule, watchdog
+from tests.harness import campaigns
 
 PASSES = {module.PASS.name: module.PASS for module in (schedule, reactivation, watchdog, outbox)}
 WEEK = {"week_of": "2027-01-11"}
@@ -19,19 +20,8 @@ def at(day, time="18:00"):
 
 
 def definition(name="kansas", **changes):
-    return {
-        "name": name,
-        "timezone": "America/Chicago",
-        "download_mbps": 25,
-        "upload_mbps": 3,
-        "targets": {
-            "download_url": "http://speed.example.net/1G.bin",
-            "upload_url": "http://speed.example.net/upload",
-            "ping_host": "speed.example.net",
-        },
-        "locations": [{"location_id": "1000001", "subscriber_id": "S0001", "device": "SN0001"}],
-        **changes,
-    }
+    """At the profile's own cadence."""
+    return campaigns.definition(name, **{"cadence": {}, **changes})
 
 
 def result(activation_id, started_at="2027-01-11T18:04:00-06:00", **changes):
