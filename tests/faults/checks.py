@@ -146,9 +146,21 @@ def every_slot_has_one_result(records):
         for location in CAMPAIGNS[activation.campaign]["locations"]:
             for kind in SLOT_SECONDS:
                 probe = activation.campaign, location["location_id"], kind
+                taken = _taken_until(activation, kind, results[probe], activations)
                 for start, end in _slots(activation, kind):
-                    if not any(start <= result.started_at < end for result in results[probe]):
+                    if start > taken and not any(start <= r.started_at < end for r in results[probe]):
                         yield f"{probe} has no result for {start:%T.%f} in {activation.id}"
+
+
+def _taken_until(activation, kind, results, activations):
+    """An earlier activation measures until its STOP arrives, in slots that need not line up with these."""
+
+    def of_such_a_one(result):
+        other, at = activations[result.activation_id], result.started_at
+        return other.ordinal < activation.ordinal and _slot(other, kind, at) != _slot(activation, kind, at)
+
+    since_its_start = (result for result in results if result.started_at >= activation.starts_at)
+    return max((result.started_at for result in filter(of_such_a_one, since_its_start)), default=EPOCH)
 
 
 def _slot(activation, kind, instant):

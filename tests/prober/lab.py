@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import count
 
@@ -132,7 +132,7 @@ class Lab:
         with db.transaction() as tx:
             requests.pause(tx, Request(campaign=activate.campaign), "test")
             tx.execute(update(activations).filter_by(id=activate.activation_id).values(stopped_at=self.now))
-        return replace(activate, type="STOP", seq=activate.seq + 1, definition=None)
+        return activate._replace(type="STOP", seq=activate.seq + 1, definition=None)
 
     def run(self, until=None):
         """Until a condition holds, for some seconds, or until there is nothing left to do."""

@@ -1,7 +1,6 @@
 """Every slot ends in exactly one result, whatever crashes, repeats or stops."""
 
 import random
-from dataclasses import replace
 from datetime import UTC, datetime
 
 from sqlalchemy import event
@@ -70,6 +69,15 @@ def test_slots_of_an_outage_are_failed_and_not_run_late(lab):
     assert len(lab.runs("latency")) == 2
 
 
+def test_a_start_in_a_slots_last_millisecond_gives_a_result_inside_that_slot(lab):
+    schedule, opens = open_window()
+    lab.now = opens + seconds(59.9995)
+    lab.activate(window=180, schedule=schedule)
+    lab.now += seconds(61)
+    lab.run()
+    assert slot_numbers(lab.results(kind="latency"), opens, 60) == [0, 1, 2]
+
+
 def test_slots_count_from_the_opening_and_those_before_the_start_give_nothing(lab):
     schedule, opens = open_window()
     lab.now = opens + seconds(130)
@@ -93,7 +101,7 @@ def test_a_repeated_or_overtaken_command_does_nothing(lab):
     command = lab.activate()
     lab.run(70)
     accept(lab.routers, [command])
-    accept(lab.routers, [replace(command, type="STOP", definition=None)])
+    accept(lab.routers, [command._replace(type="STOP", definition=None)])
     lab.run(50)
     assert lab.statuses(kind="latency") == ["ok"] * 2
     accept(lab.routers, [lab.pause(command)])

@@ -37,8 +37,9 @@ def retry(round: Round, probe: Probe, failure: Failure, tried_at: datetime) -> N
 def _close(round: Round, probe: Probe, result: Measurement) -> None:
     if probe.done:  # A stop cut this slot short, and the next activation may be at it already.
         return
-    # Instants are stored in whole milliseconds, which must not put a result before its slot.
-    earliest = instant(max(probe.slot_at, probe.plan.starts_at) + seconds(0.000999))
+    # Instants are stored in whole milliseconds, which must not put a result outside its slot.
+    first = max(probe.slot_at, probe.plan.starts_at) + seconds(0.000999)
+    earliest = instant(min(first, probe.plan.slot_end(probe.slot_at) - seconds(0.000001)))
     shift = max(earliest, instant(result["started_at"])) - result["started_at"]
     times: Measurement = {
         key: (result[key] + shift).isoformat() for key in ("started_at", "ended_at") if key in result
