@@ -11,16 +11,11 @@ from runpy import run_path
 from typing import Any
 
 from celery import Celery, signals
-from kombu.transport.redis import Transport
 
-from fcc_workers import flower_options
+from fcc_workers import flower_options, reconnecting
 from fcc_workers.settings import SettingError, settings
 
 HERE = Path(__file__).parent
-
-# After losing Redis, kombu may use a channel that it has closed, which raises AttributeError. As a lost
-# connection that is tried again. As anything else it ends the worker, or fails a request that has committed.
-Transport.connection_errors += (AttributeError,)
 
 
 @contextmanager
@@ -39,6 +34,7 @@ with _exit_on_bad_setting():
     _config = run_path(str(HERE.parent / "celeryconfig.py"))
     app.config_from_object({name: value for name, value in _config.items() if name.islower()})
     flower_options.set_defaults()
+reconnecting.mend(app)
 
 
 @signals.beat_init.connect

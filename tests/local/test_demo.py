@@ -17,4 +17,4 @@ def test_the_demo_completes_whatever_the_settings_say_and_leaves_only_its_report
     assert "\x1b" not in demo.stdout
     assert "Traceback" not in demo.stderr
     [report] = tmp_path.iterdir()
-    assert str(report) in demo.stdout and "imulated" in report.read_text()
+    assert str(report) in demo.stdout and "SIMULATED results" in report.read_text()

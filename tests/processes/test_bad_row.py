@@ -62,5 +62,7 @@ def test_flower_shows_counts_and_tracebacks_but_no_idle_ticks(
 
     everything = flower.get("/api/tasks")
     assert "S0001" not in everything.text
-    names = {task["name"] for task in everything.json().values()}
-    assert names.isdisjoint({"fcc.tick.reactivation", "fcc.tick.watchdog", None})
+    # Not by name alone: a task has none until its first event is in, or if that came before Flower.
+    for task in everything.json().values():
+        assert task["name"] not in ("fcc.tick.reactivation", "fcc.tick.watchdog")
+        assert "'claimed': 0" not in (task["result"] or "")

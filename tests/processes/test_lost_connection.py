@@ -1,7 +1,10 @@
-"""Kombu goes on using a channel after it has lost the connection. That may end no worker and no request."""
+"""Losing Redis may end no worker and fail no request, whatever state Celery and kombu are in."""
 
 import subprocess
 import sys
+
+from fcc_workers.local import children
+from tests.harness.wait import wait_for
 
 WAKE_AS_THE_CONNECTION_BREAKS = """
 import kombu, redis
@@ -30,6 +33,19 @@ try:
 except connection.connection_errors:
     print("lost")
 """
+# What a stale event does, when a new child has the descriptor of one that died together with another.
+STOP_WATCHING_A_CHILD = """
+from celery import signals
+
+@signals.worker_ready.connect
+def later(sender, **_):
+    def stop_watching():
+        pool = sender.pool._pool
+        pool._event_process_exit(sender.hub, pool._pool[0])
+        print("not watching")
+
+    sender.hub.call_later(0.1, stop_watching)
+"""
 
 
 def output(program):
@@ -45,3 +61,14 @@ def test_a_connection_that_breaks_while_the_outbox_is_woken_fails_nothing(broker
 
 def test_using_a_closed_channel_counts_as_a_lost_connection(broker):
     assert output(ACKNOWLEDGE_ON_A_LOST_CONNECTION) == "lost\n"
+
+
+def test_a_worker_reconnects_though_it_lost_track_of_a_child(spawn, celery_client, valkey, tmp_path):
+    (tmp_path / "logs").mkdir()  # The worker imports from there.
+    (tmp_path / "logs/stale.py").write_text(STOP_WATCHING_A_CHILD)
+    [worker] = spawn(children.Child(f"{children.WORKER} -c 1 --include stale", "not watching"))
+    valkey.process.kill()
+    valkey.start()
+    sent = celery_client.send("status", campaign="none")
+    wait_for(lambda: sent.ready() or not worker.running)
+    assert worker.running and sent.get()["error"] == "not_found"
