@@ -35,7 +35,6 @@ PATHS = [
     "/failures",
     "/dead-letters",
     "/metrics",
-    "/healthz",
 ]
 
 # In order of time, as they would arrive.
