@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from fcc_models.fields import storable, zone
 from fcc_workers.settings import settings
@@ -30,7 +30,7 @@ def flower_url(request: Request) -> str:
 
 
 _TEMPLATES = Environment(
-    loader=PackageLoader("fcc_workers.web"),
+    loader=ChoiceLoader([PackageLoader("fcc_workers.web"), PackageLoader("fcc_workers.filing")]),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
