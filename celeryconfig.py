@@ -6,6 +6,7 @@ from runpy import run_path
 from kombu import Queue
 
 from fcc_workers.settings import settings
+from fcc_workers.tick_table import tick_plans
 
 broker_url = result_backend = settings().broker_url
 accept_content = ["json"]
@@ -16,19 +17,16 @@ task_queues = [
 ]
 task_default_queue = "fcc.control"
 task_routes = {
-    # Behind the reports sent before it: our own backlog must not fail a healthy activation.
-    "fcc.tick.watchdog": {"queue": "fcc.reports"},
-    "fcc.tick.*": {"queue": "fcc.ticks"},
     "fcc.bridge": {"queue": "fcc.acs"},
     "fcc.report": {"queue": "fcc.reports"},
-    "fcc.probe": {"queue": "fcc.probes"},
+    **{plan.task: {"queue": plan.queue} for plan in tick_plans().values()},
 }
 
-# In memory: there is no schedule file to corrupt, and no lock to lose with Redis. Two beats may run.
-beat_scheduler = "celery.beat:Scheduler"
-# By its path, because Celery puts the current folder first when it imports.
+beat_scheduler = "fcc_workers.broker.beat:IntervalScheduler"  # Two beats may run.
+# Loaded by its path, because Celery puts the current folder first when it imports.
 beat_schedule = run_path(str(Path(__file__).with_name("beat_schedule.py")))["beat_schedule"]
 
+broker_transport = "fcc_workers.broker.transport:Transport"
 broker_transport_options = {
     # Without these, a send can hang for ever.
     "socket_timeout": 5,
@@ -38,12 +36,17 @@ broker_transport_options = {
     "visibility_timeout": 30,
     "unacked_restore_interval": 5,
     "unacked_restore_throttle": 1,
+    "unacked_mutex_expire": 10,
+    # Under the default names, that timeout would also act on other applications' messages in this database.
+    "unacked_key": "fcc.unacked",
+    "unacked_index_key": "fcc.unacked_index",
+    "unacked_mutex_key": "fcc.unacked_mutex",
 }
 redis_socket_timeout = redis_socket_connect_timeout = 5
 broker_connection_retry_on_startup = True
 broker_connection_max_retries = None  # Workers and beat wait for Redis however long it takes.
 worker_prefetch_multiplier = 1
-worker_enable_prefetch_count_reduction = False  # One each is already the least.
+worker_enable_prefetch_count_reduction = False  # It cannot go below one message a process.
 
 task_ignore_result = True  # Only the tasks that answer store a result.
 result_expires = 3600

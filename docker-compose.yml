@@ -14,12 +14,19 @@ x-settings: &settings
   FCC_OVERRUN_GRACE_SECONDS:
   FCC_STOP_GRACE_SECONDS:
   FCC_COMMAND_LEASE_SECONDS:
+  FCC_MAX_REJOINS:
   FCC_SPEED_TESTS_PER_TARGET:
   FCC_ACS_SESSIONS:
   FCC_WAN_COUNTERS:
   FCC_ALERT_URL:
+  FCC_NOTIFY_URLS:
+  FCC_EVENTS_URL:
+  FCC_EVENTS_TOKEN:
   FCC_ALERT_COVERAGE_PERCENT:
   FCC_RETENTION_DAYS:
+  # In .env these name files of the host, which are mounted below.
+  FCC_ROUTER_MODELS: ${FCC_ROUTER_MODELS:+/etc/fcc/router-models.toml}
+  SSL_CERT_FILE: ${SSL_CERT_FILE:+/etc/fcc/ca.pem}
 
 x-server: &server
   restart: unless-stopped
@@ -31,6 +38,9 @@ x-app: &app
   build: .
   init: true
   environment: *settings
+  volumes:
+    - {type: bind, source: "${SSL_CERT_FILE:-/dev/null}", target: /etc/fcc/ca.pem, read_only: true}
+    - {type: bind, source: "${FCC_ROUTER_MODELS:-/dev/null}", target: /etc/fcc/router-models.toml, read_only: true}
   depends_on:
     migrate:
       condition: service_completed_successfully
@@ -53,6 +63,7 @@ services:
       POSTGRES_USER: fcc
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?choose one}
     shm_size: 256mb
+    stop_grace_period: 2m # for its last checkpoint; after Docker's 10 s it would be killed, and recover at the next start
     volumes:
       - postgres:/var/lib/postgresql
     ports:

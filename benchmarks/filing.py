@@ -2,8 +2,8 @@
 
     uv run python -m benchmarks.filing [LOCATIONS ...]
 
-Each step runs in a new process on a throw-away PostgreSQL. Its time leaves out that process's start-up, and
-its memory is that process's peak.
+Each step runs in a new process on a throw-away PostgreSQL, after ANALYZE. Its time leaves out that process's
+start-up, and its memory is that process's peak.
 """
 
 import os
@@ -18,9 +18,14 @@ from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from fcc_models.api.files import ArchiveRequest, ExportRequest
 from fcc_workers import db
-from fcc_workers.filing import archive, export, pmm, verdict
+from fcc_workers.cli.actor import system_user
+from fcc_workers.cli.local_files import open_file, save_all
+from fcc_workers.compliance import verdict
+from fcc_workers.files import pmm
 from fcc_workers.local import servers
+from fcc_workers.services import files
 from fcc_workers.settings import settings
 
 OPENS = datetime.fromisoformat("2026-01-12T18:00:00-06:00")
@@ -30,8 +35,8 @@ MINUTES = [OPENS + timedelta(days=day, minutes=minute) for day in range(7) for m
 def write_week(folder: Path, locations: int) -> None:
     """In order of time, as a test server would log it."""
     chance = random.Random(0)
-    terms = 'timezone = "America/Chicago"\ndownload_mbps = 25\nupload_mbps = 3\n'
-    (folder / "week.toml").write_text(f'name = "{folder.name}"\n{terms}')
+    config = 'timezone = "America/Chicago"\ndownload_mbps = 25\nupload_mbps = 3\n'
+    (folder / "week.toml").write_text(f'name = "{folder.name}"\n{config}')
     with (folder / "speed.csv").open("w") as speed, (folder / "latency.csv").open("w") as latency:
         print(*(column.title for column in pmm.SPEED_COLUMNS), sep=",", file=speed)
         print(*(column.title for column in pmm.LATENCY_COLUMNS), sep=",", file=latency)
@@ -51,21 +56,24 @@ def stamp(instant: datetime) -> str:
 
 
 def run_archive(folder: Path) -> int:
-    files = folder / "week.toml", folder / "speed.csv", folder / "latency.csv"
-    with db.transaction(long=True) as tx:
-        return archive.archive(tx, *files, cause="benchmark").results
+    with (
+        open_file(folder / "week.toml") as file,
+        open_file(folder / "speed.csv") as speed,
+        open_file(folder / "latency.csv") as latency,
+    ):
+        return files.archive(system_user(), ArchiveRequest(file=file, speed=speed, latency=latency)).results
 
 
 def run_verdict(folder: Path) -> int:
-    with verdict.snapshot() as tx:
+    with db.snapshot() as tx:
         answer = verdict.verdict(tx, [folder.name]).answer()
     return sum(answer[kind]["tests"] for kind in ("download", "upload", "latency"))
 
 
 def run_export(folder: Path) -> int:
-    with verdict.snapshot() as tx:
-        manifest = export.export(tx, verdict.verdict(tx, [folder.name]), folder / "out")
-    return sum(file["rows"] for file in manifest["files"].values())
+    exported = files.export(system_user(), ExportRequest(campaigns=[folder.name]))
+    save_all(exported.contents, folder / "out")
+    return sum(file.rows for file in exported.files.values())
 
 
 def measure(step: Callable[[Path], int], folder: Path) -> tuple[int, float, float]:
@@ -86,6 +94,8 @@ def main(sizes: list[int]) -> None:
             (folder := Path(temporary, f"week-of-{locations}")).mkdir()
             write_week(folder, locations)
             for step in (run_archive, run_verdict, run_export):
+                with db.long_transaction() as tx:
+                    tx.exec_driver_sql("ANALYZE")
                 with ProcessPoolExecutor(1, get_context("spawn")) as process:
                     results, seconds, peak = process.submit(measure, step, folder).result()
                 assert results == locations * (2520 + 2 * 42)

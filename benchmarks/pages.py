@@ -17,12 +17,16 @@ import httpx
 from sqlalchemy import text
 
 from benchmarks.engine.system import definition
-from fcc_models.requests import Activate
+from fcc_models.api.campaigns import Activate
+from fcc_models.machines.campaign import Event
+from fcc_models.tables import campaigns
 from fcc_workers import db
-from fcc_workers.engine import definitions, ingest, requests
+from fcc_workers.engine import definitions, ingest, locking, requests
+from fcc_workers.engine.transitions import Transitions
 from fcc_workers.local import servers
 from fcc_workers.local.ports import free_port
 from fcc_workers.settings import settings
+from tests.support.actor import TESTER
 
 CAMPAIGNS, LOCATIONS, REPEATS = 10_000, 50, 21
 OPENS = datetime.fromisoformat("2027-01-11T18:00:00-06:00")
@@ -30,6 +34,7 @@ NOW = OPENS + timedelta(days=6, minutes=359, seconds=50)
 PATHS = [
     "/",
     "/?q=other-9&page=20",
+    "/standing",
     "/campaign?name=week",
     "/campaign/verdict?name=week",
     "/failures",
@@ -62,30 +67,34 @@ def set_clock(now: datetime) -> None:
 def fill() -> None:
     with db.transaction(long=True) as tx:
         set_clock(OPENS)
-        definitions.create(
-            tx, [definition("week", LOCATIONS, schedule={"week_of": "2027-01-11"})], "benchmark"
-        )
+        definitions.create(tx, [definition("week", LOCATIONS, schedule={"week_of": "2027-01-11"})], TESTER)
         for day in range(7):
             set_clock(OPENS + timedelta(days=day))
-            requests.activate(tx, Activate(campaign="week"), "benchmark")
+            requests.activate(tx, Activate(campaign="week"), TESTER)
             if day < 6:
                 set_clock(OPENS + timedelta(days=day, hours=6))
                 running = tx.scalar(text("SELECT id FROM activations WHERE state = 'DISPATCHING'"))
                 ingest.ingest(tx, [{"type": "completed", "activation_id": running}], "benchmark")
+        tx.execute(text("DELETE FROM events"))
         tx.execute(text("DELETE FROM activations WHERE state = 'STOPPED'"))  # The superseded ones.
         assert tx.execute(RESULTS).rowcount == LOCATIONS * (2520 + 2 * 42)
         others = [definition(f"other-{n}", schedule={"week_of": "2027-02-01"}) for n in range(1, CAMPAIGNS)]
-        definitions.create(tx, others, "benchmark")
+        definitions.create(tx, others, TESTER)
         tx.execute(FAILURES, {"now": NOW})
         ingest.ingest(tx, [{"type": "unknown", "number": n} for n in range(1000)], "benchmark")
 
 
-def activate_the_others(*, now: bool) -> None:
-    set_clock(NOW - timedelta(minutes=5))
-    for n in range(1, CAMPAIGNS):
-        with db.transaction() as tx:
-            assert requests.activate(tx, Activate(campaign=f"other-{n}", now=now), "benchmark")["ok"]
-    with db.engine().connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+def activate_the_others(*, at_once: bool) -> None:
+    """Do in bulk what `fcc activate` does, with or without `--now`."""
+    now = NOW - timedelta(minutes=5)
+    with db.transaction(long=True) as tx, Transitions(tx, now, "benchmark") as move:
+        for campaign in locking.lock(tx, campaigns.c.name != "week").values():
+            if at_once:
+                move.campaign(campaign, Event.ACTIVATE_IMMEDIATELY, campaign.timetable.span_at(now))
+            else:
+                move.campaign(campaign, Event.ACTIVATE_SCHEDULED, campaign.timetable.window_after(now))
+    with db.engine().connect() as connection:
+        connection.connection.driver_connection.reply_seconds = db.LONG_REPLY_SECONDS
         connection.execute(text("VACUUM ANALYZE"))  # As autovacuum would have, during the week.
 
 
@@ -117,8 +126,8 @@ def main() -> None:
         fill()
         headers, columns = {"Authorization": f"Bearer {token}"}, []
         with httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=60) as client:
-            for now in (False, True):
-                activate_the_others(now=now)
+            for at_once in (False, True):
+                activate_the_others(at_once=at_once)
                 columns.append([median_ms(client, path) for path in PATHS])
     print("| Path | One running, ms | All running, ms |\n|---|---|---|")
     for path, one, every in zip(PATHS, *columns, strict=True):

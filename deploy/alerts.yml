@@ -42,7 +42,7 @@ groups:
         expr: max by (job) (fcc_problems{kind="activation_failed"}) > 0
         labels: {severity: warning}
         annotations:
-          summary: "Activations that failed in the last day: {{ $value }}."
+          summary: "Campaigns that have not measured since an activation failed: {{ $value }}."
 
       - alert: FccWindowMissed
         expr: max by (job) (fcc_problems{kind="window_missed"}) > 0
@@ -58,7 +58,7 @@ groups:
         annotations:
           summary: "Transitions or commands that keep failing: {{ $value }}."
 
-      # Dead letters are kept for good, so only new ones count: an alert that never ends hides the next.
+      # Only new dead letters count, so that old ones that nobody has dismissed hide no further one.
       - alert: FccDeadLetters
         expr: max by (job) (fcc_dead_letters - min_over_time(fcc_dead_letters[1h])) > 0
         labels: {severity: warning}
@@ -70,4 +70,52 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Alerts are not reaching FCC_ALERT_URL.
+          summary: Alerts are not reaching one of their destinations.
+
+      - alert: FccRedisDown
+        expr: max by (job) (fcc_problems{kind="redis_down"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Redis is unreachable, so no tick runs and no command leaves."
+
+      - alert: FccClockJumped
+        expr: max by (job) (fcc_problems{kind="clock_jumped"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Campaigns that a wrong clock has moved past their windows: {{ $value }}."
+
+      - alert: FccWindowUpcoming
+        expr: max by (job) (fcc_problems{kind="upcoming_window"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Campaigns that will not measure in a window of the next three days: {{ $value }}."
+
+      - alert: FccEventsWaiting
+        expr: max by (job) (fcc_problems{kind="events_waiting"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Events are not reaching FCC_EVENTS_URL."
+
+      - alert: FccCampaignLocked
+        expr: max by (job) (fcc_problems{kind="campaign_locked"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Another database session holds a campaign's row, so that it cannot move."
+
+      - alert: FccLocationsSilent
+        expr: max by (job) (fcc_problems{kind="silent_locations"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Campaigns with locations that are not being measured: {{ $value }}."
+
+      - alert: FccOutlookBad
+        expr: max by (job) (fcc_problems{kind="bad_outlook"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Campaigns whose quarter is at risk or failing: {{ $value }}."
+
+      - alert: FccFilingDue
+        expr: max by (job) (fcc_problems{kind="filing_due"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Campaigns to be certified within seven days: {{ $value }}."

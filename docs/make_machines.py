@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from fcc_models import rejoin
 from fcc_models.machines import activation, campaign
 
 PAGE = """\
@@ -44,7 +45,17 @@ A result for a DISPATCHING activation counts as ACS_STARTED. The watchdog tick s
 | STOPPING | The stop grace after the ACS accepted the STOP | The end plus both graces |
 
 The three lengths are [settings](settings.md). They count from the ACS's acceptance, so an ACS outage is
-waited out.
+waited out. An ACTIVATE that the ACS has not accepted by the activation's end expires. If the activation is
+still DISPATCHING, the watchdog then sends ACS_FAILED with the last error of sending it, and no STOP goes out.
+
+## Rejoining a window
+
+When an activation fails inside a scheduled window, by a refused ACTIVATE, a `failed` report or the start
+timeout, the campaign plans a new activation for the rest of that window. It waits {first_wait} s before
+the first, and twice as long before each further one, up to {longest_wait} s.
+
+It goes on to its next window instead if the wait would outlast this one, after `FCC_MAX_REJOINS` rejoins, or
+if the report or refusal carries `"retry": false`. A run without a schedule is never rejoined.
 """
 REQUESTS = {"ACTIVATE_IMMEDIATELY", "ACTIVATE_SCHEDULED", "PAUSE", "STOP"}
 
@@ -71,6 +82,8 @@ def page() -> str:
         live=" or ".join(activation.LIVE),
         activation_table=table([*headers, "Stop reason", "Its campaign hears"], activation.TABLE),
         activation_diagram=diagram(activation.TABLE),
+        first_wait=rejoin.FIRST_WAIT_SECONDS,
+        longest_wait=rejoin.LONGEST_WAIT_SECONDS,
     )
 
 

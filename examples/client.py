@@ -1,6 +1,8 @@
-"""Another service drives a campaign: create, activate, wait for results, stop. It needs only celery[redis].
+"""Another service drives a campaign: create, activate, wait for results, stop, and read the verdict.
 
-export $(fcc env)
+It needs only celery[redis]. The verdict is too heavy a read for a task, and so comes over HTTP.
+
+export $(fcc env --secrets)
 python examples/client.py examples/campaign.toml
 """
 
@@ -12,11 +14,14 @@ import tomllib
 import uuid
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
+from urllib.request import Request, urlopen
 
 from celery import Celery
 from celery.exceptions import TimeoutError as NoAnswer
 
 URL = os.environ.get("FCC_BROKER_URL") or sys.exit("FCC_BROKER_URL is not set: run `export $(fcc env)`")
+TOKEN = os.environ.get("FCC_API_TOKEN")
 app = Celery(broker=URL, backend=URL)
 
 
@@ -29,6 +34,12 @@ def call(task: str, **arguments: Any) -> Any:
             continue
         return answer if answer["ok"] else sys.exit(f"{task}: {answer['error']}: {answer['message']}")
     sys.exit(f"{task}: no answer. Is `fcc up` running?")
+
+
+def read(route: str, **query: str) -> Any:
+    address = f"http://127.0.0.1:{os.environ.get('FCC_HTTP_PORT', 8000)}/FCC/{route}?{urlencode(query)}"
+    with urlopen(Request(address, headers={"Authorization": f"Bearer {TOKEN}"}), timeout=60) as response:
+        return json.load(response)
 
 
 def main(path: str) -> None:
@@ -45,6 +56,11 @@ def main(path: str) -> None:
         if activation["results"]:
             break
     print("stop:", call("fcc.stop", campaign=name, request_id=str(uuid.uuid4())))
+    if TOKEN:
+        verdict = read("verdict", campaign=name)
+        print(f"verdict: {verdict['outcome']}, compliance {verdict['compliance']}")
+    else:
+        print("To read the verdict too, set FCC_API_TOKEN: run `export $(fcc env --secrets)`")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from fcc_models.fields import FiledId, Host, Id, Mbps, Name, Strict, Url, ZoneName
 from fcc_models.profiles import CADENCE, Cadence, Profile, Rules, profile_rules
-from fcc_models.schedule import EPOCH, Schedule, Timetable
+from fcc_models.schedule import DEFAULT_OPENING_HOUR, EPOCH, Schedule, Timetable
 
 MAX_LOCATIONS = 10_000
 
@@ -25,12 +25,18 @@ class Location(Strict):
     device: Id
     advertised_download_mbps: Mbps | None = None
     advertised_upload_mbps: Mbps | None = None
+    replaces: FiledId | None = None  # The location_id whose place in the sample this location took.
 
 
-class Terms(Strict):
-    """When a campaign measures and how it is judged: all that an archive of past results needs as well."""
+class CampaignConfig(Strict):
+    """When a campaign measures and how it is judged: a definition without its targets and locations.
+
+    Stored revisions are read through this model, so it must go on accepting all that it ever accepted.
+    Checks that only new revisions have to pass are in `revisions.py`.
+    """
 
     name: Name
+    study_area: Id | None = None
     timezone: ZoneName
     profile: Profile = "fcc"
     download_mbps: Mbps
@@ -63,12 +69,27 @@ class Terms(Strict):
         seconds = self.cadence.window_seconds
         return Timetable(timezone=self.timezone, window_seconds=seconds, schedule=self.schedule)
 
+    def with_evening_windows(self) -> Self:
+        """Return a copy whose `week_of` windows open and close with the rules' evening hours.
+
+        A new revision stores this copy. Older ones may open at 18:00 whatever their rules say, and still do.
+        A window length other than the default was chosen on purpose, as for a rehearsal, and is kept.
+        """
+        if not (self.schedule and self.schedule.week_of) or self.rules.evening_seconds <= 0:
+            return self
+        hour, cadence = self.rules.evening_from_hour, self.cadence
+        opening = {"opening_hour": None if hour == DEFAULT_OPENING_HOUR else hour}
+        if cadence.window_seconds == CADENCE.window_seconds:
+            cadence = cadence.model_copy(update={"window_seconds": self.rules.evening_seconds})
+        schedule = self.schedule.model_copy(update=opening)
+        return self.model_copy(update={"schedule": schedule, "cadence": cadence})
+
     def stored(self) -> dict[str, Any]:
-        """As a revision holds it, and as the ACS gets it."""
+        """Return the JSON that a revision holds and the ACS gets. Keys without a value are left out."""
         return self.model_dump(mode="json", exclude_none=True)
 
 
-class Definition(Terms):
+class Definition(CampaignConfig):
     targets: Targets
     locations: Annotated[list[Location], Field(min_length=1, max_length=MAX_LOCATIONS, fail_fast=True)]
 
@@ -77,6 +98,25 @@ class Definition(Terms):
     def _each_once(cls, locations: list[Location]) -> list[Location]:
         refuse_duplicates("location_id", (location.location_id for location in locations))
         return locations
+
+
+class ArchiveLocation(Location):
+    device: Id | None = None  # type: ignore[assignment]
+
+
+class ArchiveDefinition(CampaignConfig):
+    """The definition of past results. Targets and devices are accepted and dropped, so a live file serves."""
+
+    targets: Targets | None = Field(None, exclude=True)
+    locations: Annotated[list[ArchiveLocation], Field(max_length=MAX_LOCATIONS)] = Field([], exclude=True)
+
+    @model_validator(mode="after")
+    def _each_once(self) -> Self:
+        refuse_duplicates("location_id", (location.location_id for location in self.locations))
+        return self
+
+
+AnyDefinition = Definition | ArchiveDefinition
 
 
 def refuse_duplicates(key: str, values: Iterable[str]) -> None:

@@ -39,10 +39,17 @@ class Rules(Strict):
     retry_seconds: Seconds  # Between tries of a deferred speed test.
     first_try_percent: Percent  # A speed test is first tried within this share of its slot.
 
+    @property
+    def evening_seconds(self) -> int:
+        return (self.evening_until_hour - self.evening_from_hour) * 3600
+
 
 CADENCE = Cadence(
     window_seconds=6 * 3600, latency_every_seconds=60, speed_every_seconds=3600, speed_test_seconds=15
 )
+
+# A shorter speed test is flagged. No revision stores this, because it decides no outcome.
+SHORTEST_SPEED_TEST_SECONDS: dict[Profile, int] = {"fcc": 10, "fcc-high-latency": 10, "bead": 15}
 
 _FCC = {
     "speed_percent_of_tier": 80,
@@ -67,6 +74,7 @@ _FCC = {
 
 
 def profile_rules(profile: Profile, download_mbps: float, upload_mbps: float) -> dict[str, Any]:
+    """Return the rules that a profile sets for a tier, as the keys of `Rules`."""
     tenth_of_tier = {
         "crosstalk_download_kbps": download_mbps * 1000 / 10,
         "crosstalk_upload_kbps": upload_mbps * 1000 / 10,

@@ -1,4 +1,4 @@
-"""Calendar quarters: what a verdict and a filing cover."""
+"""What a verdict and a filing cover: a calendar quarter, or one week of it."""
 
 import re
 from datetime import UTC, date, datetime, time, timedelta
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fcc_models.fields import zone
 from fcc_models.refusal import Refusal
-from fcc_models.schedule import Span
+from fcc_models.schedule import DAYS_IN_WEEK
 
 
 class Quarter(NamedTuple):
@@ -25,8 +25,15 @@ class Quarter(NamedTuple):
 
     @staticmethod
     def at(instant: datetime, timezone: str) -> "Quarter":
-        day = instant.astimezone(zone(timezone))
+        return Quarter.of(instant.astimezone(zone(timezone)))
+
+    @staticmethod
+    def of(day: date) -> "Quarter":
         return Quarter(day.year, (day.month + 2) // 3)
+
+    @staticmethod
+    def all_of(year: int) -> list["Quarter"]:
+        return [Quarter(year, number) for number in range(1, 5)]
 
     @property
     def first_day(self) -> date:
@@ -41,14 +48,31 @@ class Quarter(NamedTuple):
         """The last day to upload the results and certify them."""
         return self.following.first_day.replace(day=15)
 
-    def days(self) -> list[date]:
-        count = (self.following.first_day - self.first_day).days
-        return [self.first_day + timedelta(days=n) for n in range(count)]
 
-    def span(self, timezone: str) -> Span:
-        return Span(at_hour(self.first_day, 0, timezone), at_hour(self.following.first_day, 0, timezone))
+class Period(NamedTuple):
+    """A quarter, or the seven days from `week_of` as far as they lie in it."""
+
+    quarter: Quarter
+    week_of: date | None = None
+
+    def __str__(self) -> str:
+        return f"{self.quarter}, the week of {self.week_of}" if self.week_of else str(self.quarter)
+
+    @property
+    def first_day(self) -> date:
+        return self.week_of or self.quarter.first_day
+
+    @property
+    def day_after(self) -> date:
+        after_quarter = self.quarter.following.first_day
+        return (
+            min(self.week_of + timedelta(days=DAYS_IN_WEEK), after_quarter) if self.week_of else after_quarter
+        )
+
+    def days(self) -> list[date]:
+        return [self.first_day + timedelta(days=n) for n in range((self.day_after - self.first_day).days)]
 
 
 def at_hour(day: date, hour: int, timezone: str) -> datetime:
-    """That hour by the local clock, in UTC. Hour 24 is the day's end."""
+    """The instant, in UTC, at which a local clock shows this hour. Hour 24 is the day's end."""
     return (datetime.combine(day, time(), zone(timezone)) + timedelta(hours=hour)).astimezone(UTC)

@@ -2,7 +2,15 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    model_validator,
+)
 
 from fcc_models.fields import Id, Instant, storable
 
@@ -21,6 +29,8 @@ class _Report(BaseModel):
 
 class Progress(_Report):
     type: Literal["started", "completed", "stopped", "failed"]
+    # Only `false` keeps a failed activation's window from being rejoined. Any other value is ignored.
+    retry: Annotated[bool, BeforeValidator(lambda value: value is not False)] = True
 
 
 class Result(_Report):
@@ -37,7 +47,7 @@ class Result(_Report):
     packets_received: Packets | None = None
 
     @model_validator(mode="after")
-    def _is_a_measurement(self) -> Self:
+    def _require_measurements(self) -> Self:
         if self.status != "ok":
             return self
         measured = ("packets_sent", "packets_received") if self.kind == "latency" else ("ended_at", "bytes")

@@ -1,6 +1,6 @@
 """When a campaign measures: a pure function from an instant to the first window that ends after it.
 
-Every instant here is in UTC, so adding a length is never bent by daylight saving.
+Every instant here is in UTC, so daylight saving never changes the length of a window.
 """
 
 from collections.abc import Iterator
@@ -9,13 +9,14 @@ from functools import lru_cache
 from itertools import chain, islice, pairwise, takewhile
 from typing import Annotated, NamedTuple, Self
 
-from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
+from fcc_models.cron import check_cron, firings
 from fcc_models.fields import DateOrInstant, Day, Seconds, Strict, ZoneName, local, zone
 
-EVENING, WEEK = time(18), 7
-MAX_NAMED = 14
+DEFAULT_OPENING_HOUR = 18
+DAYS_IN_WEEK = 7
+MAX_NAMED_WINDOWS = 14  # In one message.
 EPOCH = datetime(1970, 1, 2, tzinfo=UTC)
 
 
@@ -23,24 +24,15 @@ class Span(NamedTuple):
     starts_at: datetime
     ends_at: datetime
 
+    def overlaps(self, other: "Span") -> bool:
+        return self.starts_at < other.ends_at and other.starts_at < self.ends_at
+
 
 def _within_one_quarter(first: date) -> date:
-    last = first + timedelta(days=WEEK - 1)
+    last = first + timedelta(days=DAYS_IN_WEEK - 1)
     if (first.month - 1) // 3 != (last.month - 1) // 3:
         raise ValueError(f"the week from {first} ends on {last}, in the next quarter")
     return first
-
-
-def _cron(expression: str) -> str:
-    fields = expression.split()
-    if len(fields) == 6 and fields[2] != "*":
-        # cronsim keeps its daylight-saving rule for five fields only.
-        raise ValueError("six fields need * for the hour; use five for a fixed time of day")
-    try:
-        next(CronSim(expression, EPOCH))
-    except (CronSimError, StopIteration) as error:
-        raise ValueError(f"{expression!r} never fires: {str(error) or 'no date matches'}") from None
-    return " ".join(fields)
 
 
 Weeks = Annotated[
@@ -54,7 +46,9 @@ class Schedule(Strict):
     model_config = ConfigDict(serialize_by_alias=True)
 
     week_of: Weeks | None = None
-    cron: Annotated[str, Field(max_length=400), AfterValidator(_cron)] | None = None
+    # When `week_of` opens, if not at the default hour. A new revision copies it from its rules.
+    opening_hour: Annotated[int, Field(ge=0, le=23)] | None = None
+    cron: Annotated[str, Field(max_length=400), AfterValidator(check_cron)] | None = None
     from_: DateOrInstant | None = Field(None, alias="from")
     until: DateOrInstant | None = None
 
@@ -64,6 +58,8 @@ class Schedule(Strict):
             raise ValueError("give either week_of or cron")
         if self.week_of and (self.from_ or self.until):
             raise ValueError("from and until go with cron, not with week_of")
+        if self.cron and self.opening_hour is not None:
+            raise ValueError("opening_hour goes with week_of, not with cron")
         return self
 
 
@@ -77,21 +73,30 @@ class Timetable(Strict):
     @staticmethod
     @lru_cache(maxsize=4096)
     def load(stored: str) -> "Timetable":
+        """Parse the JSON in a campaign's `timetable` column."""
         return Timetable.model_validate_json(stored)
 
     def window_after(self, instant: datetime) -> Span | None:
-        """The window that is open at this instant, else the next, else None."""
+        """Return the window that is open at this instant, else the next one, else None."""
         return _window_after(self, instant)
 
-    def span_at(self, instant: datetime) -> Span:
-        """A run that starts at this instant: until the open window ends, else for a window's length."""
+    def open_window(self, instant: datetime) -> Span | None:
+        """The window that is open at this instant, if one is."""
         window = self.window_after(instant)
-        if window and window.starts_at <= instant:
+        return window if window and window.starts_at <= instant else None
+
+    def window_of(self, run: Span) -> Span:
+        """The window that a run belongs to: the one open at its start, or else the run's own span."""
+        return self.open_window(run.starts_at) or run
+
+    def span_at(self, instant: datetime) -> Span:
+        """Return the span of a run that starts then: to the open window's end, or one window long."""
+        if window := self.open_window(instant):
             return Span(instant, window.ends_at)
         return Span(instant, instant + timedelta(seconds=self.window_seconds))
 
     def windows(self, after: datetime) -> Iterator[Span]:
-        """Every window that ends after this instant, in order. It may never end."""
+        """Yield every window that ends after this instant, in order. A cron schedule may yield for ever."""
         length = timedelta(seconds=self.window_seconds)
         for opens, following in pairwise(chain(self._openings(after), [None])):
             assert opens is not None
@@ -100,39 +105,41 @@ class Timetable(Strict):
                 yield Span(opens, ends)
 
     def passed_over(self, after: datetime, until: datetime) -> str | None:
-        """In words, the windows that end between these instants, if any do."""
+        """Name the windows that end between these instants, as "passes over ...". Return None if none do."""
         over = takewhile(lambda window: window.ends_at <= until, self.windows(after))
-        named = [local(window.starts_at, self.timezone) for window in islice(over, MAX_NAMED + 1)]
-        if len(named) > MAX_NAMED:
+        named = [local(window.starts_at, self.timezone) for window in islice(over, MAX_NAMED_WINDOWS + 1)]
+        if len(named) > MAX_NAMED_WINDOWS:
             named[-1] = f"all others until {local(until, self.timezone)}"
         return f"passes over the windows of {', '.join(named)}" if named else None
 
     def _openings(self, around: datetime) -> Iterator[datetime]:
-        """Rising, from the last one at or before this instant, if not earlier."""
+        """Yield when windows open, in order, starting no later than the last opening before `around`."""
         schedule, here = self.schedule, zone(self.timezone)
         if schedule and schedule.week_of:
-            days = {first + timedelta(days=n) for first in schedule.week_of for n in range(WEEK)}
-            yield from (datetime.combine(day, EVENING, here).astimezone(UTC) for day in sorted(days))
+            days = {first + timedelta(days=n) for first in schedule.week_of for n in range(DAYS_IN_WEEK)}
+            opens = time(DEFAULT_OPENING_HOUR if schedule.opening_hour is None else schedule.opening_hour)
+            yield from (datetime.combine(day, opens, here).astimezone(UTC) for day in sorted(days))
         elif schedule and schedule.cron:
             first = self._bound(schedule.from_, time.min) or EPOCH
             last = self._bound(schedule.until, time.max)
             start = max(first, min(around, last or around))
-            previous = next(CronSim(schedule.cron, start.astimezone(here), reverse=True), start)
+            previous = next(firings(schedule.cron, start.astimezone(here), reverse=True), start)
             seen = max(first, previous.astimezone(UTC)) - timedelta(microseconds=1)
-            for opening in CronSim(schedule.cron, seen.astimezone(here)):
+            for opening in firings(schedule.cron, seen.astimezone(here)):
                 opening = opening.astimezone(UTC)
                 if last and opening > last:
                     return
                 if opening > seen:  # Several skipped local times all land right after the jump.
                     yield (seen := opening)
 
-    def _bound(self, bound: date | datetime | None, of_day: time) -> datetime | None:
+    def _bound(self, bound: date | datetime | None, time_of_day: time) -> datetime | None:
+        """Turn the schedule's `from` or `until` into an instant. A local date gets this time of day."""
         if bound is None or isinstance(bound, datetime):
             return bound
-        return datetime.combine(bound, of_day, zone(self.timezone)).astimezone(UTC)
+        return datetime.combine(bound, time_of_day, zone(self.timezone)).astimezone(UTC)
 
 
 @lru_cache(maxsize=4096)
 def _window_after(timetable: Timetable, instant: datetime) -> Span | None:
-    """Memoised, because campaigns that fall due together mostly share their timetable."""
+    """Cache `Timetable.window_after`, because campaigns that fall due together mostly share a timetable."""
     return next(timetable.windows(instant), None)

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,10 @@ from typing import Any
 
 from celery import Celery, signals
 
-from fcc_workers import flower_options, reconnecting
+from fcc_workers import outbound
+from fcc_workers.acs import registry
+from fcc_workers.broker import flower, steps
+from fcc_workers.health import destinations
 from fcc_workers.settings import SettingError, settings
 
 HERE = Path(__file__).parent
@@ -27,14 +31,20 @@ def _exit_on_bad_setting() -> Iterator[None]:
 
 
 app = Celery(
-    "fcc_workers", include=[task.name for task in iter_modules([str(HERE / "tasks")], "fcc_workers.tasks.")]
+    "fcc_workers",
+    amqp="fcc_workers.broker.transport:Messaging",
+    include=[task.name for task in iter_modules([str(HERE / "tasks")], "fcc_workers.tasks.")],
 )
 with _exit_on_bad_setting():
-    # By its path, because a celeryconfig.py in the current folder would shadow ours.
+    # Loaded by its path, because a celeryconfig.py in the current folder would shadow ours.
     _config = run_path(str(HERE.parent / "celeryconfig.py"))
     app.config_from_object({name: value for name, value in _config.items() if name.islower()})
-    flower_options.set_defaults()
-reconnecting.mend(app)
+    flower.set_defaults()
+    if settings().broker_url:
+        # Celery prefers these variables to its configuration, and they may be meant for another application.
+        for _name in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKEND"):
+            os.environ.pop(f"CELERY_{_name}", None)
+app.steps["consumer"].update([steps.WatchChildrenAgain, steps.CarryOverUnacked])
 
 
 @signals.beat_init.connect
@@ -48,20 +58,25 @@ def _start_worker(sender: Any, **_: object) -> None:
     with _exit_on_bad_setting():
         settings().require("broker_url")
         settings().require("database_url")
-        if settings().require("acs") != "simulated":
-            settings().require("acs_url")
+        registry.check_settings()
+        destinations.check_settings()
+    outbound.warm_up()  # Before the pool is forked, so that no command waits for it.
     # With either, a worker can stop consuming after Redis restarts, and still answer a ping.
     sender.options.update(without_mingle=True, without_gossip=True)
 
 
-@signals.worker_process_init.connect
-def _spare_the_collector(**_: object) -> None:
-    """Or each batch's rows set off a search for garbage among everything that was imported."""
+@signals.worker_before_create_process.connect
+def _freeze_imports(**_: object) -> None:
+    """Exclude imported modules from garbage collection before a pool process is forked.
+
+    Each large batch would otherwise rescan them, and the scan would copy memory that the pool can share.
+    """
     gc.freeze()
 
 
 @signals.after_setup_logger.connect
-def _log_no_idle_ticks(**_: object) -> None:
+def _quieten_logs(**_: object) -> None:
+    """Drop the lines about each task. Idle ticks would fill the log, and answers hold subscriber ids."""
     for name in ("celery.worker.strategy", "celery.app.trace", "httpx"):
         logging.getLogger(name).setLevel(logging.WARNING)
     logging.getLogger("celery.beat").addFilter(lambda record: "Sending due task" not in str(record.msg))

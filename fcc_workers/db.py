@@ -1,107 +1,193 @@
-"""PostgreSQL: connections, transactions, the clock, and which errors are outages."""
+"""PostgreSQL: transactions and their time limits, the clock, which errors are outages, and migrations."""
 
 import logging
-import os
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime
-from functools import cache
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
-import psycopg
-from sqlalchemy import Connection, Engine, create_engine, func, make_url, select
-from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
+from sqlalchemy import Connection, func, inspect, select
+from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from fcc_workers.settings import SettingError, settings
+from fcc_models.refusal import Refusal
+from fcc_workers import connections
+from fcc_workers.connections import engine as engine
+from fcc_workers.settings import SettingError
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
+# How long we wait for the answer to a statement. The server's own timeouts are shorter, so that it says why.
+REPLY_SECONDS = 35
+LONG_REPLY_SECONDS = 3600
+LOCK_SECONDS = 25
+LOCK_HELD = f"another database session has held a lock for {LOCK_SECONDS} s, such as on the campaign's row"
+# An index that every release has had, and whose name no other application is likely to use.
+MARKER_INDEX = "activations_live"
+
+# READ COMMITTED, whatever the server's default, because a read must follow its lock.
 # LOCAL, because PgBouncer hands the session to someone else afterwards. A frozen worker loses its row locks
-# to the first timeout. JIT would spend longer compiling these statements than running them.
+# to the first timeout. JIT would spend longer compiling these statements than running them. The last four
+# are what the driver and our SQL expect, whatever the server's defaults.
 _BEGIN = """
+    BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '{idle}s';
     SET LOCAL statement_timeout = '{statement}s';
-    SET LOCAL lock_timeout = '30s';
+    SET LOCAL lock_timeout = '{lock}';
+    SET LOCAL jit = off;
     SET LOCAL TimeZone = 'UTC';
-    SET LOCAL jit = off
+    SET LOCAL DateStyle = 'ISO, YMD';
+    SET LOCAL IntervalStyle = postgres;
+    SET LOCAL extra_float_digits = 1
 """
 
+_LOCK_TIMEOUT = "55P03"
 # Lost connection, deadlock, resources exhausted, shutdown or start-up, lock timeout, read-only standby.
-_OUTAGES = ("08", "40", "53", "57P", "55P03", "25006")
+_OUTAGES = ("08", "40", "53", "57P", _LOCK_TIMEOUT, connections.READ_ONLY)
+_waits_for_locks = ContextVar("waits_for_locks", default=True)
 
 
-def engine() -> Engine:
-    """One per process, because a forked child must not share its parent's connections."""
-    return _engine(settings().require("database_url"), os.getpid())
-
-
-@cache
-def _engine(url: str, pid: int) -> Engine:
-    try:
-        address = make_url(url).set(drivername="postgresql+psycopg")
-    except (ArgumentError, ValueError):
-        raise SettingError("FCC_DATABASE_URL: not of the form postgresql://USER:PASSWORD@HOST/NAME") from None
-    # The keepalives end a wait for a server that vanished without closing the connection.
-    limits = {
-        "connect_timeout": 5,
-        "keepalives_idle": 10,
-        "keepalives_interval": 5,
-        "tcp_user_timeout": 30_000,
-    }
-    return create_engine(
-        address,
-        module=psycopg,  # Imported before workers fork, so that no first task waits for it.
-        pool_pre_ping=True,
-        hide_parameters=True,  # Errors reach Flower, and parameters hold subscriber ids.
-        connect_args={**limits, "prepare_threshold": None, "application_name": "fcc-workers"},
-    )
+class Locked(Exception):
+    """A transaction under `without_waiting_for_locks` met a lock, and was rolled back."""
 
 
 @contextmanager
 def transaction(*, long: bool = False) -> Iterator[Connection]:
-    """Commits if the block ends well. `long` lifts the time limits, for imports, exports and checks."""
-    with engine().begin() as tx:
-        tx.exec_driver_sql(_BEGIN.format(idle=0 if long else 20, statement=0 if long else 60))
+    """Open a transaction that commits unless the block raises. With `long`, a statement may take an hour."""
+    lock = f"{LOCK_SECONDS}s" if _waits_for_locks.get() else "200ms"
+    try:
+        with _begin(_BEGIN.format(idle=0 if long else 20, statement=0 if long else 30, lock=lock)) as tx:
+            connection: Any = tx.connection.driver_connection
+            connection.reply_seconds = LONG_REPLY_SECONDS if long else REPLY_SECONDS
+            yield tx
+            tx.commit()
+    except DBAPIError as error:
+        if _sqlstate(error) == _LOCK_TIMEOUT and not _waits_for_locks.get():
+            raise Locked from error
+        raise
+
+
+def _begin(statements: str, *, may_reconnect: bool = True) -> Connection:
+    """Begin a transaction in one round trip. If the pooled connection has died, do so on a new one."""
+    tx = engine().connect()
+    try:
+        tx.exec_driver_sql(statements)
+    except DBAPIError as error:
+        tx.close()
+        if may_reconnect and error.connection_invalidated:
+            return _begin(statements, may_reconnect=False)
+        raise
+    return tx
+
+
+@contextmanager
+def without_waiting_for_locks() -> Iterator[None]:
+    """Make the transactions in this block raise `Locked` if a lock is not free within a moment."""
+    token = _waits_for_locks.set(False)
+    try:
+        yield
+    finally:
+        _waits_for_locks.reset(token)
+
+
+def long_transaction() -> AbstractContextManager[Connection]:
+    """Open a transaction whose statements may take long, for imports and checks."""
+    return transaction(long=True)
+
+
+@contextmanager
+def snapshot() -> Iterator[Connection]:
+    """A transaction that sees one instant, so that a verdict, its plots and its files agree."""
+    with long_transaction() as tx:
+        tx.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         yield tx
 
 
 def now(tx: Connection) -> datetime:
-    """The only clock. Unlike SQL's now(), it moves on while the transaction waits for a lock."""
+    """Read the database's clock, the only one we trust. Unlike SQL's now(), it moves on in a transaction."""
     instant: datetime = tx.exec_driver_sql("SELECT clock_timestamp()").scalar_one()
     return instant.astimezone(UTC)
 
 
 def is_outage(error: BaseException) -> bool:
-    """Whether the same work may well succeed later, so that no row or request is to blame."""
+    """Return whether the same work may well succeed later, so that no row or request is to blame."""
     if not isinstance(error, DBAPIError):
         return False
-    code = getattr(error.orig, "sqlstate", None)
+    code = _sqlstate(error)
     unreachable = code is None and isinstance(error, OperationalError)
     return error.connection_invalidated or unreachable or (code or "").startswith(_OUTAGES)
 
 
+def _sqlstate(error: DBAPIError) -> str | None:
+    return getattr(error.orig, "sqlstate", None)
+
+
 def explain(error: DBAPIError) -> str:
-    """One line for a person, without the password."""
-    url, cause = engine().url, str(error.orig).partition("\n")[0]
-    if getattr(error.orig, "sqlstate", None) in ("42P01", "42703"):
+    """Describe a database error in one line that names the server, but not the password."""
+    cause = LOCK_HELD if _sqlstate(error) == _LOCK_TIMEOUT else str(error.orig).partition("\n")[0]
+    if _sqlstate(error) in ("42P01", "42703"):
         cause += ": run `fcc migrate`"
-    return f"PostgreSQL at {url.host or 'its socket'}:{url.port or 5432} (FCC_DATABASE_URL): {cause}"
+    return f"PostgreSQL at {connections.address()} (FCC_DATABASE_URL): {cause}"
 
 
-def patiently(work: Callable[[Connection], T]) -> T:
-    """Run one transaction, waiting out any outage. A commit may go unconfirmed: work must bear a repeat."""
+@contextmanager
+def refuse_if_unavailable() -> Iterator[None]:
+    """Turn trouble with the database into a refusal that names it."""
+    try:
+        yield
+    except (IntegrityError, DataError):
+        raise  # The database is well, and the fault is in our code.
+    except DBAPIError as error:
+        raise Refusal("unavailable", explain(error)) from error
+    except PoolTimeout as error:
+        raise Refusal("unavailable", "PostgreSQL is slow: all our connections to it are busy") from error
+
+
+def wait_out_outage(action: Callable[[], T]) -> T:
+    """Repeat the action until no outage interrupts it. It may have committed, and so must bear a repeat."""
     pause = 0.05
     while True:
         try:
-            with transaction() as tx:
-                return work(tx)
+            return action()
         except DBAPIError as error:
             if not is_outage(error):
                 raise
             log.warning("Waiting for %s", explain(error))
             time.sleep(pause := min(2 * pause, 2))
+
+
+def retry_on_outage(work: Callable[[Connection], T]) -> T:
+    """Run the work in a transaction, and again in a new one after each outage."""
+
+    def attempt() -> T:
+        with transaction() as tx:
+            return work(tx)
+
+    return wait_out_outage(attempt)
+
+
+def own_schema(tx: Connection) -> str:
+    """Return the schema that holds our tables, or else the one to create them in, if it is fit for that."""
+    of_index = """SELECT nspname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+                  WHERE c.oid = to_regclass(%s)"""
+    if installed := tx.exec_driver_sql(of_index, (MARKER_INDEX,)).scalar():
+        return str(installed)
+    schema, encoding = tx.execute(select(func.current_schema(), func.getdatabaseencoding())).one()
+    if encoding != "UTF8":
+        raise SettingError(f"FCC_DATABASE_URL: the database's encoding is {encoding}: create it as UTF8")
+    if schema is None:
+        raise SettingError("FCC_DATABASE_URL: the search_path names no schema that this user may use")
+    if inspect(tx).has_table("alembic_version", schema):
+        raise SettingError(
+            f"FCC_DATABASE_URL: the schema {schema} holds another application's alembic_version:"
+            " give fcc-workers a database or a schema of its own"
+        )
+    return str(schema)
 
 
 def migrate() -> None:
@@ -111,7 +197,9 @@ def migrate() -> None:
     with transaction(long=True) as tx:
         tx.exec_driver_sql("SET LOCAL lock_timeout = 0")
         tx.execute(select(func.pg_advisory_xact_lock(func.hashtext("fcc migrate"))))
-        alembic = config.Config(attributes={"connection": tx})
+        # Our schema alone, so that Alembic finds no other application's alembic_version further on the path.
+        tx.execute(select(func.set_config("search_path", func.quote_ident(own_schema(tx)), True)))
+        alembic = config.Config(attributes={"connection": tx, "say": partial(print, file=sys.stderr)})
         alembic.set_main_option("script_location", "fcc_models:migrations")
         try:
             command.upgrade(alembic, "head")

@@ -6,15 +6,20 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from platformdirs import site_data_path, user_data_path
-from pydantic import Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+
+from fcc_models.fields import COUNTER_PATTERN
+from fcc_workers.urls import escape_credentials, redis_url
 
 Seconds = Annotated[float, Field(gt=0, le=366 * 86400)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 HttpUrl = Annotated[str, Field(pattern=r"^https?://[^/\s]")]
-CounterPath = Annotated[
-    str, Field(pattern=r"^(InternetGatewayDevice|Device)(\.[\w-]+)+\.[\w-]*Received[\w-]*$")
+DatabaseUrl = Annotated[
+    str, Field(pattern=r"^postgres(ql)?(\+psycopg)?://"), AfterValidator(escape_credentials)
 ]
+BrokerUrl = Annotated[str, Field(pattern=r"^rediss?://"), AfterValidator(redis_url)]
+CounterPath = Annotated[str, Field(pattern=COUNTER_PATTERN)]
 
 
 class SettingError(Exception):
@@ -35,8 +40,8 @@ def env_file() -> Path:
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="FCC_", env_ignore_empty=True, extra="ignore", frozen=True)
 
-    database_url: Annotated[str, Field(pattern=r"^postgres(ql)?(\+psycopg)?://")] | None = None
-    broker_url: Annotated[str, Field(pattern=r"^rediss?://")] | None = None
+    database_url: DatabaseUrl | None = None
+    broker_url: BrokerUrl | None = None
 
     # No default: simulated results must never be mistaken for a carrier's real ones.
     acs: Literal["simulated", "webhook", "genieacs"] | None = None
@@ -45,18 +50,24 @@ class Settings(BaseSettings):
     speed_tests_per_target: Annotated[int, Field(ge=1)] = 4
     # Calls that wake a device, at once. GenieACS turns devices away for a minute above 20 sessions.
     acs_sessions: Annotated[int, Field(ge=1)] = 10
-    # JSON: from a model's ProductClass to its WAN's received-bytes counter, where the usual one is wrong.
+    # JSON: from a model's ProductClass to its WAN's received-bytes counter, in place of the one found.
     wan_counters: dict[str, CounterPath] = {}
+    router_models: Path | None = None  # A TOML file that adds to the built-in table of router models.
 
     tick_seconds: Seconds = 1
     batch_size: Annotated[int, Field(ge=1, le=10_000)] = 500
     start_timeout_seconds: Seconds = 300
     overrun_grace_seconds: Seconds = 300
     stop_grace_seconds: Seconds = 300
+    # New activations in one window after failures. An evening of six hours has room for 75.
+    max_rejoins: Annotated[int, Field(ge=0, le=100_000)] = 100
     # Also bounds a call to the ACS, which must end within half of it.
     command_lease_seconds: Seconds = 30
 
     alert_url: HttpUrl | None = None
+    notify_urls: str | None = None  # Apprise's, between commas or spaces.
+    events_url: HttpUrl | None = None
+    events_token: Annotated[str, Field(pattern=r"^[!-~]+$")] | None = None
     alert_coverage_percent: Annotated[float, Field(ge=0, le=100)] = 90
     # Over a day, or an alert would be forgotten while its problem is remembered, and posted again.
     retention_days: Annotated[int, Field(ge=2, le=36_500)] = 100
@@ -98,6 +109,7 @@ def settings() -> Settings:
         return Settings(_env_file=env_file() if os.access(env_file(), os.R_OK) else None)
     except ValidationError as error:
         first = error.errors()[0]
-        raise SettingError(f"FCC_{str(first['loc'][0]).upper()}: {first['msg']}") from None
+        cause = f": {first['msg']}".replace(": Value error, is", " is")
+        raise SettingError(f"FCC_{str(first['loc'][0]).upper()}{cause}") from None
     except SettingsError:
         raise SettingError("FCC_WAN_COUNTERS: not a JSON object") from None

@@ -1,21 +1,13 @@
-"""Fixtures for every test. The servers are throw-away ones, whatever the developer's settings say."""
+"""Loads the shared fixtures of tests/support, and shields the tests from the developer's own settings."""
 
 import os
-import subprocess
-import sys
-import uuid
-from pathlib import Path
 
 import hypothesis
-import psycopg
-import pytest
-import redis
-
-from fcc_workers.local import servers
-from fcc_workers.settings import settings
 
 # As a conftest's own fixtures, these take the place of pytest-celery's.
-from tests.harness.nodes import *  # noqa: F403
+from tests.support.nodes import *  # noqa: F403
+
+pytest_plugins = [f"tests.support.{name}" for name in ("servers", "programs", "world", "lab", "local", "web")]
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[hypothesis.HealthCheck.too_slow]
@@ -28,115 +20,3 @@ def pytest_configure():
         del os.environ[name]
     # The tests start hundreds of Python processes, each three times slower without bytecode.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _data_dir(tmp_path_factory):
-    """Keeps the settings of a real `fcc up` on this machine out of reach."""
-    os.environ["FCC_DATA_DIR"] = str(tmp_path_factory.mktemp("data"))
-    settings.cache_clear()
-
-
-@pytest.fixture
-def configure(monkeypatch):
-    """`configure(batch_size=5)` sets FCC_BATCH_SIZE for this test and its subprocesses; None unsets."""
-
-    def configure(**values):
-        for name, value in values.items():
-            if value is None:
-                monkeypatch.delenv(f"FCC_{name.upper()}", raising=False)
-            else:
-                monkeypatch.setenv(f"FCC_{name.upper()}", str(value))
-        settings.cache_clear()
-
-    yield configure
-    settings.cache_clear()
-
-
-@pytest.fixture(scope="session")
-def postgres(tmp_path_factory):
-    with servers.postgres(tmp_path_factory.mktemp("postgres")) as server:
-        yield server
-
-
-@pytest.fixture(scope="session")
-def valkey(tmp_path_factory):
-    with servers.valkey(tmp_path_factory.mktemp("valkey")) as server:
-        yield server
-
-
-@pytest.fixture(scope="session")
-def create_database(postgres):
-    """`create_database()` gives the URL of a new database with no tables."""
-
-    def create_database(template="template0"):
-        name = f"test_{uuid.uuid4().hex}"
-        with psycopg.connect(postgres.url, autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
-        return f"{postgres.url.rpartition('/')[0]}/{name}"
-
-    return create_database
-
-
-@pytest.fixture(scope="session")
-def _template(create_database):
-    from fcc_workers import db
-
-    url = create_database()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("FCC_DATABASE_URL", url)
-        settings.cache_clear()
-        db.migrate()
-        db.engine().dispose()
-    settings.cache_clear()
-    return url.rpartition("/")[2]
-
-
-@pytest.fixture
-def database(postgres, create_database, _template, configure):
-    """The URL of an empty, migrated database, which FCC_DATABASE_URL names."""
-    from fcc_workers import db
-
-    url = create_database(_template)
-    configure(database_url=url)
-    engine = db.engine()
-    yield url
-    engine.dispose()
-    if not postgres.process.running:  # the test killed it
-        postgres.start()
-    with psycopg.connect(postgres.url, autocommit=True) as connection:
-        connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
-
-
-@pytest.fixture
-def broker(valkey, configure):
-    """The URL of an empty Redis, which FCC_BROKER_URL names."""
-    with redis.Redis.from_url(valkey.url) as client:
-        client.flushall()
-    configure(broker_url=valkey.url)
-    yield valkey.url
-    if not valkey.process.running:  # the test killed it
-        valkey.start()
-
-
-@pytest.fixture
-def fcc():
-    """`fcc("show", name)` runs the installed command and returns its `CompletedProcess`, with text output."""
-
-    def fcc(*arguments, timeout=120, **options):
-        command = [Path(sys.executable).with_name("fcc"), *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
-
-    return fcc
-
-
-@pytest.fixture
-def needs():
-    """`needs(path, what)` skips the test if a program is missing. In CI, which has them all, it fails."""
-
-    def needs(path, what):
-        if not path:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"this test needs {what} on PATH")
-        return path
-
-    return needs

@@ -39,6 +39,7 @@ MEASURES: dict[str, Callable[[Rig], Figures]] = {
     "pgqueuer-batched": _race("PGQueuer, batch 100", lambda: _peer("with_pgqueuer").peer(100)),
     "big-burst": lambda rig: ours.burst(rig, 10 * JOBS),
     "stop": ours.stop_when_idle,
+    "stops-in-a-row": ours.stops_in_a_row,
     "stop-in-burst": lambda rig: ours.stop_in_a_burst(rig, JOBS),
     "requests": ours.requests,
     "celery-answers": lambda rig: {

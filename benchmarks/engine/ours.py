@@ -10,7 +10,7 @@ from celery.result import ResultSet
 from benchmarks.engine import system
 from benchmarks.engine.rig import Rig, held
 from benchmarks.engine.system import System
-from fcc_models.requests import MAX_REPORTS
+from fcc_models.api.reports import MAX_REPORTS
 
 Figures = dict[str, float]
 MEMORY = "Largest process, MB"
@@ -33,6 +33,14 @@ def stop_when_idle(rig: Rig) -> Figures:
             took.append(_stop(ours, name))
         p99 = quantiles(took, n=100)[98]
         return {"Stop when idle, median, ms": median(took), "Stop when idle, p99, ms": p99, **memory(ours)}
+
+
+def stops_in_a_row(rig: Rig) -> Figures:
+    """Each is sent as soon as the ACS has the last."""
+    with system.started(rig) as ours:
+        took = [_stop(ours, name) for name in _running(ours, 200)]
+        p99 = quantiles(took, n=100)[98]
+        return {"Stops in a row, median, ms": median(took), "Stops in a row, p99, ms": p99}
 
 
 def stop_in_a_burst(rig: Rig, count: int) -> Figures:

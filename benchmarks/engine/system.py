@@ -13,9 +13,9 @@ from celery import Celery
 
 from benchmarks.engine.acs import Acs
 from benchmarks.engine.rig import Rig, configure, running
+from fcc_models.api.definitions import MAX_DEFINITIONS
 from fcc_models.definition import Definition
 from fcc_models.machines.campaign import Event
-from fcc_models.requests import MAX_DEFINITIONS
 from fcc_models.tables import campaigns
 from fcc_workers import db
 from fcc_workers.engine import definitions, locking
@@ -23,6 +23,7 @@ from fcc_workers.engine.bulk import any_of
 from fcc_workers.engine.transitions import Transitions
 from fcc_workers.local import children
 from fcc_workers.local.process import Process
+from tests.support.actor import TESTER
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def create(prefix: str, count: int, locations: int = 1, **more: object) -> list[
     names = [f"{prefix}-{n}" for n in range(count)]
     for some in _in_lists(names):
         with db.transaction() as tx:
-            definitions.create(tx, [definition(name, locations, **more) for name in some], "benchmark")
+            definitions.create(tx, [definition(name, locations, **more) for name in some], TESTER)
     return names
 
 

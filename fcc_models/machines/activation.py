@@ -1,4 +1,4 @@
-"""The activation machine. An activation is born PLANNED."""
+"""The state machine of an activation, which is one run of a campaign. Every activation starts as PLANNED."""
 
 from enum import StrEnum
 from typing import Final, Literal, NamedTuple

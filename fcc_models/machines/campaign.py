@@ -1,4 +1,4 @@
-"""The campaign machine."""
+"""The campaign's state machine: its states, its events, and the table that connects them."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -38,6 +38,13 @@ class Effect(StrEnum):
     START_PLANNED_ACTIVATION = "START_PLANNED_ACTIVATION"
     PLAN_REACTIVATION = "PLAN_REACTIVATION"
     STOP_ACTIVE_ACTIVATION = "STOP_ACTIVE_ACTIVATION"
+
+
+class StoppedBy(StrEnum):
+    """What sent a campaign a STOP."""
+
+    REQUEST = "request"  # Somebody asked for the campaign to end.
+    UPDATE = "update"  # An update replaced its schedule, which nobody meant as its end.
 
 
 class Row(NamedTuple):
@@ -97,7 +104,11 @@ def decide(state: State, event: Event) -> Row:
 
 
 def hear(event: Event, *, further_window: bool) -> Event:
-    """One bad evening does not end the week. An ACS that stops a run unasked does."""
+    """Return the event that a campaign gets when its activation ends with `event`.
+
+    If there is more to run, a completed or failed activation leads to the next one. An activation that the
+    ACS stopped unasked ends the schedule.
+    """
     if further_window and event in (E.ACTIVATION_COMPLETED, E.ACTIVATION_FAILED):
         return E.REACTIVATION_NEEDED
     return event

@@ -1,6 +1,6 @@
-"""Alerts, and what finding their causes needs."""
+"""Alerts and events that wait to be sent, and what is stored in order to find problems."""
 
-from sqlalchemy import Column, Index, Integer, Table, Text, func, text
+from sqlalchemy import ARRAY, BigInteger, Column, ForeignKey, Index, Integer, Table, Text, func, text
 
 from fcc_models.tables.base import Key, Timestamp, metadata
 from fcc_models.tables.lifecycle import activations
@@ -9,6 +9,10 @@ alerts = Table(
     "alerts",
     metadata,
     Column("id", Key, primary_key=True),  # A digest of its occasion, so that each is posted once.
+    Column("destination", Key, primary_key=True, server_default="FCC_ALERT_URL"),  # Its name, never its URL.
+    Column("kind", Text),
+    Column("campaign", Text),
+    Column("locations", ARRAY(Text), nullable=False, server_default="{}"),
     Column("text", Text, nullable=False),
     Column("created_at", Timestamp, nullable=False),
     Column("due_at", Timestamp),  # When to post it: now, or after a lease or back-off. Null once posted.
@@ -18,6 +22,52 @@ alerts = Table(
     Index("alerts_due", "due_at", postgresql_where=text("due_at IS NOT NULL")),
     # Keeps pruning from reading alerts that are still young.
     Index("alerts_aged", "created_at"),
+)
+
+# An activation's end, until FCC_EVENTS_URL has taken it. What it says is read from the activation.
+events = Table(
+    "events",
+    metadata,
+    Column("activation_id", ForeignKey(activations.c.id), primary_key=True),
+    Column("created_at", Timestamp, nullable=False),
+    Column("due_at", Timestamp, nullable=False),  # When to post it: now, or after a lease or back-off.
+    Column("attempts", Integer, nullable=False, server_default="0"),
+    Column("detail", Text),  # Why its last attempt failed.
+    # Keeps each batch from sorting a whole backlog.
+    Index("events_due", "due_at"),
+)
+
+# When each campaign was last searched for the problems that take long to find. Neither this table nor the
+# next has a foreign key, whose check would lock the campaign and make a tick pass it over.
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("campaign_id", BigInteger, primary_key=True),
+    Column("subject", Text, primary_key=True),
+    Column("reviewed_at", Timestamp, nullable=False),
+    Column("state", Text, nullable=False),  # The campaign's then, like its revision.
+    Column("revision", Integer, nullable=False),
+)
+
+# The problems that those reviews found.
+findings = Table(
+    "findings",
+    metadata,
+    Column("campaign_id", BigInteger, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("text", Text, nullable=False),
+    Column("occasion", Text, nullable=False),
+    Column("locations", ARRAY(Text), nullable=False),
+    Column("quarter", Text),  # If set, certifying this quarter ends the problem.
+    Column("expires_at", Timestamp, nullable=False),
+)
+
+# The problems that can come back, such as a late tick, for as long as each lasts.
+ongoing_problems = Table(
+    "ongoing_problems",
+    metadata,
+    Column("key", Key, primary_key=True),
+    Column("since", Timestamp, nullable=False),
 )
 
 # Keeps the look for failed and missed activations from reading years of others.

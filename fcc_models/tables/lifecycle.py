@@ -36,12 +36,16 @@ campaigns = Table(
     Column("command_seq", BigInteger, nullable=False, server_default="0"),
     Column("requested_at", Timestamp),  # Of the newest request seen. An older one is stale.
     Column("practice", Boolean, nullable=False, server_default=false()),
+    Column("study_area", Text),  # Of the latest revision, so that pooling reads no definition.
+    Column("retired_at", Timestamp),  # Null unless it is retired.
     one_of("state", campaign.State),
     CheckConstraint(
         f"state = 'PAUSED' OR ({_WAITING}) = (scheduled_at IS NOT NULL)", name="waits_for_instant"
     ),
     # Keeps the schedule and reactivation ticks from reading campaigns that are not due.
     Index("campaigns_due", "state", "scheduled_at", postgresql_where=text("scheduled_at IS NOT NULL")),
+    # Keeps pooling one study area from reading the campaigns of the others.
+    Index("campaigns_of_study_area", "study_area", postgresql_where=text("study_area IS NOT NULL")),
 )
 
 revisions = Table(
@@ -52,6 +56,7 @@ revisions = Table(
     Column("definition", JSONB, nullable=False),
     Column("size", Integer, Computed("octet_length(definition::text)", persisted=True), nullable=False),
     Column("created_at", Timestamp, nullable=False),
+    Column("corrects", Text),  # The quarter, such as 2027Q1, that this revision applies to after the fact.
 )
 
 locations = Table(
@@ -64,6 +69,7 @@ locations = Table(
     Column("device", Text),  # An archive has none.
     Column("advertised_download_mbps", Double),
     Column("advertised_upload_mbps", Double),
+    Column("replaces", Key),  # The location_id whose place in the sample this location took.
     ForeignKeyConstraint(["campaign_id", "revision"], [revisions.c.campaign_id, revisions.c.revision]),
 )
 
@@ -83,6 +89,8 @@ activations = Table(
     Column("started_at", Timestamp),
     Column("stopped_at", Timestamp),
     Column("finished_at", Timestamp),
+    # 0, or n for the nth activation in a row that takes up its window after a failure.
+    Column("rejoin", Integer, nullable=False, server_default="0"),
     ForeignKeyConstraint(["campaign_id", "revision"], [revisions.c.campaign_id, revisions.c.revision]),
     one_of("state", activation.State),
     one_of("stop_reason", activation.Reason),
@@ -121,5 +129,8 @@ history = Table(
     Column("from_state", Text),
     Column("to_state", Text, nullable=False),
     Column("cause", Text, nullable=False),  # Who or what: a front and its request, a tick, a report.
+    Column("actor", Text),  # The user or token that asked, if one did.
     Column("detail", Text),
+    Column("stopped_by", Text),  # Set on a campaign's STOP, and on no other row.
+    one_of("stopped_by", campaign.StoppedBy),
 )

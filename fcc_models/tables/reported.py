@@ -52,6 +52,15 @@ results = Table(
     ),
     # Keeps counting one activation's results from reading its campaign's other evenings.
     Index("results_of_activation", "activation_id"),
+    # Keeps listing the few that failed, or met cross-talk, from reading all the others.
+    Index(
+        "results_not_ok",
+        "campaign_id",
+        "location_id",
+        "kind",
+        "started_at",
+        postgresql_where="status <> 'ok'",
+    ),
 )
 
 dead_letters = Table(
@@ -63,4 +72,5 @@ dead_letters = Table(
     Column("reason", Text, nullable=False),
     Column("simulated", Boolean, nullable=False),
     Column("created_at", Timestamp, nullable=False),
+    Column("dismissed_at", Timestamp),  # Once it is set, the dead letter is no longer counted.
 )

@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     CheckConstraint,
     Column,
     ForeignKey,
@@ -67,7 +68,22 @@ failures = Table(
     Column("count", Integer, nullable=False),
     Column("failed_at", Timestamp, nullable=False),
     Column("retry_at", Timestamp, nullable=False),
-    one_of("stage", ["transition", "command"]),
+    one_of("stage", ["transition", "command", "probe"]),
+)
+
+# Progress reports that were answered, but wait for another client to release their campaign's row.
+deferred_reports = Table(
+    "deferred_reports",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("campaign_id", BigInteger, nullable=False),  # No foreign key: its check would wait for the lock.
+    Column("activation_id", ForeignKey(activations.c.id), nullable=False),
+    Column("event", Text, nullable=False),
+    Column("detail", Text),
+    Column("retry", Boolean, nullable=False),
+    Column("cause", Text, nullable=False),
+    Column("created_at", Timestamp, nullable=False),
+    UniqueConstraint("activation_id", "event"),
 )
 
 ticks = Table(

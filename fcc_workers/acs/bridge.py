@@ -1,65 +1,83 @@
-"""Carry one message's commands to the ACS, outside any transaction, and record what became of them."""
+"""Send one message's commands to the ACS, outside any transaction, and record what became of them."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection
 
 from fcc_workers import db
 from fcc_workers.acs.driver import Command, Driver
 from fcc_workers.engine import commands
+from fcc_workers.engine.commands import Refused
 
-TRIED_ALONE = 2
+TRIED_ALONE = 2  # Commands of a failed batch that are sent singly, to learn whether the ACS is up.
+Requeue = Callable[[Sequence[Command]], None]
 
 
-def deliver(
-    driver: Driver, lease: str, row_ids: Sequence[int], again: Callable[[Sequence[Command]], None]
-) -> dict[str, int]:
-    """A failure is raised, once it is recorded. `again` puts part of the batch back on the queue."""
+class Delivery(NamedTuple):
+    counts: dict[str, int]
+    more_due: bool  # Other commands are waiting, so the outbox tick is worth waking.
+
+
+def deliver(driver: Driver, lease: str, row_ids: Sequence[int], requeue: Requeue) -> Delivery:
+    """Send the commands that still hold this lease, and record the ACS's answer.
+
+    If the driver raises, so does this, once the failure is recorded. `requeue` puts part of a failed batch
+    back on the bridge's queue.
+    """
     with db.transaction() as tx:
         batch = commands.leased(tx, db.now(tx), lease, row_ids)
-    if not batch:
-        return {}
+        if not batch:
+            return Delivery({}, commands.any_due(tx))
     try:
         refused = driver(batch)
     except Exception as error:
-        _take_apart(driver, lease, batch, error, again)
+        _handle_failed_batch(driver, lease, batch, error, requeue)
         raise
-    db.patiently(lambda tx: commands.settle(tx, batch, refused))
-    turned_down = sum(command.id in refused for command in batch)
-    return {"accepted": len(batch) - turned_down, "refused": turned_down}
+    more_due = _record_answer(batch, refused)
+    refusals = sum(command.id in refused for command in batch)
+    return Delivery({"accepted": len(batch) - refusals, "refused": refusals}, more_due)
 
 
-def _take_apart(
-    driver: Driver,
-    lease: str,
-    batch: list[Command],
-    error: Exception,
-    again: Callable[[Sequence[Command]], None],
+def _handle_failed_batch(
+    driver: Driver, lease: str, batch: list[Command], error: Exception, requeue: Requeue
 ) -> None:
-    """If a command gets through alone, the ACS is up and another is to blame. If none does, wait for it."""
-    if len(batch) == 1:
-        _failed_alone(lease, batch[0], error)
-        return
+    """Find out whether one command or the ACS is at fault.
+
+    If a command gets through alone, the ACS is up, and the rest are sent again in halves to isolate the bad
+    one. If none does, the ACS is taken to be down, and the whole batch backs off.
+    """
     rest = random.sample(batch, len(batch))  # So that the same bad ones are not tried first every time.
-    for _ in range(0 if isinstance(error, ConnectionError) else TRIED_ALONE):
-        if _gets_through(driver, lease, rest.pop()):
-            for half in filter(None, (rest[::2], rest[1::2])):
-                again(half)
-            return
-    db.patiently(lambda tx: commands.back_off(tx, lease, rest, error))
+    if len(batch) > 1 and not isinstance(error, ConnectionError):
+        for _ in range(TRIED_ALONE):
+            if _send_alone(driver, lease, rest.pop()):
+                for half in filter(None, (rest[::2], rest[1::2])):
+                    requeue(half)
+                return
+    _record_failure(lease, rest, error)
 
 
-def _gets_through(driver: Driver, lease: str, command: Command) -> bool:
+def _send_alone(driver: Driver, lease: str, command: Command) -> bool:
+    """Send one command, record the outcome, and return whether the ACS answered."""
     try:
         refused = driver([command])
     except Exception as error:
-        _failed_alone(lease, command, error)
+        _record_failure(lease, [command], error)
         return False
-    db.patiently(lambda tx: commands.settle(tx, [command], refused))
+    _record_answer([command], refused)
     return True
 
 
-def _failed_alone(lease: str, command: Command, error: Exception) -> None:
-    with db.transaction() as tx:
-        if not db.is_outage(error):
-            commands.blame(tx, command, error)
-        commands.back_off(tx, lease, [command], error)
+def _record_answer(sent: Sequence[Command], refused: Mapping[str, Refused]) -> bool:
+    """Record the ACS's answer, and return whether other commands are due."""
+
+    def record(tx: Connection) -> bool:
+        commands.settle(tx, sent, refused)
+        return commands.any_due(tx)
+
+    return db.retry_on_outage(record)
+
+
+def _record_failure(lease: str, sent: Sequence[Command], error: Exception) -> None:
+    db.retry_on_outage(lambda tx: commands.back_off(tx, lease, sent, error))

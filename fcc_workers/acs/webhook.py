@@ -1,62 +1,100 @@
 """The driver for an ACS that runs activations itself: one POST for a batch of commands."""
 
+import json
+import logging
+import os
+import re
 from collections.abc import Sequence
-from functools import cache
 
 import httpx
-from pydantic import BaseModel, ValidationError
 
+from fcc_workers import outbound
 from fcc_workers.acs.driver import Command
+from fcc_workers.engine.commands import Refused
 from fcc_workers.settings import settings
+
+log = logging.getLogger(__name__)
+
+CONNECT_SECONDS = 5
+MAX_QUOTED = 200  # Characters of the ACS's reply in an error.
+SHARE_OF_LEASE = 0.45  # A call gets this much of a command's lease, so that a second one fits in it too.
 
 
 class AcsError(Exception):
     """The ACS did not accept the commands. The message never holds its URL, which may hold a secret."""
 
 
-class Refused(BaseModel):
-    id: str
-    reason: object = "no reason given"
-
-
-class Reply(BaseModel):
-    refused: list[Refused] = []
-
-
-def send(commands: Sequence[Command]) -> dict[str, str]:
-    token = settings().acs_token
+def send(commands: Sequence[Command]) -> dict[str, Refused]:
+    """Post the commands to FCC_ACS_URL, and return those that the ACS refused, by id."""
+    seconds = SHARE_OF_LEASE * settings().command_lease_seconds
+    body = '{"commands": [' + ", ".join(map(_as_json, commands)) + "]}"
     try:
-        response = _client().post(
-            settings().require("acs_url"),
-            content=f'{{"commands":[{",".join(map(_as_json, commands))}]}}',
-            headers={"Content-Type": "application/json"}
-            | ({"Authorization": f"Bearer {token}"} if token else {}),
-            timeout=0.45 * settings().command_lease_seconds,
-        )
+        response = _post(body, seconds)
     except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-        raise ConnectionError(f"cannot reach the ACS (FCC_ACS_URL): {error}") from None
+        raise ConnectionError(f"cannot reach the ACS (FCC_ACS_URL): {_why_unreachable(error)}") from None
+    except TimeoutError:
+        raise AcsError(f"no complete reply from the ACS within {seconds:g} s") from None
     except httpx.HTTPError as error:
         raise AcsError(f"no reply from the ACS: {error!r}") from None
     if not response.is_success:
-        raise AcsError(f"the ACS answered {response.status_code}: {response.text[:200]}")
+        raise AcsError(f"the ACS answered {response.status_code}: {_quotable(response.text, commands)}")
+    return _refusals(response.content)
+
+
+def _post(body: str, seconds: float) -> httpx.Response:
+    url, headers = settings().require("acs_url"), {"Content-Type": "application/json"}
+    if token := settings().acs_token:
+        headers["Authorization"] = f"Bearer {token}"
+    timeout = httpx.Timeout(None, connect=min(CONNECT_SECONDS, seconds / 2))
+    return outbound.call(seconds, lambda http: http.post(url, content=body, headers=headers, timeout=timeout))
+
+
+def _quotable(reply: str, commands: Sequence[Command]) -> str:
+    """Return the start of an error reply without these commands' subscriber ids, since errors are logged."""
+    start = reply[: 10 * MAX_QUOTED]
+    samples = (json.loads(command.definition)["locations"] for command in commands if command.definition)
+    ids = {location["subscriber_id"] for sample in samples for location in sample}
+    for id in sorted((id for id in ids if id in start), key=len, reverse=True):
+        start = re.sub(rf"(?<![^\W_]){re.escape(id)}(?![^\W_])", "[subscriber]", start)
+    return start[:MAX_QUOTED]
+
+
+def _why_unreachable(error: Exception) -> str:
+    """Return the system's own reason, such as "Connection refused", which httpx's message leaves out."""
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, ConnectionError) and cause.errno:
+            return os.strerror(cause.errno)
+        cause = cause.__cause__ or cause.__context__
+    return str(error) or "connecting timed out"
+
+
+def _refusals(body: bytes) -> dict[str, Refused]:
+    """Read a reply's `refused` list. An entry that names no command is logged, and the others still count."""
     try:
-        return {one.id: str(one.reason) for one in Reply.model_validate_json(response.content).refused}
-    except ValidationError:
+        entries = json.loads(body)["refused"] or []
+    except (ValueError, RecursionError, TypeError, KeyError):
         return {}  # The body is optional, and may be anything.
-
-
-@cache
-def _client() -> httpx.Client:
-    return httpx.Client()
+    refused = {}
+    for entry in entries if isinstance(entries, list) else [entries]:
+        if isinstance(entry, dict) and isinstance(entry.get("id"), str):
+            reason = str(entry.get("reason") or "no reason given")
+            refused[entry["id"]] = Refused(reason, retry=entry.get("retry") is not False)
+        else:
+            log.warning("Ignored an entry of the ACS's `refused` that is not an object with a text `id`")
+    return refused
 
 
 def _as_json(command: Command) -> str:
-    """By hand, so that the definition goes out as PostgreSQL gave it. No other value here needs escaping."""
-    head = (
-        f'"id":"{command.id}","type":"{command.type}","campaign":"{command.campaign}",'
-        f'"activation_id":"{command.activation_id}","seq":{command.seq}'
-    )
+    fields = {
+        "id": command.id,
+        "type": command.type,
+        "campaign": command.campaign,
+        "activation_id": command.activation_id,
+        "seq": command.seq,
+    }
     if command.type == "STOP":
-        return f"{{{head}}}"
-    span = f'"starts_at":"{command.starts_at.isoformat()}","ends_at":"{command.ends_at.isoformat()}"'
-    return f'{{{head},{span},"definition":{command.definition}}}'
+        return json.dumps(fields)
+    fields |= {"starts_at": command.starts_at.isoformat(), "ends_at": command.ends_at.isoformat()}
+    # The definition is JSON already, and can be megabytes: it is spliced in, not parsed and written again.
+    return json.dumps(fields).removesuffix("}") + f', "definition": {command.definition}}}'

@@ -1,1 +1,1 @@
-"""`fcc backup` and `fcc restore`, over PostgreSQL's own programs."""
+"""`fcc backup` and `fcc restore`, which run PostgreSQL's own client programs."""

@@ -1,4 +1,4 @@
-"""A backup into an empty database, in one transaction, so that no worker sees its old sequence numbers."""
+"""Load a backup into an empty schema, in one transaction, so no worker sees its old sequence numbers."""
 
 import re
 import subprocess
@@ -9,14 +9,19 @@ from pathlib import Path
 from typing import IO
 
 from alembic.script import ScriptDirectory
-from sqlalchemy import inspect, select
+from sqlalchemy import Connection, func, inspect, select
 
 import fcc_models
+from fcc_models.actor import Actor
 from fcc_models.refusal import Refusal
-from fcc_models.tables import campaigns, dead_letters, metadata
+from fcc_models.tables import campaigns, metadata
 from fcc_workers import db
-from fcc_workers.backup.server import Programs, failure, reached
+from fcc_workers.backup.server import Programs, client_programs, failure
 from fcc_workers.health.problems import count
+from fcc_workers.services import audit
+
+# A database is not empty if one of these tables has a row. Each is given with what a refusal calls it.
+_DATA = {"campaigns": "campaigns", "dead_letters": "dead letters", "accounts": "users or tokens"}
 
 # `fcc up` and compose make the tables by themselves, and their workers may be reading them. Taking all
 # the locks or none cannot deadlock with a tick.
@@ -25,8 +30,9 @@ _DROP_EMPTY_TABLES = """
         FOR attempt IN 1..3000 LOOP
             BEGIN
                 LOCK {tables} NOWAIT;
-                IF EXISTS (SELECT FROM campaigns) THEN RAISE 'a campaign was created meanwhile'; END IF;
+                IF {holds_data} THEN RAISE 'the database is no longer empty'; END IF;
                 DROP TABLE {tables};
+                DROP FUNCTION IF EXISTS fcc_count_results;
                 RETURN;
             EXCEPTION WHEN lock_not_available THEN PERFORM pg_sleep(0.01);
             END;
@@ -37,7 +43,7 @@ _DROP_EMPTY_TABLES = """
 
 # The ACS may have seen any number of commands since the backup, also from an earlier restore of it. Only
 # the clock is sure to have passed them all. Counted in seconds from 2026, it fits 32 bits until 2094.
-_JUMP = """
+_ADVANCE_SEQUENCE_NUMBERS = """
     RESET search_path;
     WITH jumps AS (
         SELECT id,
@@ -55,55 +61,77 @@ _JUMP = """
 """
 
 
-def restore(file: Path) -> tuple[int, list[str]]:
-    """Returns the number of campaigns, and the names of those that are RUNNING."""
+def restore(file: Path, actor: Actor) -> tuple[int, list[str]]:
+    """Restore this backup. Return the number of campaigns, and the names of those that are RUNNING."""
     with file.open("rb") as opened:
         if opened.read(5) != b"PGDMP":
             raise Refusal("invalid", f"{file} is not a backup")
-    with reached() as programs:
-        tables = _empty_tables()
-        _require_ours(programs, file)
+    with client_programs() as programs:
+        with db.transaction() as tx:
+            target = db.own_schema(tx)
+            tables = _require_empty(tx, target)
+        source = _schema_of_backup(programs, file)
+        with db.transaction() as tx:
+            quoted = tx.execute(select(func.quote_ident(source), func.quote_ident(target))).one()
         with _one_transaction(programs) as script:
-            print(
-                _DROP_EMPTY_TABLES.format(tables=", ".join(tables)) if tables else "", file=script, flush=True
-            )
+            if tables:
+                has_rows = [f"EXISTS (TABLE {name})" for name in _DATA if name in tables]
+                holds_data = " OR ".join(has_rows) or "false"
+                print(_DROP_EMPTY_TABLES.format(tables=", ".join(tables), holds_data=holds_data), file=script)
             portable = ["--no-owner", "--no-privileges", "--no-tablespaces", "--no-comments"]
+            arguments = [*portable, f"--schema={source}", "--file=-", str(file.absolute())]
             damaged = f"nothing was restored, because {file} is damaged"
-            programs.run("pg_restore", *portable, "--file=-", file.absolute(), stdout=script, failing=damaged)
-            print(_JUMP, file=script)
+            sql = programs.lines("pg_restore", *arguments, failing=damaged)
+            script.writelines(_rename_schema(sql, *quoted))
+            print(_ADVANCE_SEQUENCE_NUMBERS, file=script)
         db.migrate()
         with db.transaction(long=True) as tx:
+            audit.record(tx, actor, "restore", None)  # It explains why the trail has a gap since the backup.
             tx.exec_driver_sql(f"ANALYZE {', '.join(metadata.tables)}")  # A dump holds no statistics.
             running = select(campaigns.c.name).where(campaigns.c.state == "RUNNING").order_by("name")
             return count(tx, campaigns), list(tx.scalars(running))
 
 
-def _empty_tables() -> list[str]:
-    with db.transaction() as tx:
-        tables = inspect(tx).get_table_names()
-        held = [f"the table {name}" for name in tables if name not in (*metadata.tables, "alembic_version")]
-        held += [
-            t.name.replace("_", " ") for t in (campaigns, dead_letters) if t.name in tables and count(tx, t)
-        ]
+def _require_empty(tx: Connection, schema: str) -> list[str]:
+    """Refuse a schema that holds anything but our own unused tables, and return the names of those."""
+    tables = inspect(tx).get_table_names(schema)
+    held = [f"the table {name}" for name in tables if name not in (*metadata.tables, "alembic_version")]
+    held += [what for name, what in _DATA.items() if name in tables and count(tx, metadata.tables[name])]
     if held:
         raise Refusal("conflict", f"a restore needs an empty database, and this one holds {held[0]}")
     return tables
 
 
-def _require_ours(programs: Programs, file: Path) -> None:
+def _schema_of_backup(programs: Programs, file: Path) -> str:
+    """Return the schema that holds our tables in this backup. Refuse one that this release cannot load."""
     unreadable = f"{file} is damaged, or from a PostgreSQL newer than this server's {programs.major}"
-    arguments = ["--data-only", "--table=alembic_version", "--file=-"]
-    sql = programs.run("pg_restore", *arguments, file.absolute(), failing=unreadable)
-    if not (version := re.search(r"FROM stdin;\n(\w+)\n", sql)):
+    contents = programs.run("pg_restore", "--list", file.absolute(), failing=unreadable)
+    if not (schema := re.search(rf" INDEX (.+) {db.MARKER_INDEX} ", contents)):
         raise Refusal("invalid", f"{file} is the backup of another program's database")
+    arguments = ["--data-only", f"--schema={schema[1]}", "--table=alembic_version", "--file=-"]
+    sql = programs.run("pg_restore", *arguments, file.absolute(), failing=unreadable)
+    version = re.search(r"FROM stdin;\n(\w+)\n", sql)
     migrations = ScriptDirectory(Path(fcc_models.__file__).with_name("migrations"))
-    if version[1] not in {migration.revision for migration in migrations.walk_revisions()}:
+    if not version or version[1] not in {migration.revision for migration in migrations.walk_revisions()}:
         raise Refusal("invalid", f"{file} is from a newer release, or from another program")
+    return schema[1]
+
+
+def _rename_schema(sql: Iterator[str], old: str, new: str) -> Iterator[str]:
+    """Point a dump's statements, but not its rows, at another schema. pg_restore has no option for it."""
+    qualifier = re.compile(rf"(?<=[ ']){re.escape(old)}\.")
+    for line in sql:
+        yield qualifier.sub(lambda _: f"{new}.", line)
+        if line.startswith("COPY "):
+            for row in sql:
+                yield row
+                if row == "\\.\n":
+                    break
 
 
 @contextmanager
 def _one_transaction(programs: Programs) -> Iterator[IO[str]]:
-    """Runs the SQL written to it. A script that is cut short gets no COMMIT, so psql rolls it back."""
+    """Give a stream of SQL for psql to run. If the block raises, there is no COMMIT, so it is rolled back."""
     with tempfile.TemporaryFile("w+", errors="replace") as errors:
         arguments = ["--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1"]
         psql = programs.start(

@@ -1,4 +1,4 @@
-"""The server that is backed up or restored, and PostgreSQL's programs as its clients."""
+"""Run PostgreSQL's client programs against the server that is backed up or restored."""
 
 import os
 import subprocess
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fcc_models.refusal import Refusal
-from fcc_workers import db
+from fcc_workers import connections, db
 from fcc_workers.local import servers
 from fcc_workers.local.programs import bin_dir
 from fcc_workers.local.up import sole_use
@@ -19,25 +19,36 @@ from fcc_workers.settings import data_dir, settings
 
 @dataclass(frozen=True)
 class Programs:
-    """Of the server's own major version: older ones refuse it, and newer ones write SQL that it refuses."""
+    """PostgreSQL's client programs, set up to connect to our server.
+
+    They have the server's major version: older ones refuse it, and newer ones write SQL that it refuses.
+    """
 
     major: str
     env: dict[str, str]
 
     def start(self, program: str, *arguments: str | Path, **streams: Any) -> subprocess.Popen[str]:
         command = [bin_dir(self.major) / program, "--no-password", *arguments]
-        return subprocess.Popen(command, env=self.env, text=True, errors="replace", **streams)
+        # A dump in another encoding passes through unchanged.
+        return subprocess.Popen(command, env=self.env, encoding="utf-8", errors="surrogateescape", **streams)
 
-    def run(self, program: str, *arguments: str | Path, failing: str, stdout: Any = subprocess.PIPE) -> str:
-        with self.start(program, *arguments, stdout=stdout, stderr=subprocess.PIPE) as process:
-            output, errors = process.communicate()
-        if process.returncode:
-            raise failure(failing, errors or f"{program} was killed")
-        return output
+    def lines(self, program: str, *arguments: str | Path, failing: str) -> Iterator[str]:
+        """Yield a program's output. If it fails, raise a refusal that begins with `failing`."""
+        with tempfile.TemporaryFile("w+", errors="replace") as errors:
+            with self.start(program, *arguments, stdout=subprocess.PIPE, stderr=errors) as process:
+                assert process.stdout
+                yield from process.stdout
+            if process.returncode:
+                errors.seek(0)
+                raise failure(failing, errors.read() or f"{program} was killed")
+
+    def run(self, program: str, *arguments: str | Path, failing: str) -> str:
+        """Run a program to its end, and return its output."""
+        return "".join(self.lines(program, *arguments, failing=failing))
 
 
 def failure(what: str, errors: str) -> Refusal:
-    """From the first line that names an error. Later ones may quote a subscriber's row."""
+    """Make a refusal from a program's first error line only, as later ones may quote a subscriber's row."""
     lines = errors.strip().splitlines() or ["no cause was given"]
     line = next((line for line in lines if "error: " in line.lower()), lines[0])
     cause = line.split("error: ", 1)[-1].split("ERROR: ", 1)[-1].strip()
@@ -45,8 +56,12 @@ def failure(what: str, errors: str) -> Refusal:
 
 
 @contextmanager
-def reached() -> Iterator[Programs]:
-    """The embedded server is started for the while if `fcc up` is not running, and made if there is none."""
+def client_programs() -> Iterator[Programs]:
+    """Give the programs for the configured server.
+
+    If that is the embedded one and `fcc up` is not running, it is started for the duration of the block, and
+    created first if need be.
+    """
     folder = data_dir()
     with ExitStack() as stack:
         if settings().database_url in (None, servers.kept_url(folder, "postgres")):
@@ -61,8 +76,7 @@ def reached() -> Iterator[Programs]:
             major = int(tx.exec_driver_sql("SHOW server_version_num").scalar_one()) // 10_000
 
         # Nothing of the URL goes on a command line, which every user can read.
-        url = db.engine().url
-        options = {**url.translate_connect_args(database="dbname", username="user"), **url.query}
+        options = connections.options()
         env = {**os.environ, "PGSERVICE": "fcc", "PGCONNECT_TIMEOUT": "10"}
         if password := options.pop("password", None):
             env["PGPASSWORD"] = password

@@ -7,30 +7,15 @@ from tempfile import NamedTemporaryFile
 from rich import box
 from rich.live import Live
 from rich.progress_bar import ProgressBar
-from rich.table import Table
-from sqlalchemy import text
+from rich.table import Column, Table
 
+from fcc_models.api.verdicts import ExplainRequest, LocationFigures
 from fcc_models.fields import zone
-from fcc_workers import db
+from fcc_workers.cli.actor import system_user
 from fcc_workers.cli.output import print_table
 from fcc_workers.cli.verdict_view import print_verdict
-from fcc_workers.filing import report
-from fcc_workers.filing import verdict as verdicts
 from fcc_workers.local.demo import NAME, TIMEZONE, Answer
-
-_BY_LOCATION = text("""
-    SELECT location_id,
-           round(avg(mbps) FILTER (WHERE kind = 'download'), 1),
-           round(avg(mbps) FILTER (WHERE kind = 'upload'), 1),
-           round(avg(latency_ms)::numeric),
-           count(*) FILTER (WHERE status = 'ok'),
-           count(*) FILTER (WHERE status = 'crosstalk'),
-           count(*) FILTER (WHERE status = 'failed')
-    FROM results LEFT JOIN LATERAL (
-        SELECT bytes * 8 / extract(epoch FROM ended_at - started_at) / 1e6 AS mbps WHERE status = 'ok'
-    ) AS speed ON true
-    GROUP BY location_id ORDER BY location_id
-""")
+from fcc_workers.services.verdicts import explain
 
 
 @dataclass
@@ -43,7 +28,8 @@ class View:
         self.live.console.print(stamped, style=style, markup=False, highlight=False, soft_wrap=True)
 
     def show(self, status: Answer) -> None:
-        table = Table("Activation", "Span", "Time gone", "State", "Results", box=box.SIMPLE_HEAD)
+        span = Column("Span", no_wrap=True)
+        table = Table("Activation", span, "Time gone", "State", "Results", box=box.SIMPLE_HEAD)
         for number, activation in enumerate(status["activations"], 1):
             starts, ends = (datetime.fromisoformat(activation[key]) for key in ("starts_at", "ends_at"))
             over = activation["stopped_at"] or activation["finished_at"]
@@ -52,7 +38,7 @@ class View:
             reason = f" ({activation['stop_reason']})" if activation["stop_reason"] else ""
             state, count = activation["state"] + reason, activation["results"]
             table.add_row(str(number), f"{_clock(starts)}-{_clock(ends)}", bar, state, str(count))
-            self._tell_change(f"activation {number}", state, f", {count} results" if count else "")
+            self._tell_change(f"activation {number}", state, f", results: {count}" if count else "")
         self._tell_change("campaign", status["state"])
         self.live.update(table, refresh=True)
 
@@ -62,24 +48,27 @@ class View:
             self.tell(f"  {subject}: {state}{detail}", style="")
 
 
-def print_results() -> None:
-    with db.transaction() as tx:
-        rows = tx.execute(_BY_LOCATION).all()
-    print("\nSimulated results, as means per location:\n")
-    print_table(["Location", "Down Mbit/s", "Up Mbit/s", "Latency ms", "ok", "crosstalk", "failed"], rows)
-
-
 def print_closing_verdict() -> None:
-    """The report outlives the demo's own folder."""
-    with verdicts.snapshot() as tx:
-        found = verdicts.verdict(tx, [NAME])
-        with NamedTemporaryFile(
-            "w", encoding="utf-8", prefix="fcc-demo-", suffix=".html", delete=False
-        ) as file:
-            file.write(report.page(tx, found))
+    """Print each location's results and the verdict, and write a report that outlives the demo's folder."""
+    [explained] = explain(system_user(), ExplainRequest(campaigns=[NAME], html=True))
+    with NamedTemporaryFile("w", encoding="utf-8", prefix="fcc-demo-", suffix=".html", delete=False) as file:
+        file.write(explained.html or "")
+    print("\nSimulated results, as means per location:\n")
+    headers = ["Location", "Down Mbit/s", "Up Mbit/s", "Latency ms", "ok", "crosstalk", "failed"]
+    print_table(headers, map(_means, explained.verdict.locations))
     print("\nThe verdict, as from `fcc verdict`:\n")
-    print_verdict(found, brief=True)
+    print_verdict(explained, brief=True)
     print(f"\nThe report on these simulated results, with plots: {file.name}")
+
+
+def _means(location: LocationFigures) -> list[object]:
+    kinds = location.download, location.upload, location.latency
+    return [
+        location.location_id,
+        *(None if kind.mean is None else f"{kind.mean:.1f}" for kind in kinds),
+        sum(kind.counted for kind in kinds),
+        *(sum(kind.not_counted[reason] for kind in kinds) for reason in ("crosstalk", "not_run")),
+    ]
 
 
 def _clock(instant: datetime) -> str:

@@ -1,38 +1,17 @@
-"""A verdict and an export, told in the terminal."""
+"""Prints a verdict in the terminal."""
 
-from pathlib import Path
-from typing import Any
-
+from fcc_models.api.standing import YearExplanation
+from fcc_models.api.verdicts import Explanation
 from fcc_workers.cli.output import plain, print_table
-from fcc_workers.filing import wording
-from fcc_workers.filing.verdict import Verdict
 
 
-def print_verdict(verdict: Verdict, *, brief: bool = False) -> None:
-    _print_summary(verdict)
-    for table in [wording.standards(verdict)] if brief else wording.tables(verdict):
+def print_verdict(explained: Explanation | YearExplanation, *, brief: bool = False) -> None:
+    """`brief` leaves out every table but the standards."""
+    summary = explained.title, *explained.marks, explained.headline, *explained.findings
+    print(*map(plain, summary), sep="\n")
+    for table in explained.tables[:1] if brief else explained.tables:
         print(f"\n{table.title}")
         print_table(table.headers, table.rows)
-    print("", *map(plain, wording.remarks(verdict)), sep="\n")
-
-
-def print_export(verdict: Verdict, manifest: dict[str, Any], folder: Path) -> None:
-    _print_summary(verdict)
-    missing = {kind: standard.counts.missing for kind, standard in verdict.judgement.standards.items()}
-    print(f"Missing slots by kind: {', '.join(f'{count:,} {kind}' for kind, count in missing.items())}.")
-    if outside := sum(n for (_, why), n in verdict.tally.apart.items() if why == "outside_windows"):
-        print(f"Results left out because they lie outside the schedule's windows: {outside:,}.")
-    print()
-    for name, file in manifest["files"].items():
-        print(f"Wrote {folder / name} (rows: {file['rows']:,})")
-    print(f"Wrote {folder / 'manifest.json'} (for your own records)\n")
-    if verdict.simulated or verdict.practice:
-        print("Do not upload these files. With real results, this would be the last step:")
-    if verdict.terms.profile == "bead":
-        print("BEAD's dates and portal are your state broadband office's. For USAC it would be:")
-    print(f"Upload both CSV files to PMM, and then certify them there, by {manifest['file_by']}.")
-
-
-def _print_summary(verdict: Verdict) -> None:
-    title = f"{verdict.name}, {verdict.quarter}"
-    print(title, *wording.marks(verdict), wording.headline(verdict), *wording.findings(verdict), sep="\n")
+        if table.cut:
+            print("--all shows every row.")
+    print("", *map(plain, explained.remarks), sep="\n")

@@ -1,1 +1,1 @@
-"""What happens to campaigns. It all takes the caller's transaction, and knows nothing of Celery."""
+"""The campaigns' lifecycle. Its functions run in the caller's transaction, and know nothing of Celery."""

@@ -1,6 +1,6 @@
-"""Write a whole batch in one statement: the rows travel as one JSON array, which PostgreSQL takes apart."""
+"""Write a whole batch in one statement: the rows travel as one JSON array, which PostgreSQL unpacks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from pydantic_core import to_json
@@ -8,8 +8,10 @@ from sqlalchemy import (
     ARRAY,
     BigInteger,
     ColumnElement,
+    Dialect,
     Table,
     Text,
+    TypeDecorator,
     Update,
     any_,
     bindparam,
@@ -26,39 +28,54 @@ from sqlalchemy.sql.selectable import TableValuedAlias
 from fcc_models.tables.base import Timestamp
 
 
+def as_json(rows: Sequence[object]) -> str:
+    return to_json(rows).decode()
+
+
 def batch(rows: Sequence[object]) -> dict[str, str]:
-    """The parameters for a statement built here. Rows are dicts, dataclasses or models."""
-    return {"batch": to_json(rows).decode()}
+    """Return the parameters that pass these dicts, dataclasses or models to a statement built here."""
+    return {"batch": as_json(rows)}
 
 
-def rows_of(table: Table, names: Iterable[str]) -> TableValuedAlias:
-    """The batch as a table, with these of that table's columns. Other keys in a row are ignored."""
+def rows_of(table: Table, names: Iterable[str], parameter: str = "batch") -> TableValuedAlias:
+    """Expose the batch as a SQL table, with the named columns typed as in `table`. Other keys are ignored.
+
+    A statement that takes several batches gives each a `parameter` of its own.
+    """
     columns = [column(name, table.c[name].type) for name in names]
-    rows = func.json_to_recordset(cast(bindparam("batch", type_=Text), JSON))
+    rows = func.json_to_recordset(cast(bindparam(parameter, type_=Text), JSON))
     return rows.table_valued(*columns).render_derived("batch", with_types=True)
 
 
-def insert_all(table: Table, names: Sequence[str] = ()) -> Insert:
-    """Inserts in the batch's order: these columns, or else all that the server does not fill in."""
+def insert_all(table: Table, names: Sequence[str] = (), parameter: str = "batch") -> Insert:
+    """Build an INSERT of the batch, in order: the named columns, or all that have no server default."""
     names = names or [c.name for c in table.c if c.server_default is None]
-    return insert(table).from_select(names, select(rows_of(table, names)))
+    return insert(table).from_select(names, select(rows_of(table, names, parameter)))
 
 
 def update_all(table: Table, names: Sequence[str]) -> Update:
-    """Sets these columns, in the rows with the batch's primary keys."""
+    """Build an UPDATE that sets the named columns in the rows that have the batch's primary keys."""
     keys = table.primary_key.columns.keys()
     rows = rows_of(table, [*keys, *names])
     matches = [table.c[key] == rows.c[key] for key in keys]
     return update(table).where(*matches).values({name: rows.c[name] for name in names})
 
 
+class _Ids(TypeDecorator[Sequence[int]]):
+    """An array of whole numbers, sent as its text. The driver is much slower at writing that text."""
+
+    impl = ARRAY(BigInteger)
+    cache_ok = True
+
+    def bind_processor(self, dialect: Dialect) -> Callable[[Sequence[int] | None], str | None]:
+        return lambda ids: None if ids is None else "{" + ",".join(map(str, ids)) + "}"
+
+
 def any_of(target: ColumnElement[Any], values: Iterable[object]) -> ColumnElement[bool]:
-    """As IN, but with one parameter however many the values are."""
-    return target == any_(
-        literal(list(values), ARRAY(BigInteger if target.type.python_type is int else Text))
-    )
+    """Build `target IN values` with a single array parameter, however many values there are."""
+    return target == any_(literal(list(values), _Ids() if target.type.python_type is int else ARRAY(Text)))
 
 
-# For statements that are built once, because building one takes longer than running it on a few rows.
+# Parameters for statements that are built at import: building one takes longer than running it on a few rows.
 NOW = bindparam("now", type_=Timestamp)
-IDS = bindparam("ids", type_=ARRAY(BigInteger))
+IDS = bindparam("ids", type_=_Ids())

@@ -1,25 +1,37 @@
-"""What a batch of transitions has decided, written in a number of statements that does not grow with it."""
+"""Collect what a batch of transitions decided, and write it in two statements at most."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection, Executable, delete
 
-from fcc_models.tables import activations, campaigns, commands, failures, history
-from fcc_workers.engine.bulk import batch, insert_all, update_all
+from fcc_models.tables import activations, campaigns, commands, events, failures, history
+from fcc_workers.engine.bulk import as_json, batch, insert_all, update_all
 from fcc_workers.engine.locking import Activation, Campaign
 
-_moved = update_all(campaigns, ["state", "scheduled_at", "command_seq"]).returning(campaigns.c.id).cte()
-# A campaign that has moved is no longer stuck.
-_MOVE_CAMPAIGNS = delete(failures).where(
-    failures.c.campaign_id == _moved.c.id, failures.c.stage == "transition"
+_COLUMNS = [column.name for column in fields(Activation)]
+_UPDATE_ACTIVATIONS = update_all(
+    activations, [name for name in _COLUMNS if name not in ("id", "campaign_id", "rejoin")]
 )
-_MOVE_ACTIVATIONS = update_all(
-    activations, [column.name for column in fields(Activation) if column.name not in ("id", "campaign_id")]
+_updated = update_all(campaigns, ["state", "scheduled_at", "command_seq"]).returning(campaigns.c.id).cte()
+# A successful transition also clears the campaign's stored failure.
+_UPDATE_CAMPAIGNS = delete(failures).where(
+    failures.c.campaign_id == _updated.c.id, failures.c.stage == "transition"
 )
-_ADD_ACTIVATIONS = insert_all(activations)
-_ADD_COMMANDS = insert_all(commands)
-_ADD_HISTORY = insert_all(history)
+_INSERTS = {
+    "new_activations": insert_all(activations, _COLUMNS, "new_activations"),
+    "new_commands": insert_all(commands, parameter="new_commands"),
+    "new_history": insert_all(history, parameter="new_history"),
+    "new_events": insert_all(events, ["activation_id", "created_at", "due_at"], "new_events"),
+}
+
+
+@cache
+def _update_campaigns_and_insert(*names: str) -> Executable:
+    """Build one statement that also makes these of the inserts. An empty one would still be planned."""
+    return _UPDATE_CAMPAIGNS.add_cte(*(_INSERTS[name].cte(name) for name in names))
 
 
 @dataclass
@@ -31,7 +43,7 @@ class Changes:
     history: list[dict[str, Any]] = field(default_factory=list)
 
     def write(self, tx: Connection) -> None:
-        moved = [
+        campaign_rows = [
             {
                 "id": one.id,
                 "state": one.state,
@@ -40,14 +52,20 @@ class Changes:
             }
             for one in self.campaigns.values()
         ]
-        older = [one for one in self.activations.values() if one.id not in self.new_activations]
-        # Updates before inserts: the old activation must stop being live before the new one is.
-        for statement, rows in (
-            (_MOVE_CAMPAIGNS, moved),
-            (_MOVE_ACTIVATIONS, older),
-            (_ADD_ACTIVATIONS, list(self.new_activations.values())),
-            (_ADD_COMMANDS, self.commands),
-            (_ADD_HISTORY, self.history),
-        ):
-            if rows:
-                tx.execute(statement, batch(rows))
+        existing = [one for one in self.activations.values() if one.id not in self.new_activations]
+        ends = [
+            {"activation_id": one.id, "created_at": one.finished_at, "due_at": one.finished_at}
+            for one in self.activations.values()
+            if one.finished_at
+        ]
+        new: dict[str, Sequence[object]] = {
+            "new_activations": list(self.new_activations.values()),
+            "new_commands": self.commands,
+            "new_history": self.history,
+            "new_events": ends,
+        }
+        if existing:  # First, because the old activation must stop being live before the new one is.
+            tx.execute(_UPDATE_ACTIVATIONS, batch(existing))
+        if campaign_rows:
+            inserts = {name: as_json(rows) for name, rows in new.items() if rows}
+            tx.execute(_update_campaigns_and_insert(*inserts), batch(campaign_rows) | inserts)

@@ -1,12 +1,15 @@
-"""A command's life in the outbox. It is done when the ACS has answered or it has expired, and only then."""
+"""Read and update the outbox's commands. One is done only when the ACS has answered or it has expired."""
 
 import random
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
+    CTE,
     Connection,
+    Delete,
     Interval,
     Select,
     Text,
@@ -33,7 +36,8 @@ from fcc_workers.settings import settings
 
 MAX_BACK_OFF_SECONDS = 30
 WAITING = commands.c.done_at.is_(None)
-IN_FULL = (
+# Each command with its activation, its campaign, and the revision that the activation runs.
+JOINED_COMMANDS = (
     commands.join(activations)
     .join(campaigns, campaigns.c.id == commands.c.campaign_id)
     .join(
@@ -57,8 +61,15 @@ class Command(NamedTuple):
 
     @property
     def id(self) -> str:
-        """As the ACS knows it. Unlike the row's id, it is never used again after a restore."""
+        """The id that the ACS sees. Unlike the row's id, it is never used again after a restore."""
         return f"{self.activation_id}-{self.seq}"
+
+
+class Refused(NamedTuple):
+    """The ACS's refusal of one command."""
+
+    reason: str
+    retry: bool = True  # Whether the window of a refused ACTIVATE may be rejoined.
 
 
 def _graces() -> timedelta:
@@ -79,13 +90,13 @@ _LEASED: Select[*tuple[Any, ...]] = (
         *activations.c["starts_at", "ends_at"],
         case((commands.c.type == "ACTIVATE", cast(revisions.c.definition, Text))),
     )
-    .select_from(IN_FULL)
+    .select_from(JOINED_COMMANDS)
     .where(commands.c.id == any_(IDS), commands.c.lease == bindparam("lease"), EXPIRES_AT > NOW)
 )
 
 
 def leased(tx: Connection, now: datetime, lease: str, row_ids: Sequence[int]) -> list[Command]:
-    """Those that are still to be sent under this lease."""
+    """Load those of these commands that still hold this lease and have not expired."""
     return [
         Command._make(row) for row in tx.execute(_LEASED, {"ids": row_ids, "lease": lease, "now": now}).all()
     ]
@@ -94,74 +105,101 @@ def leased(tx: Connection, now: datetime, lease: str, row_ids: Sequence[int]) ->
 _done = (
     update(commands)
     .where(commands.c.id == any_(IDS), commands.c.outcome.is_(None))
-    .values(outcome=bindparam("how"), detail=bindparam("why"), done_at=NOW, lease=None)
+    .values(outcome=bindparam("how"), done_at=NOW, lease=None)
     .returning(*commands.c["campaign_id", "activation_id", "seq"])
-    .cte("done")
 )
-# A campaign whose command is done is no longer stuck.
-_FINISH = delete(failures).where(failures.c.campaign_id == _done.c.campaign_id, failures.c.stage == "command")
-_FINISH_ANSWERED = _FINISH.add_cte(
+_expired = _done.cte("expired")  # It keeps its detail, which is why its last attempt failed.
+_answered = _done.values(detail=bindparam("why")).cte("answered")
+
+
+def _clear_failure(done: CTE) -> Delete:
+    return delete(failures).where(failures.c.campaign_id == done.c.campaign_id, failures.c.stage == "command")
+
+
+_EXPIRE = _clear_failure(_expired)
+# The watchdog's timeouts count from `accepted_at`.
+_ANSWER = _clear_failure(_answered).add_cte(
     update(activations)
-    .where(activations.c.id == _done.c.activation_id, activations.c.command_seq == _done.c.seq)
+    .where(activations.c.id == _answered.c.activation_id, activations.c.command_seq == _answered.c.seq)
     .values(accepted_at=NOW)
-    .cte("heard")
+    .cte("accepted")
 )
 
 
-def finish(
-    tx: Connection, now: datetime, row_ids: Sequence[int], outcome: str, detail: str | None = None
-) -> None:
-    """Mark as done those that are not yet. The watchdog's timeouts start here, unless they expired."""
-    statement = _FINISH if outcome == "expired" else _FINISH_ANSWERED
-    tx.execute(statement, {"ids": row_ids, "how": outcome, "why": detail, "now": now})
+def expire(tx: Connection, row_ids: Sequence[int]) -> None:
+    """Mark these commands as never to be sent. The watchdog fails the activation of an expired ACTIVATE.
+
+    It reads the clock anew, as a STOP expires with an ACTIVATE that may have expired since the tick began.
+    """
+    tx.execute(_EXPIRE, {"ids": row_ids, "how": "expired", "now": db.now(tx)})
 
 
-def settle(tx: Connection, sent: Sequence[Command], refused: Mapping[str, str]) -> None:
-    """Record the ACS's answer. A refused ACTIVATE fails its activation."""
-    locking.hold(tx, [command.campaign_id for command in sent])
+def settle(tx: Connection, sent: Sequence[Command], refused: Mapping[str, Refused]) -> None:
+    """Record the ACS's answer to these commands. A refused ACTIVATE fails its activation.
+
+    A command whose campaign another client keeps locked is left as it is, and so is sent again when its
+    lease runs out.
+    """
+    failing = [one.activation_id for one in sent if one.type == "ACTIVATE" and one.id in refused]
+    locked = locking.lock_available(tx, [command.campaign_id for command in sent], failing)
     now = db.now(tx)
-    reasons = {command: storable(refused[command.id]) for command in sent if command.id in refused}
-    if failed := {command: why for command, why in reasons.items() if command.type == "ACTIVATE"}:
-        _fail_activations(tx, now, failed)
-    for command, why in reasons.items():
-        finish(tx, now, [command.row_id], "refused", why)
-    finish(tx, now, [command.row_id for command in sent if command.id not in refused], "accepted")
-
-
-def _fail_activations(tx: Connection, now: datetime, reasons: Mapping[Command, str]) -> None:
-    theirs = any_of(campaigns.c.id, (command.campaign_id for command in reasons))
-    locked = locking.lock(tx, theirs, any_of(activations.c.id, (one.activation_id for one in reasons)))
+    answers: dict[tuple[str, str | None], list[int]] = defaultdict(list)
     with Transitions(tx, now, "ACS refusal") as move:
-        for command, why in reasons.items():
-            campaign = locked[command.campaign_id]
-            [activation] = campaign.activations  # A message holds one command of a campaign.
-            if allows(activation.state, Event.ACS_FAILED):
-                move.activation(campaign, activation, Event.ACS_FAILED, detail=why)
+        for command in (one for one in sent if one.campaign_id in locked):
+            if command.id not in refused:
+                answers["accepted", None].append(command.row_id)
+                continue
+            campaign, (reason, retry) = locked[command.campaign_id], refused[command.id]
+            answers["refused", storable(reason)].append(command.row_id)
+            # A message holds one command of a campaign, so this is the refused activation or nothing.
+            for activation in [one for one in campaign.activations if allows(one.state, Event.ACS_FAILED)]:
+                move.activation(campaign, activation, Event.ACS_FAILED, detail=storable(reason), retry=retry)
+    for (outcome, detail), row_ids in answers.items():
+        tx.execute(_ANSWER, {"ids": row_ids, "how": outcome, "why": detail, "now": now})
 
 
 def back_off(tx: Connection, lease: str, sent: Sequence[Command], error: Exception) -> None:
-    """Give up the lease. The jitter is the batch's, so that it stays one batch."""
-    seconds = func.least(func.power(2, func.least(commands.c.attempts, 5)), MAX_BACK_OFF_SECONDS)
-    later = db.now(tx) + seconds.op("*")(timedelta(seconds=random.uniform(0.5, 1)))
+    """Record that sending these commands failed, give up their lease, and set the time of the next attempt.
+
+    The whole batch gets the same jitter, so that it is sent again as one batch.
+    """
+    now = db.now(tx)
+    first_wait = timedelta(seconds=random.uniform(0.5, 1))
+    later = now + stored_failures.doubled(first_wait, commands.c.attempts, at_most=MAX_BACK_OFF_SECONDS)
+    waiting = any_of(commands.c.id, (command.row_id for command in sent)) & WAITING
+    # Even if the lease has passed on: a call that always outlasts it must still show as a failure.
+    failed = tx.scalars(
+        update(commands)
+        .where(waiting)
+        .values(detail=stored_failures.summary(error))
+        .returning(commands.c.campaign_id)
+    ).all()
     tx.execute(
         update(commands)
-        .where(any_of(commands.c.id, (command.row_id for command in sent)), commands.c.lease == lease)
-        .where(activations.c.id == commands.c.activation_id)
-        .values(
-            lease=None,
-            attempts=commands.c.attempts + 1,
-            due_at=func.least(later, EXPIRES_AT),
-            detail=stored_failures.summary(error),
-        )
+        .where(waiting, commands.c.lease == lease, activations.c.id == commands.c.activation_id)
+        .values(lease=None, attempts=commands.c.attempts + 1, due_at=func.least(later, EXPIRES_AT))
     )
+    if not db.is_outage(error):
+        # The failure needs no wait of its own, because the command has its back-off.
+        stored_failures.store(tx, now, failed, "command", error, first_wait=timedelta(0))
 
 
-def blame(tx: Connection, command: Command, error: Exception) -> None:
-    """Store the failure of a command that was sent alone, unless it has been done since."""
-    if tx.scalar(select(commands.c.id).where(commands.c.id == command.row_id, WAITING).with_for_update()):
-        # No wait of the failure's own: the command has its back-off.
-        stored_failures.store(tx, db.now(tx), command.campaign_id, "command", error, first_wait=timedelta(0))
+def last_errors(tx: Connection, activation_ids: Sequence[str]) -> dict[str, str | None]:
+    """Return why each activation's ACTIVATE, or a command that it waited behind, last failed to be sent."""
+    error = (
+        select(commands.c.detail)
+        .where(commands.c.campaign_id == activations.c.campaign_id, commands.c.detail.is_not(None))
+        .where(WAITING | ((commands.c.outcome == "expired") & (commands.c.done_at > activations.c.starts_at)))
+        .order_by(commands.c.seq.desc())
+        .limit(1)
+    )
+    query = select(activations.c.id, error.scalar_subquery()).where(any_of(activations.c.id, activation_ids))
+    return dict(tx.execute(query).all())
+
+
+_ANY_DUE = select(exists().where(WAITING, commands.c.due_at <= func.statement_timestamp()))
 
 
 def any_due(tx: Connection) -> bool:
-    return bool(tx.scalar(select(exists().where(WAITING, commands.c.due_at <= func.now()))))
+    """Return whether any command is waiting for the outbox tick."""
+    return bool(tx.scalar(_ANY_DUE))

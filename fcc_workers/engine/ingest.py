@@ -1,20 +1,21 @@
 """Take in reports, which may come late, twice and in any order. A bad one costs the others nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import compress
 
 from pydantic import ValidationError
 from sqlalchemy import Connection, select
 
+from fcc_models.api.reports import Ingested, Rejected
 from fcc_models.fields import storable
 from fcc_models.machines.activation import Event, allows
-from fcc_models.refusal import Answer, describe
+from fcc_models.refusal import describe
 from fcc_models.reports import REPORT, Progress, Result
-from fcc_models.tables import activations, campaigns
-from fcc_workers import db
-from fcc_workers.engine import dead_letters, locking, results
+from fcc_models.tables import activations
+from fcc_workers.engine import dead_letters, progress, results
 from fcc_workers.engine.bulk import any_of
+from fcc_workers.engine.progress import ReportedEvent
 from fcc_workers.engine.results import Origin
-from fcc_workers.engine.transitions import Transitions
 
 Report = Progress | Result
 EVENTS = {
@@ -24,10 +25,11 @@ EVENTS = {
     "stopped": Event.ACS_STOPPED,
     "failed": Event.ACS_FAILED,
 }
-REPLAY_BATCH = 1000
+IMPLIED = "implied by a result"
 
 
-def ingest(tx: Connection, reports: Sequence[object], cause: str, *, simulated: bool = False) -> Answer:
+def ingest(tx: Connection, reports: Sequence[object], cause: str, *, simulated: bool = False) -> Ingested:
+    """Store the results, apply the progress reports, and keep whatever is unusable as dead letters."""
     parsed, rejected = _parse(reports)
     named = any_of(activations.c.id, {report.activation_id for report in parsed.values()})
     found = tx.execute(select(*activations.c["id", "campaign_id", "revision", "state"]).where(named)).all()
@@ -41,40 +43,36 @@ def ingest(tx: Connection, reports: Sequence[object], cause: str, *, simulated: 
         accepted, unusable = results.store(tx, measured, origins, simulated)
         rejected |= unusable
 
-    unstarted = {row.id for row in found if allows(row.state, Event.ACS_STARTED)}
+    # What an activation's state denies now it denies for good, so those reports need no lock.
+    states = {row.id: row.state for row in found}
     if moving := [
         report
         for index, report in parsed.items()
-        if index not in rejected and (index not in measured or report.activation_id in unstarted)
+        if index not in rejected and allows(states[report.activation_id], EVENTS[report.type])
     ]:
-        accepted += _move(tx, moving, origins, cause)
+        events = [_as_event(report, origins[report.activation_id].campaign_id, cause) for report in moving]
+        taken = compress(moving, progress.apply_or_defer(tx, events))
+        accepted += sum(isinstance(report, Progress) for report in taken)
 
     reasons = {index: storable(rejected[index]) for index in sorted(rejected)}
     if reasons:
         dead_letters.keep(tx, [(reports[index], reason) for index, reason in reasons.items()], simulated)
-    return {
-        "ok": True,
-        "accepted": accepted,
-        "ignored": len(reports) - accepted - len(reasons),
-        "dead_lettered": len(reasons),
-        "rejected": [{"index": index, "reason": reason} for index, reason in reasons.items()],
-    }
+    return Ingested(
+        accepted=accepted,
+        ignored=len(reports) - accepted - len(reasons),
+        dead_lettered=len(reasons),
+        rejected=[Rejected(index=index, reason=reason) for index, reason in reasons.items()],
+    )
 
 
-def replay(cause: str) -> Answer:
-    """Ingest the dead letters again, a batch to a transaction. Those that are still bad stay."""
-    totals, after = {"accepted": 0, "ignored": 0, "dead_lettered": 0}, 0
-    while True:
-        with db.transaction() as tx:
-            if not (letters := dead_letters.read(tx, after, REPLAY_BATCH)):
-                return {"ok": True, **totals}
-            after = letters[-1].id
-            for simulated in {letter.simulated for letter in letters}:
-                alike = [letter for letter in letters if letter.simulated == simulated]
-                answer = ingest(tx, [letter.report for letter in alike], cause, simulated=simulated)
-                still_bad = {one["index"] for one in answer["rejected"]}
-                dead_letters.remove(tx, [letter.id for n, letter in enumerate(alike) if n not in still_bad])
-                totals = {name: total + answer[name] for name, total in totals.items()}
+def replay(tx: Connection, letters: Sequence[dead_letters.StoredReport], cause: str) -> Iterator[Ingested]:
+    """Ingest dead letters again, the simulated apart from the real, and remove those that are now usable."""
+    for simulated in {letter.simulated for letter in letters}:
+        alike = [letter for letter in letters if letter.simulated == simulated]
+        ingested = ingest(tx, [letter.report for letter in alike], cause, simulated=simulated)
+        still_bad = {rejected.index for rejected in ingested.rejected}
+        dead_letters.remove(tx, [letter.id for index, letter in enumerate(alike) if index not in still_bad])
+        yield ingested
 
 
 def _parse(reports: Sequence[object]) -> tuple[dict[int, Report], dict[int, str]]:
@@ -87,18 +85,6 @@ def _parse(reports: Sequence[object]) -> tuple[dict[int, Report], dict[int, str]
     return parsed, malformed
 
 
-def _move(tx: Connection, reports: Sequence[Report], origins: Mapping[str, Origin], cause: str) -> int:
-    """Apply what the table allows, in the list's order. Returns how many progress reports that was."""
-    named = {report.activation_id for report in reports}
-    theirs = any_of(campaigns.c.id, {origins[activation_id].campaign_id for activation_id in named})
-    locked = locking.lock(tx, theirs, with_activations=any_of(activations.c.id, named))
-    afresh = {found.id: found for campaign in locked.values() for found in campaign.activations}
-    applied = 0
-    with Transitions(tx, db.now(tx), cause) as move:
-        for report in reports:
-            activation, event = afresh[report.activation_id], EVENTS[report.type]
-            if allows(activation.state, event):
-                detail = report.detail if isinstance(report, Progress) else "implied by a result"
-                move.activation(locked[activation.campaign_id], activation, event, detail=detail)
-                applied += isinstance(report, Progress)
-    return applied
+def _as_event(report: Report, campaign_id: int, cause: str) -> ReportedEvent:
+    detail, retry = (report.detail, report.retry) if isinstance(report, Progress) else (IMPLIED, True)
+    return ReportedEvent(campaign_id, report.activation_id, EVENTS[report.type], detail, retry, cause)

@@ -50,11 +50,18 @@ INVARIANTS = {
         SELECT c.id FROM results r JOIN campaigns c ON c.id = r.campaign_id
         LEFT JOIN activations a ON a.id = r.activation_id
         WHERE a.campaign_id IS DISTINCT FROM CASE WHEN c.state <> 'ARCHIVED' THEN c.id END""",
+    "the kept count of each day's results is right": """
+        SELECT campaign_id FROM (
+            SELECT campaign_id, (started_at AT TIME ZONE 'UTC')::date AS day, revision, simulated,
+                   count(*) AS results
+            FROM results GROUP BY 1, 2, 3, 4
+            UNION ALL SELECT campaign_id, day, revision, simulated, removed - added FROM result_counts
+        ) AS both_ways GROUP BY campaign_id, day, revision, simulated HAVING sum(results) <> 0""",
 }
 
 
 def broken(tx: Connection) -> dict[str, list[str]]:
-    """Each invariant that does not hold, with the first few campaigns that break it."""
+    """Return each invariant that does not hold, with the names of the first few campaigns that break it."""
     naming = "SELECT name FROM campaigns WHERE id IN ({}) ORDER BY name LIMIT {}"
     return {
         invariant: names

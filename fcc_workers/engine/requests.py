@@ -1,16 +1,18 @@
-"""Activate, pause and stop: each takes effect once, and never after a newer one.
+"""Activate, pause and stop: each request takes effect once, and never after a newer one.
 
-A refusal by a campaign is returned, not raised, because it is remembered too and so needs the commit.
+A campaign remembers its answer to each request id, also where that was a refusal, and gives it to a repeat.
 """
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
+from fcc_models.actor import Actor
+from fcc_models.api.campaigns import Activate, Moved, Request, Verb
 from fcc_models.machines.campaign import Event, State, allows
-from fcc_models.refusal import Answer, Refusal
-from fcc_models.requests import Activate, Request
+from fcc_models.refusal import Refusal, RememberedRefusal
 from fcc_models.schedule import Span
 from fcc_models.tables import campaigns, requests
 from fcc_workers import db
@@ -27,25 +29,25 @@ _RECALL = select(*requests.c["asked", "answer"]).filter_by(
 _REMEMBER = insert(requests)
 
 
-def activate(tx: Connection, request: Activate, cause: str, task_id: str | None = None) -> Answer:
-    return _once(
-        tx, "activate", request, cause, task_id, lambda campaign, now: _how_to_start(campaign, request, now)
+def activate(tx: Connection, request: Activate, actor: Actor) -> Moved:
+    return _apply_once(
+        tx, "activate", request, actor, lambda campaign, now: _how_to_start(campaign, request, now)
     )
 
 
-def pause(tx: Connection, request: Request, cause: str, task_id: str | None = None) -> Answer:
-    return _once(tx, "pause", request, cause, task_id, lambda *_: (Event.PAUSE, None))
+def pause(tx: Connection, request: Request, actor: Actor) -> Moved:
+    return _apply_once(tx, "pause", request, actor, lambda *_: (Event.PAUSE, None))
 
 
-def stop(tx: Connection, request: Request, cause: str, task_id: str | None = None) -> Answer:
-    return _once(tx, "stop", request, cause, task_id, lambda *_: (Event.STOP, None))
+def stop(tx: Connection, request: Request, actor: Actor) -> Moved:
+    return _apply_once(tx, "stop", request, actor, lambda *_: (Event.STOP, None))
 
 
 def follow_schedule(campaign: Campaign, now: datetime) -> Choice | None:
     """Join the open window or wait for the next, if there is one."""
-    window = campaign.timetable.window_after(now)
-    if window and window.starts_at <= now:
+    if window := campaign.timetable.open_window(now):
         return Event.ACTIVATE_IMMEDIATELY, Span(now, window.ends_at)
+    window = campaign.timetable.window_after(now)
     return (Event.ACTIVATE_SCHEDULED, window) if window else None
 
 
@@ -68,62 +70,75 @@ def _how_to_start(campaign: Campaign, request: Activate, now: datetime) -> Choic
 
 
 # Both ways to activate are allowed in the same states.
-_EVENTS = {"activate": Event.ACTIVATE_IMMEDIATELY, "pause": Event.PAUSE, "stop": Event.STOP}
+_EVENTS: dict[Verb, Event] = {
+    "activate": Event.ACTIVATE_IMMEDIATELY,
+    "pause": Event.PAUSE,
+    "stop": Event.STOP,
+}
 
 
-def offered(state: State) -> list[str]:
-    """The requests that a campaign in this state would not deny."""
+def allowed(state: State) -> list[Verb]:
+    """List the requests that a campaign in this state would not deny."""
     return [verb for verb, event in _EVENTS.items() if allows(state, event)]
 
 
-def _once(
-    tx: Connection,
-    verb: str,
-    request: Request,
-    cause: str,
-    task_id: str | None,
-    choose: Callable[[Campaign, datetime], Choice],
-) -> Answer:
-    campaign = next(iter(locking.lock(tx, campaigns.c.name == request.campaign).values()), None)
-    if not campaign:
-        raise Refusal("not_found", f"no campaign is named {request.campaign!r}")
-    now, request_id = db.now(tx), request.request_id or task_id
-    asked = {"task": verb, **request.model_dump(mode="json", exclude={"request_id"}, exclude_defaults=True)}
+def _apply_once(
+    tx: Connection, verb: Verb, request: Request, actor: Actor, choose: Callable[[Campaign, datetime], Choice]
+) -> Moved:
+    """Send the campaign the event that `choose` picks, unless this request has been answered before."""
+    campaign = locking.lock_named(tx, request.campaign)
+    now, request_id = db.now(tx), request.request_id or actor.task_id
+    asked = {
+        "task": verb,
+        **request.model_dump(mode="json", exclude={"request_id", "reason"}, exclude_defaults=True),
+    }
 
     key = {"campaign_id": campaign.id, "request_id": request_id}
     if request_id and (first := tx.execute(_RECALL, key).first()):
         if first.asked == asked:
-            return dict(first.answer)
+            return _return_or_raise(first.answer)
         reused = f"request_id {request_id!r} was used for another request: {first.asked}"
-        return Refusal("conflict", reused, campaign.state).answer()
+        raise Refusal("conflict", reused, campaign.state)
 
     try:
         # A task may have waited in its queue, so only the other fronts' requests are known to be new.
-        _keep_order(tx, campaign, request.requested_at, now, is_new=task_id is None)
-        if verb not in offered(campaign.state):
+        _keep_order(tx, campaign, request.requested_at, now, is_new=actor.task_id is None)
+        if verb not in allowed(campaign.state):
             raise Refusal("denied", f"cannot {verb} {campaign.name}: it is {campaign.state}")
+        if campaign.retired_at:
+            raise Refusal("denied", f"cannot {verb} {campaign.name}: it is retired. Unretire it first")
         event, span = choose(campaign, now)
     except Refusal as refusal:
-        answer = {**refusal.answer(), "state": campaign.state}
+        answer = {**refusal.as_json(), "state": campaign.state}
     else:
-        with Transitions(tx, now, f"{cause}, request {request_id}" if request_id else cause) as move:
+        cause = f"{actor.cause}, request {request_id}" if request_id else actor.cause
+        with Transitions(tx, now, cause, actor.name) as move:
             move.campaign(campaign, event, span)
-        answer = {
-            "ok": True,
-            "campaign": campaign.name,
-            "state": campaign.state,
-            "scheduled_at": campaign.scheduled_at and campaign.scheduled_at.isoformat(),
-            "command_published": move.counts()["commands"] > 0,
-        }
+        answer = Moved(
+            campaign=campaign.name,
+            state=campaign.state,
+            scheduled_at=campaign.scheduled_at,
+            command_published=move.counts()["commands"] > 0,
+        ).as_json()
     if request_id:
         tx.execute(_REMEMBER, {**key, "asked": asked, "answer": answer, "created_at": now})
-    return answer
+    return _return_or_raise(answer)
+
+
+def _return_or_raise(answer: dict[str, Any]) -> Moved:
+    """Give an answer from the JSON in which it is remembered."""
+    if not answer["ok"]:
+        raise RememberedRefusal(answer["error"], answer["message"], answer["state"])
+    return Moved.model_validate(answer)
 
 
 def _keep_order(
     tx: Connection, campaign: Campaign, made: datetime | None, now: datetime, *, is_new: bool
 ) -> None:
+    """Refuse a request that was made before the newest one seen. Otherwise record it as the newest."""
     newest = campaign.requested_at
+    if newest and newest > now + MAX_AHEAD:  # It was recorded while the database's clock was ahead.
+        newest = None
     if made and made > now + MAX_AHEAD:
         raise Refusal("invalid", f"requested_at: over a minute ahead of our clock, {now.isoformat()}")
     if made and newest and made < newest:

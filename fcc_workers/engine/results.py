@@ -19,7 +19,7 @@ _key_of = itemgetter(*KEY)
 
 
 class Origin(NamedTuple):
-    """What a result takes from its activation."""
+    """The campaign and revision of the activation that a result was reported for."""
 
     campaign_id: int
     revision: int
@@ -30,7 +30,7 @@ def _matching(table: Table, names: Sequence[str]) -> Select[*tuple[Any, ...]]:
     return select(table).where(*(table.c[name] == wanted.c[name] for name in names))
 
 
-_ADD = insert_all(results).on_conflict_do_nothing().returning(*results.primary_key.columns)
+_ADD = insert_all(results).on_conflict_do_nothing().execution_options(preserve_rowcount=True)
 _STORED = _matching(results, KEY)
 _REVISIONS = _matching(locations, ["campaign_id", "location_id"]).with_only_columns(
     *locations.primary_key.columns
@@ -40,7 +40,10 @@ _REVISIONS = _matching(locations, ["campaign_id", "location_id"]).with_only_colu
 def store(
     tx: Connection, reported: Mapping[int, Result], origins: Mapping[str, Origin], simulated: bool
 ) -> tuple[int, dict[int, str]]:
-    """Returns how many were new, and why any were rejected, by index. The rest were repeats."""
+    """Store the results, which are keyed by their index in the list of reports.
+
+    Return how many were new, and the reason for each index that was rejected. The rest were repeats.
+    """
     rejected: dict[int, str] = {}
     rows: dict[int, Row] = {}
     revisions = _revisions(
@@ -59,22 +62,22 @@ def store(
         else:
             rejected[index] = f"location_id: {result.location_id!r} is not in this activation's campaign"
 
-    standing: dict[Key, Mapping[Any, Any]] = {_key_of(row): row for row in reversed(rows.values())}
+    # The row that each key ends up with: the list's first, unless the table already has one.
+    kept: dict[Key, Mapping[Any, Any]] = {_key_of(row): row for row in reversed(rows.values())}
     # In key order, so that two lists that overlap cannot deadlock.
-    added = tx.execute(_ADD, batch([standing[key] for key in sorted(standing)])).all()
-    if len(added) < len(standing):
-        earlier = [standing[key] for key in standing.keys() - map(tuple, added)]
-        standing |= {_key_of(row): row for row in tx.execute(_STORED, batch(earlier)).mappings()}
+    in_order = batch([kept[key] for key in sorted(kept)])
+    if (added := tx.execute(_ADD, in_order).rowcount) < len(kept):
+        kept |= {_key_of(row): row for row in tx.execute(_STORED, in_order).mappings()}
 
     for index, row in rows.items():
-        stored = standing[_key_of(row)]
+        stored = kept[_key_of(row)]
         if stored is not row and (name := next((n for n in MEASURED if row[n] != stored[n]), None)):
             rejected[index] = f"{name}: contradicts the stored result, which has {stored[name]}"
-    return len(added), rejected
+    return added, rejected
 
 
 def _revisions(tx: Connection, wanted: set[tuple[int, str]]) -> dict[tuple[int, str], set[int]]:
-    """The revisions that hold each (campaign, location)."""
+    """Return the revisions whose sample holds each of these (campaign id, location id) pairs."""
     rows = [{"campaign_id": campaign_id, "location_id": location_id} for campaign_id, location_id in wanted]
     found: dict[tuple[int, str], set[int]] = {}
     for campaign_id, location_id, revision in tx.execute(_REVISIONS, batch(rows)).all():

@@ -1,4 +1,4 @@
-"""The shape of a pass, which is what one tick does: a claim, then an apply, in the runner's transaction."""
+"""A pass is the work of one tick: it claims due rows, then applies a change to them, in one transaction."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,12 +16,13 @@ Claimed = TypeVar("Claimed")
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What the runner logs and sends, once the commit has made it true."""
+class PassResult:
+    """What a pass did. The runner logs the counts and sends the messages only after the commit."""
 
     counts: dict[str, int]
-    for_the_bridge: Sequence[dict[str, Any]] = ()
+    bridge_messages: Sequence[dict[str, Any]] = ()
     more: bool = False  # Due rows are left, though the batch was not full.
+    next_tick: str | None = None  # The name of another pass that has work to do.
 
 
 @dataclass(frozen=True)
@@ -30,17 +31,17 @@ class Pass(Generic[Claimed]):
 
     name: str
     claim: Callable[[Connection, datetime, int, Sequence[int] | None], Mapping[int, Claimed]]
-    apply: Callable[[Connection, datetime, Sequence[Claimed]], Outcome]
+    apply: Callable[[Connection, datetime, Sequence[Claimed]], PassResult]
     stage: Stage = "transition"
 
 
 _name = bindparam("tick", type_=Text)
-# Of two ticks at once, one leaves the mark. The other does not wait for it: it may be frozen.
-_alone = select(_name, NOW).where(func.pg_try_advisory_xact_lock(func.hashtext("fcc tick " + _name)))
-_MARK = insert(ticks).from_select(ticks.c.keys(), _alone)
+# If two ticks of one name run at once, only one records its time. Waiting for a frozen one would stall.
+_unless_locked = select(_name, NOW).where(func.pg_try_advisory_xact_lock(func.hashtext("fcc tick " + _name)))
+_MARK = insert(ticks).from_select(ticks.c.keys(), _unless_locked)
 _MARK = _MARK.on_conflict_do_update(constraint=ticks.primary_key, set_={"committed_at": NOW})
 
 
 def mark(tx: Connection, name: str, now: datetime) -> None:
-    """Health is judged by each tick's last commit, because a worker that answers a ping may do no work."""
+    """Record that this tick ran. Health checks read this, as a worker that answers a ping may do no work."""
     tx.execute(_MARK, {"tick": name, "now": now})

@@ -17,18 +17,22 @@ from sqlalchemy import Connection
 from fcc_models.machines import activation as activations
 from fcc_models.machines import campaign as campaigns
 from fcc_models.machines.activation import Reason
+from fcc_models.machines.campaign import StoppedBy
+from fcc_models.rejoin import rejoin_span
 from fcc_models.schedule import Span
 from fcc_workers.engine.changes import Changes
 from fcc_workers.engine.locking import Activation, Campaign
+from fcc_workers.settings import settings
 
 _CALLERS_REASON = {campaigns.Event.STOP: Reason.USER_STOP, campaigns.Event.PAUSE: Reason.USER_PAUSE}
 
 
 class Transitions:
-    def __init__(self, tx: Connection, now: datetime, cause: str) -> None:
+    def __init__(self, tx: Connection, now: datetime, cause: str, actor: str | None = None) -> None:
         if not tx.in_transaction():
             raise RuntimeError("transitions need the caller's open transaction")
-        self._tx, self._now, self._cause, self._changes = tx, now, cause, Changes()
+        self._tx, self._now, self._cause, self._actor = tx, now, cause, actor
+        self._changes = Changes()
 
     def __enter__(self) -> Self:
         return self
@@ -38,16 +42,28 @@ class Transitions:
             self._changes.write(self._tx)
 
     def counts(self) -> dict[str, int]:
-        """Where the activations ended up, and how many commands went into the outbox."""
+        """Count the changed activations by their new state, and the commands added to the outbox."""
         states = Counter(moved.state.lower() for moved in self._changes.activations.values())
         return {**states, "commands": len(self._changes.commands)}
 
     def campaign(
-        self, campaign: Campaign, event: campaigns.Event, span: Span | None = None, detail: str | None = None
+        self,
+        campaign: Campaign,
+        event: campaigns.Event,
+        span: Span | None = None,
+        detail: str | None = None,
+        *,
+        rejoin: int = 0,
+        stopped_by: StoppedBy = StoppedBy.REQUEST,
     ) -> None:
-        """`span` is the next activation's, for the events that start or plan one."""
+        """Apply an event to a campaign, and run its effects.
+
+        `span` and `rejoin` describe the new activation, for the events that start or plan one. `stopped_by`
+        is recorded with a STOP.
+        """
         row = campaigns.decide(campaign.state, event)
-        self._record(campaign, None, event, campaign.state, row.to, detail)
+        is_stop = event == campaigns.Event.STOP
+        self._record(campaign, None, event, campaign.state, row.to, detail, stopped_by if is_stop else None)
         campaign.state = row.to
         for effect in row.effects:
             match effect:
@@ -57,7 +73,7 @@ class Transitions:
                 case campaigns.Effect.CLEAR_SCHEDULED_AT:
                     campaign.scheduled_at = None
                 case campaigns.Effect.PLAN_REACTIVATION:
-                    self._plan(campaign, span)
+                    self._plan(campaign, span, rejoin)
                 case campaigns.Effect.START_ACTIVATION:
                     self._plan(campaign, span)
                     self._start(campaign)
@@ -77,8 +93,14 @@ class Transitions:
         event: activations.Event,
         reason: Reason | None = None,
         detail: str | None = None,
+        *,
+        retry: bool = True,
     ) -> None:
-        """`reason` is the caller's, for the events that cancel or stop."""
+        """Apply an event to an activation, run its effects, and tell its campaign if it has ended.
+
+        `reason` is the stop reason, for the events that cancel or stop. Without `retry`, a failure leads to
+        the next window, not to a rejoin of this one.
+        """
         row = activations.decide(activation.state, event)
         self._record(campaign, activation.id, event, activation.state, row.to, detail)
         self._changes.activations[activation.id] = activation
@@ -101,11 +123,13 @@ class Transitions:
                 case _:
                     assert_never(effect)
         if row.campaign_hears:
-            self._tell(campaign, activation, row.campaign_hears)
+            may_rejoin = retry and row.campaign_hears == campaigns.Event.ACTIVATION_FAILED
+            self._notify_campaign(campaign, activation, row.campaign_hears, may_rejoin)
 
-    def _plan(self, campaign: Campaign, span: Span | None) -> None:
+    def _plan(self, campaign: Campaign, span: Span | None, rejoin: int = 0) -> None:
         assert span
         planned = Activation(token_hex(12), campaign.id, campaign.revision, activations.State.PLANNED, *span)
+        planned.rejoin = rejoin
         campaign.activations.append(planned)
         self._changes.new_activations[planned.id] = planned
 
@@ -118,15 +142,26 @@ class Transitions:
         )
 
     def _close_live(self, campaign: Campaign, reason: Reason) -> None:
-        """The one place that splits cancel from stop, for stop, pause and supersede alike."""
+        """End the campaign's live activation, if any: cancel a planned one, or ask the ACS to stop it."""
         if live := campaign.live:
-            unheard_of = live.state == activations.State.PLANNED
-            event = activations.Event.CANCEL if unheard_of else activations.Event.STOP_REQUESTED
+            only_planned = live.state == activations.State.PLANNED
+            event = activations.Event.CANCEL if only_planned else activations.Event.STOP_REQUESTED
             self.activation(campaign, live, event, reason)
 
-    def _tell(self, campaign: Campaign, ended: Activation, event: campaigns.Event) -> None:
-        """The next window is looked for from this one's end. After a miss, from now: nothing catches up."""
+    def _notify_campaign(
+        self, campaign: Campaign, ended: Activation, event: campaigns.Event, may_rejoin: bool
+    ) -> None:
+        """Tell a campaign that its activation has ended, and give it the span to run next, if there is one.
+
+        That is the rest of the window if it can be rejoined, or else the first window after the activation's
+        end. After a missed window the search starts from now, so that past windows are not caught up on.
+        """
         timetable, after, detail = campaign.timetable, ended.ends_at, None
+        may_rejoin = may_rejoin and ended.rejoin < settings().max_rejoins
+        if may_rejoin and (span := rejoin_span(timetable, ended.ends_at, self._now, ended.rejoin)):
+            event, number = campaigns.hear(event, further_window=True), ended.rejoin + 1
+            self.campaign(campaign, event, span, f"rejoin {number} of this window", rejoin=number)
+            return
         if ended.state == activations.State.MISSED:
             after, detail = self._now, timetable.passed_over(ended.ends_at, self._now)
         window = timetable.window_after(after)
@@ -148,7 +183,14 @@ class Transitions:
         )
 
     def _record(
-        self, campaign: Campaign, activation_id: str | None, event: str, was: str, to: str, detail: str | None
+        self,
+        campaign: Campaign,
+        activation_id: str | None,
+        event: str,
+        was: str,
+        to: str,
+        detail: str | None,
+        stopped_by: StoppedBy | None = None,
     ) -> None:
         self._changes.campaigns[campaign.id] = campaign
         self._changes.history.append(
@@ -160,6 +202,8 @@ class Transitions:
                 "from_state": str(was),
                 "to_state": str(to),
                 "cause": self._cause,
+                "actor": self._actor,
                 "detail": detail,
+                "stopped_by": stopped_by,
             }
         )

@@ -1,1 +1,1 @@
-"""Is tonight being measured, and if not, why? For the pages, /healthz, /metrics and the alerts."""
+"""Find what is wrong, and tell people and programs: problems, /healthz, /metrics, alerts and events."""

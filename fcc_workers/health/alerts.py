@@ -1,100 +1,107 @@
-"""Alerts for FCC_ALERT_URL. A tick only writes them down, each once. A thread of its own posts them."""
+"""Turn problems into alerts. The alerts tick stores each for every destination, and threads send them."""
 
-import asyncio
 import logging
-import threading
+from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from hashlib import sha256
 
-import httpx
-from sqlalchemy import Connection, Row, exists, select, update
+from sqlalchemy import Connection, delete, select, update
 
-from fcc_models.tables import alerts
+from fcc_models.tables import alerts, ongoing_problems
 from fcc_workers import db
-from fcc_workers.engine.bulk import batch, insert_all
-from fcc_workers.filing.coverage import coverage
+from fcc_workers.compliance.coverage import coverage
+from fcc_workers.engine.bulk import any_of, batch, insert_all
+from fcc_workers.health import background, posting
+from fcc_workers.health.destinations import Alert, destinations
+from fcc_workers.health.problem import CLOCK_TOLERANCE, Kind, Problem, settled
 from fcc_workers.health.problems import problems
-from fcc_workers.settings import settings
 
 log = logging.getLogger(__name__)
 
-POST_SECONDS = 10
-LEASE = timedelta(seconds=3 * POST_SECONDS)  # After this, the poster is taken for dead.
-MAX_BACK_OFF_SECONDS = 300
+# These kinds belong to no window, so they are alerted again each time they come back, once they have lasted
+# this long. The wait keeps quiet about what heals by itself, such as late ticks just after a restart.
+RECURRING: dict[Kind, timedelta] = {
+    "tick_overdue": timedelta(seconds=5),
+    "command_waiting": timedelta(0),
+    "campaign_locked": timedelta(0),
+    "failures": timedelta(seconds=25),
+    "dead_letters": timedelta(0),
+    "alerts_waiting": timedelta(0),
+    "events_waiting": timedelta(0),
+}
 # An alert may quote the ACS. In their full-width forms, these make no mention, link or markup in a chat.
-_INERT = {ord(sign): ord(sign) + 0xFEE0 for sign in "<>@[]`"}
+_INERT = {ord(sign): ord(sign) + 0xFEE0 for sign in "<>@[]"} | {ord("`"): ord("'")}
 
-_ADD = insert_all(alerts).on_conflict_do_nothing().returning(alerts.c.id)
-
-
-def note(tx: Connection, now: datetime) -> int:
-    """Returns how many were new."""
-    # As of the last tick, so that a result that is on its way does not count as lost.
-    coverages = coverage(tx, now - timedelta(seconds=settings().slow_tick_seconds))
-    rows = {
-        sha256(f"{kind} {campaign} {occasion}".encode()).hexdigest()[:32]: words.translate(_INERT)
-        for kind, words, campaign, occasion in problems(tx, now, coverages)
-        if occasion
-    }
-    # In key order, so that two ticks at once cannot deadlock.
-    new = [{"id": id, "text": rows[id], "created_at": now, "due_at": now} for id in sorted(rows)]
-    return len(tx.execute(_ADD, batch(new)).all())
+_COLUMNS = [column.name for column in alerts.c if column.name not in ("attempts", "detail")]
+_ADD_ALERTS = insert_all(alerts, _COLUMNS).on_conflict_do_nothing().returning(alerts.c.id)
+_ADD_ONGOING = insert_all(ongoing_problems).on_conflict_do_nothing()
 
 
-def any_due(tx: Connection, now: datetime) -> bool:
-    return bool(tx.scalar(select(exists().where(alerts.c.due_at <= now))))
+def store_new(tx: Connection, now: datetime) -> int:
+    """Store an alert for each problem that has none yet, and return how many problems that was."""
+    names = list(destinations())
+    found = problems(tx, now, coverage(tx, settled(now))) if names else []
+    # What a clock that was ahead has left would silence the true alert when its time comes.
+    from_future = alerts.c.created_at > now + CLOCK_TOLERANCE
+    unwanted = alerts.c.due_at.is_not(None) & ~any_of(alerts.c.destination, names)
+    tx.execute(delete(alerts).where(from_future | unwanted))
+    rows = [
+        {
+            "id": sha256(key.encode()).hexdigest()[:32],
+            "destination": name,
+            "text": problem.text.translate(_INERT),
+            "kind": problem.kind,
+            "campaign": problem.campaign,
+            "locations": problem.locations,
+            "created_at": now,
+            "due_at": now,
+        }
+        # In key order, so that two ticks at once cannot deadlock.
+        for key, problem in sorted(_to_alert(tx, now, found).items())
+        for name in names
+        if (problem.kind, problem.occasion) != ("alerts_waiting", name)
+    ]
+    return len(set(tx.scalars(_ADD_ALERTS, batch(rows))))
 
 
-def start_posting() -> None:
-    """Returns at once. One thread to a process, however slow the URL is."""
-    if not any(thread.name == __name__ for thread in threading.enumerate()):
-        threading.Thread(target=post_due, name=__name__, daemon=True).start()
+def _to_alert(tx: Connection, now: datetime, found: Sequence[Problem]) -> dict[str, Problem]:
+    """Choose the problems that deserve an alert, by a key that stays the same while no new one is due."""
+    chosen = {f"{p.kind} {p.campaign} {p.occasion}": p for p in found if p.kind not in RECURRING}
+    recurring = {f"{p.kind} {p.occasion}": p for p in found if p.kind in RECURRING}
+    ended = ~any_of(ongoing_problems.c.key, recurring) | (ongoing_problems.c.since > now + CLOCK_TOLERANCE)
+    tx.execute(delete(ongoing_problems).where(ended))
+    tx.execute(_ADD_ONGOING, batch([{"key": key, "since": now} for key in sorted(recurring)]))
+    for key, since in tx.execute(select(ongoing_problems).where(any_of(ongoing_problems.c.key, recurring))):
+        if now - since >= RECURRING[recurring[key].kind]:
+            chosen[f"{key} {since.timestamp()}"] = recurring[key]
+    return chosen
 
 
-def post_due() -> None:
-    """Oldest first, until none is due or one fails: a URL that is down gets one try a tick."""
-    while _post_next():
-        pass
+def due_destinations(tx: Connection, now: datetime) -> list[str]:
+    return list(tx.scalars(select(alerts.c.destination).where(posting.is_due(alerts, now)).distinct()))
 
 
-def _post_next() -> bool:
-    if not (alert := db.patiently(_lease)):
-        return False
-    failure = asyncio.run(_post(alert.id, alert.text))
-    db.patiently(lambda tx: _settle(tx, alert.id, alert.attempts, failure))
+def start_sending(destination: str) -> None:
+    """Send a destination's alerts from a thread of its own, so that one that is down holds up no other."""
+    background.start(f"alerts to {destination}", partial(send_due, destination))
+
+
+def send_due(destination: str) -> None:
+    """Send the oldest first, until none is due or one fails: a destination that is down gets one try."""
+    send, its_own = destinations()[destination], alerts.c.destination == destination
+    while leased := db.retry_on_outage(lambda tx: posting.lease(tx, alerts, 1, its_own)):
+        alert = Alert(*(getattr(leased[0], name) for name in Alert._fields))
+        failure = send(alert)
+        db.retry_on_outage(partial(_record, destination=destination, id=alert.id, failure=failure))
+        if failure:
+            log.warning("An alert did not reach %s, and will be tried again: %s", destination, failure)
+            return
+
+
+def _record(tx: Connection, destination: str, id: str, failure: str | None) -> None:
+    this_one = (alerts.c.id == id) & (alerts.c.destination == destination)
     if failure:
-        log.warning("An alert did not reach FCC_ALERT_URL, and will be tried again: %s", failure)
-    return not failure
-
-
-def _lease(tx: Connection) -> Row[str, str, int] | None:
-    now = db.now(tx)
-    due = select(alerts.c.id).where(alerts.c.due_at <= now).order_by(alerts.c.due_at).limit(1)
-    oldest = alerts.c.id == due.with_for_update(skip_locked=True).scalar_subquery()
-    lease = update(alerts).where(oldest).values(due_at=now + LEASE, attempts=alerts.c.attempts + 1)
-    return tx.execute(lease.returning(alerts.c.id, alerts.c.text, alerts.c.attempts)).first()
-
-
-async def _post(id: str, text: str) -> str | None:
-    """Why it failed, if it did. That never holds the URL, which is a chat's whole secret.
-
-    Async only for the deadline: httpx's own timeouts start afresh with every byte that trickles in.
-    """
-    url, headers = settings().require("alert_url"), {"Idempotency-Key": id}
-    try:
-        async with (
-            asyncio.timeout(POST_SECONDS),
-            httpx.AsyncClient(timeout=None) as client,
-            client.stream("POST", url, json={"text": text}, headers=headers) as response,
-        ):
-            return None if response.is_success else f"it answered {response.status_code}"
-    except TimeoutError:
-        return f"no answer in {POST_SECONDS} s"
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        return f"no answer ({type(error).__name__})"
-
-
-def _settle(tx: Connection, id: str, attempts: int, failure: str | None) -> None:
-    later = db.now(tx) + timedelta(seconds=min(2**attempts, MAX_BACK_OFF_SECONDS))
-    unposted = update(alerts).where(alerts.c.id == id, alerts.c.due_at.is_not(None))
-    tx.execute(unposted.values(due_at=later if failure else None, detail=failure))
+        posting.back_off(tx, alerts, this_one, failure)
+    else:
+        tx.execute(update(alerts).where(this_one).values(due_at=None, detail=None))

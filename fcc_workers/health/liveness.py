@@ -1,4 +1,4 @@
-"""Whether the system itself is at work: its two servers answer, and every tick commits."""
+"""Whether the system itself is at work: its two servers answer, and a tick gets through every queue."""
 
 import time
 from datetime import datetime
@@ -9,45 +9,53 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 from sqlalchemy import Connection, select
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from fcc_models.tables import ticks
+from fcc_models.tables import history, ticks
 from fcc_workers import db
 from fcc_workers.settings import SettingError, settings
+from fcc_workers.tick_table import OVERDUE_SECONDS, tick_plans
 
-OVERDUE_SECONDS = 60
 REDIS_SECONDS = 2
 _WATCHING_SINCE = time.monotonic()
 
 
-class Pulse(NamedTuple):
+class TickAge(NamedTuple):
     age: float  # Seconds since the tick last committed.
     interval: float
+    queue: str
 
 
-def pulses(tx: Connection, now: datetime) -> dict[str, Pulse]:
-    """A tick that has never committed is as old as this process, so a new installation has its minute."""
-    ages = {name: max(0, (now - at).total_seconds()) for name, at in tx.execute(select(ticks))}
-    chosen = settings()
-    intervals = dict.fromkeys(["schedule", "reactivation", "watchdog", "outbox"], chosen.tick_seconds)
-    intervals |= dict.fromkeys(["retention", "alerts"], chosen.slow_tick_seconds)
-    if chosen.acs != "webhook" and (chosen.acs or "probe" in ages):  # `fcc serve` runs without FCC_ACS too.
-        intervals["probe"] = min(chosen.tick_seconds, 1)
-    never = time.monotonic() - _WATCHING_SINCE
-    return {name: Pulse(ages.get(name, never), interval) for name, interval in intervals.items()}
+def tick_ages(tx: Connection, now: datetime) -> dict[str, TickAge]:
+    """Return each tick's age by its name.
+
+    A tick that has never committed is as old as the first campaign or this process, whichever is older.
+    That gives a new installation a minute, also as seen by a command that has only just started.
+    """
+    # A commit that is dated in the future, by a wrong clock, shows no more life than an old one.
+    ages = {name: abs((now - at).total_seconds()) for name, at in tx.execute(select(ticks))}
+    plans = tick_plans()
+    if settings().acs is None and "probe" not in ages:  # `fcc serve` may not be told whether a prober runs.
+        del plans["probe"]
+    first_created_at = tx.scalar(select(history.c.at).order_by(*history.primary_key).limit(1)) or now
+    never = max(time.monotonic() - _WATCHING_SINCE, (now - first_created_at).total_seconds())
+    return {
+        name: TickAge(ages.get(name, never), plan.every_seconds, plan.queue) for name, plan in plans.items()
+    }
 
 
-def overdue(tx: Connection, now: datetime) -> list[str]:
-    queues = {"watchdog": "fcc.reports", "probe": "fcc.probes"}
-    return [
-        f"The {name} tick has not committed for {duration(age)}:"
-        f" look at beat and the worker for {queues.get(name, 'fcc.ticks')}."
-        for name, (age, interval) in pulses(tx, now).items()
+def overdue(tx: Connection, now: datetime) -> dict[str, str]:
+    """For each tick that is a minute late, return a sentence that names the queue that it travels on."""
+    return {
+        name: f"The {name} tick has not committed for {duration(age)}:"
+        f" look at beat and the worker for {queue}."
+        for name, (age, interval, queue) in tick_ages(tx, now).items()
         if age > interval + OVERDUE_SECONDS
-    ]
+    }
 
 
 def redis_reason() -> str | None:
-    """Like every reason, it names no address or user, because /healthz is open to all."""
+    """Say so if Redis does not answer. The words name no address or user, as /healthz is open to all."""
     limits = {"socket_timeout": REDIS_SECONDS, "socket_connect_timeout": REDIS_SECONDS}
     try:
         url = settings().require("broker_url")
@@ -59,19 +67,22 @@ def redis_reason() -> str | None:
 
 
 def reasons() -> list[str]:
-    """Why /healthz answers 503. There are none while all is well."""
+    """Return the reasons for which /healthz answers 503, or none while all is well."""
     try:
         with db.transaction() as tx:
             tx.exec_driver_sql("SET LOCAL statement_timeout = '3s'")
-            found = overdue(tx, db.now(tx))
+            found = list(overdue(tx, db.now(tx)).values())
     except (DBAPIError, SettingError) as error:
         down = isinstance(error, SettingError) or db.is_outage(error)
         state = "is unreachable" if down else "cannot be read: `fcc check` says why"
         found = [f"PostgreSQL (FCC_DATABASE_URL) {state}."]
+    except PoolTimeout:
+        found = ["PostgreSQL (FCC_DATABASE_URL) is slow: all our connections to it are busy."]
     return [*filter(None, [redis_reason()]), *found]
 
 
 def duration(seconds: float) -> str:
+    """Put a length of time in words, such as "3 minutes"."""
     for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * length:
             return f"{seconds // length:.0f} {unit}"

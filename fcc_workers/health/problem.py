@@ -1,23 +1,52 @@
-"""One thing that is wrong, in words."""
+"""The kinds of problem, and the form in which each problem is described."""
 
-from typing import Literal, NamedTuple
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple, get_args
+
+from fcc_workers.settings import settings
 
 # The gravest first. Each is a label in /metrics, and has a section in the runbook.
 Kind = Literal[
+    "redis_down",
     "tick_overdue",
     "command_waiting",
+    "campaign_locked",
+    "clock_jumped",
     "idle_window",
     "low_coverage",
+    "silent_locations",
     "activation_failed",
     "window_missed",
+    "bad_outlook",
+    "filing_due",
+    "upcoming_window",
     "failures",
     "dead_letters",
     "alerts_waiting",
+    "events_waiting",
 ]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+PATIENCE = timedelta(minutes=1)  # How long something may wait to be delivered before that is a problem.
+CLOCK_TOLERANCE = timedelta(minutes=1)  # A stored time further ahead than this came from a wrong clock.
+REMEMBERED = timedelta(days=1)  # How long a loss that nothing has mended stays a problem.
+LONGEST_QUOTE = 200
 
 
 class Problem(NamedTuple):
     kind: Kind
     text: str  # Whole sentences. They may quote the ACS.
     campaign: str | None = None
-    occasion: str | None = None  # The campaign's window or activation. Each occasion is one alert.
+    # Tells this problem from others of its kind, such as by its window. Each occasion is alerted once.
+    occasion: str = ""
+    locations: tuple[str, ...] = ()
+
+
+def settled(now: datetime) -> datetime:
+    """Return the instant as of which slots are judged, so that a result on its way is not taken for lost."""
+    return now - timedelta(seconds=settings().slow_tick_seconds)
+
+
+def quoted(words: str) -> str:
+    """Shorten text from outside, such as an ACS's error, to a part of one line."""
+    return " ".join(words[:LONGEST_QUOTE].split())

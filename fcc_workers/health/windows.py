@@ -1,58 +1,50 @@
-"""Windows that are being lost, or just were."""
+"""Find the campaigns that will not measure in a window, open or near, although nobody stopped them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from sqlalchemy import Connection, text
 
 from fcc_models.fields import local
+from fcc_models.quarter import Quarter
 from fcc_models.schedule import Span, Timetable
-from fcc_workers.filing.coverage import Coverage
-from fcc_workers.health.problem import Problem
-from fcc_workers.settings import settings
+from fcc_workers.health.problem import CLOCK_TOLERANCE, Problem
 
-REMEMBERED = timedelta(days=1)  # How long a failed or missed activation stays a problem.
-# Each of these two is at most a quarter of the window.
-IDLE_GRACE = timedelta(minutes=1)  # For a tick to come round, or for `activate` to follow `create`.
-WARM_UP = timedelta(minutes=15)  # Until every device has had its first try at a speed test.
-FEWEST_LOST = 3  # Of a handful of slots, any share is chance.
+GRACE = timedelta(minutes=1)  # For a tick to come round, or for `activate` to follow `create`.
+LOOK_AHEAD = timedelta(days=3)
 
-_NAMED = "(CAST(:name AS text) IS NULL OR c.name = :name)"
-_AT_REST = f"c.state NOT IN ('RUNNING', 'ARCHIVED') AND {_NAMED}"
-_TIMETABLES = text(f'SELECT DISTINCT timetable COLLATE "C" FROM campaigns c WHERE {_AT_REST}')
-# A STOP with a detail is one that an update made, which nobody meant as the end of the campaign.
-_IDLE = text(f"""
-    SELECT c.name, c.state, c.timetable, c.scheduled_at, last.event, last.at
-    FROM campaigns c, LATERAL (
-        SELECT event, at, detail FROM history
-        WHERE campaign_id = c.id AND activation_id IS NULL AND event <> 'UPDATED' ORDER BY id DESC LIMIT 1
-    ) AS last
-    WHERE {_AT_REST} AND c.timetable = ANY(:open) AND NOT (last.event = 'STOP' AND last.detail IS NULL)
+# The campaigns `c` that are meant to measure, each with its own latest transition `last`. An operator who
+# stops or retires a campaign has answered its problems. The parameter `name` may narrow them to one.
+WATCHED_CAMPAIGNS = """
+    campaigns c JOIN LATERAL (
+        SELECT id, event, at, stopped_by FROM history
+        WHERE campaign_id = c.id AND activation_id IS NULL
+          AND event NOT IN ('UPDATED', 'RETIRED', 'UNRETIRED') ORDER BY id DESC LIMIT 1
+    ) AS last ON last.stopped_by IS DISTINCT FROM 'request' AND c.retired_at IS NULL AND c.state <> 'ARCHIVED'
+        AND (CAST(:name AS text) IS NULL OR c.name = :name)
+"""
+
+_TIMETABLES = text("""
+    SELECT DISTINCT timetable COLLATE "C" FROM campaigns
+    WHERE state NOT IN ('RUNNING', 'ARCHIVED') AND (CAST(:name AS text) IS NULL OR name = :name)
+""")
+# A campaign that waits for its next window is well, and is left out here so that thousands cost little.
+_SUSPECTS = text(f"""
+    SELECT c.name, c.state, c.timetable, c.scheduled_at, c.practice, last.id, last.event, last.at, (
+        SELECT rejoin > 0 AND state = 'PLANNED' OR stop_reason IN ('ACS_ERROR', 'START_TIMEOUT')
+        FROM activations WHERE campaign_id = c.id AND starts_at < w.ends_at AND ends_at > :now
+        ORDER BY ordinal DESC LIMIT 1
+    )
+    FROM {WATCHED_CAMPAIGNS} LEFT JOIN unnest(
+        CAST(:timetables AS text[]), CAST(:starts AS timestamptz[]), CAST(:ends AS timestamptz[])
+    ) AS w (timetable, starts_at, ends_at) ON w.timetable = c.timetable
+    WHERE last.at > :future OR c.state <> 'RUNNING' AND w.timetable IS NOT NULL AND (
+        w.starts_at <= :now OR c.state = 'PAUSED' OR c.scheduled_at IS NULL OR c.scheduled_at >= w.ends_at)
     ORDER BY c.name
 """)
-_ENDED_BADLY = text(f"""
-    SELECT c.name, c.timetable, a.id, a.stop_reason, a.starts_at, (
-        SELECT detail FROM history
-        WHERE campaign_id = c.id AND activation_id = a.id AND a.stop_reason = 'ACS_ERROR'
-        ORDER BY id DESC LIMIT 1) AS detail
-    FROM activations a JOIN campaigns c ON c.id = a.campaign_id
-    WHERE (a.state = 'MISSED' OR a.stop_reason IN ('ACS_ERROR', 'START_TIMEOUT', 'OVERRUN'))
-      AND coalesce(a.stopped_at, a.finished_at) > :since AND {_NAMED}
-    ORDER BY a.starts_at DESC, c.name
-""")
-_FAILED_IN_MID_RUN = text("""
-    SELECT c.name FROM activations a JOIN campaigns c ON c.id = a.campaign_id
-    WHERE a.stop_reason IN ('ACS_ERROR', 'START_TIMEOUT') AND coalesce(a.stopped_at, a.finished_at) > :since
-      AND a.ends_at > :now AND c.state IN ('FAILED', 'SCHEDULED_FOR_REACTIVATION')
-""")
-_RUNNING = text("SELECT name FROM campaigns WHERE state = 'RUNNING' AND name = ANY(:names) ORDER BY name")
 
-_WHY_FAILED = {
-    "ACS_ERROR": "the ACS reported an error",
-    "START_TIMEOUT": "the ACS did not start it in time",
-    "OVERRUN": "the ACS never reported its end",
-}
-_WHY_IDLE = {
+_WHY_AT_REST = {
     "PAUSED": "it is paused",
     "STOPPED": "the ACS stopped it",
     "COMPLETED": "it has completed",
@@ -61,60 +53,86 @@ _WHY_IDLE = {
 }
 
 
-def idle(tx: Connection, now: datetime, name: str | None) -> Iterator[Problem]:
-    """Open windows in which nothing runs, although nobody stopped the campaign."""
+class _Suspect(NamedTuple):
+    name: str
+    state: str
+    timetable: str
+    scheduled_at: datetime | None
+    practice: bool
+    transition_id: int  # Of its latest transition, like the two that follow.
+    event: str
+    moved_at: datetime
+    failed_in_window: bool | None  # Then it is listed as a failed activation instead.
+
+    @property
+    def timezone(self) -> str:
+        return Timetable.load(self.timetable).timezone
+
+    @property
+    def waits_until(self) -> datetime | None:
+        return None if self.state in _WHY_AT_REST else self.scheduled_at
+
+
+def not_measuring(tx: Connection, now: datetime, name: str | None) -> Iterator[Problem]:
     windows = {
         stored: window
         for stored in tx.scalars(_TIMETABLES, {"name": name})
-        if (window := Timetable.load(stored).window_after(now)) and window.starts_at <= now
+        if (window := Timetable.load(stored).window_after(now)) and window.starts_at <= now + LOOK_AHEAD
     }
-    if not windows:
-        return
-    told_as_failed = set(tx.scalars(_FAILED_IN_MID_RUN, {"since": now - REMEMBERED, "now": now}))
-    for campaign, state, stored, due_at, event, since in tx.execute(
-        _IDLE, {"name": name, "open": list(windows)}
-    ).all():
-        window = windows[stored]
-        waiting = state not in _WHY_IDLE
-        since = max(since, window.starts_at, due_at if waiting and due_at <= now else since)
-        if campaign in told_as_failed or now - since < _at_most(IDLE_GRACE, window):
-            continue
-        timezone = Timetable.load(stored).timezone
-        if not waiting:
-            why = "it was never activated" if event == "CREATED" else _WHY_IDLE[state]
-        elif due_at <= now:
-            why = f"it has been due since {local(due_at, timezone)}, and no tick has started it"
+    asked = {
+        "name": name,
+        "now": now,
+        "future": now + CLOCK_TOLERANCE,
+        "timetables": list(windows),
+        "starts": [window.starts_at for window in windows.values()],
+        "ends": [window.ends_at for window in windows.values()],
+    }
+    for campaign in map(_Suspect._make, tx.execute(_SUSPECTS, asked).all()):
+        if campaign.moved_at > now + CLOCK_TOLERANCE:
+            yield _clock_jumped(campaign)
+        elif (window := windows[campaign.timetable]).starts_at <= now:
+            yield from _idle_window(campaign, window, now)
         else:
-            why = f"it waits until {local(due_at, timezone)}"
-        words = f"{campaign} is not measuring in its window of {local(window.starts_at, timezone)}: {why}."
-        yield Problem("idle_window", words, campaign, window.starts_at.isoformat())
+            yield from _upcoming_window(campaign, window, now)
 
 
-def thin(tx: Connection, now: datetime, coverages: Mapping[str, Coverage]) -> Iterator[Problem]:
-    """Running campaigns with too few measurements of some kind. Cross-talk is excused, as in the rules."""
-    percent, short = settings().alert_coverage_percent, dict[str, list[str]]()
-    for campaign, each in coverages.items():
-        if now - each.window.starts_at >= _at_most(WARM_UP, each.window):
-            for kind, (due, ok, crosstalk) in each.slots.items():
-                if (lost := due - ok - crosstalk) >= FEWEST_LOST and 100 * (due - lost) < percent * due:
-                    short.setdefault(campaign, []).append(f"{lost:,} of {due:,} {kind} slots")
-    for campaign in tx.scalars(_RUNNING, {"names": list(short)}).all() if short else ():
-        words = f"{campaign} has low coverage in its open window: {', '.join(short[campaign])} are lost."
-        yield Problem("low_coverage", words, campaign, coverages[campaign].window.starts_at.isoformat())
+def at_most_a_quarter(length: timedelta, window: Span) -> timedelta:
+    """Shorten a grace period to a quarter of the window, so that short windows are judged too."""
+    return min(length, (window.ends_at - window.starts_at) / 4)
 
 
-def ended_badly(tx: Connection, now: datetime, name: str | None) -> Iterator[Problem]:
-    rows = tx.execute(_ENDED_BADLY, {"name": name, "since": now - REMEMBERED}).all()
-    for campaign, stored, activation_id, reason, starts_at, detail in rows:
-        when = local(starts_at, Timetable.load(stored).timezone)
-        if reason:
-            why = _WHY_FAILED[reason] + (f" ({' '.join(detail[:200].split())})" if detail else "")
-            words = f"{campaign} failed in its activation of {when}: {why}."
-            yield Problem("activation_failed", words, campaign, activation_id)
-        else:
-            words = f"{campaign} missed its window of {when}: it had closed before a tick could start it."
-            yield Problem("window_missed", words, campaign, activation_id)
+def _clock_jumped(campaign: _Suspect) -> Problem:
+    when = local(campaign.moved_at, campaign.timezone)
+    cure = "Stop it and activate it again" if campaign.state == "RUNNING" else "Activate it again"
+    words = (
+        f"{campaign.name} was moved on while the database's clock was ahead, at {when},"
+        f" so its windows until then will not run. {cure}."
+    )
+    return Problem("clock_jumped", words, campaign.name, str(campaign.transition_id))
 
 
-def _at_most(span: timedelta, window: Span) -> timedelta:
-    return min(span, (window.ends_at - window.starts_at) / 4)
+def _idle_window(campaign: _Suspect, window: Span, now: datetime) -> Iterator[Problem]:
+    since = max(campaign.moved_at, window.starts_at)
+    if campaign.waits_until and campaign.waits_until <= now:
+        since = max(since, campaign.waits_until)
+    if not campaign.failed_in_window and now - since >= at_most_a_quarter(GRACE, window):
+        when = local(window.starts_at, campaign.timezone)
+        words = f"{campaign.name} is not measuring in its window of {when}: {_why(campaign, now)}."
+        yield Problem("idle_window", words, campaign.name, window.starts_at.isoformat())
+
+
+def _upcoming_window(campaign: _Suspect, window: Span, now: datetime) -> Iterator[Problem]:
+    if not campaign.practice and now - campaign.moved_at >= GRACE:
+        when = local(window.starts_at, campaign.timezone)
+        words = f"{campaign.name} will not measure in its window of {when}: {_why(campaign, now)}."
+        # One warning a quarter, unless the campaign moves. Each window that is then lost has its own alert.
+        occasion = f"{campaign.transition_id} {Quarter.at(window.starts_at, campaign.timezone)}"
+        yield Problem("upcoming_window", words, campaign.name, occasion)
+
+
+def _why(campaign: _Suspect, now: datetime) -> str:
+    if not (due_at := campaign.waits_until):
+        return "it was never activated" if campaign.event == "CREATED" else _WHY_AT_REST[campaign.state]
+    if due_at <= now:
+        return f"it has been due since {local(due_at, campaign.timezone)}, and no tick has started it"
+    return f"it waits until {local(due_at, campaign.timezone)}"

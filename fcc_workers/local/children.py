@@ -1,4 +1,4 @@
-"""The processes that make up a running system, besides its two servers."""
+"""The processes that `fcc up` starts besides PostgreSQL and Redis: beat, the workers, Flower and HTTP."""
 
 import os
 import sys
@@ -6,13 +6,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fcc_workers.acs import registry
 from fcc_workers.local.process import Process
 
 
 @dataclass(frozen=True)
 class Child:
-    arguments: str  # to Python
-    ready_line: str  # what it logs once it is at work
+    arguments: str  # Python's command line.
+    ready_line: str  # What it logs once it is ready.
 
 
 CELERY = "-m celery -A fcc_workers"
@@ -33,15 +34,17 @@ CHILDREN = {
 
 
 def engine_names(acs: str) -> list[str]:
-    """The children that run campaigns. A webhook ACS measures for itself, so it needs no prober."""
-    return ["beat", "ticks", "acs", "control", "reports", *([] if acs == "webhook" else ["probes"])]
+    """Name the children that run campaigns. A webhook ACS measures for itself, so it needs no prober."""
+    return ["beat", "ticks", "acs", "control", "reports", *(["probes"] if registry.uses_prober(acs) else [])]
 
 
-def process(name: str, child: Child, logs: Path, env: Mapping[str, str] | None = None) -> Process:
-    """Not yet started. It gets our environment, with `env` on top."""
+def process(
+    name: str, child: Child, logs: Path, env: Mapping[str, str] | None = None, kind: type[Process] = Process
+) -> Process:
+    """Return the child's process, not yet started. It gets our environment, updated with `env`."""
     env = {**os.environ, **(env or {}), "PYTHONUNBUFFERED": "1"}
     env.pop("PYTHONDONTWRITEBYTECODE", None)  # or every child compiles every library again
-    return Process(
+    return kind(
         name,
         [sys.executable, *child.arguments.split()],
         log=logs / f"{name}.log",

@@ -6,13 +6,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NoReturn
 
 from celery import Celery
 from celery.exceptions import TimeoutError as NoAnswer
 
-from fcc_workers.local import children
-from fcc_workers.local.process import StartError
+from fcc_workers.broker import flower
+from fcc_workers.local import carrier, children
+from fcc_workers.local.ports import LOOPBACK, free_port
+from fcc_workers.local.process import Process, StartError
+from fcc_workers.local.supervise import keep_running
 from fcc_workers.local.up import running
 from fcc_workers.settings import settings
 
@@ -23,23 +26,46 @@ WINDOWS = 3
 EVERY_SECONDS = 10  # a divisor of 60, for the cron
 WINDOW_SECONDS = 8
 PAUSE_SECONDS = 2
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 
 Answer = dict[str, Any]
 
 
 @contextmanager
-def system() -> Iterator[Celery]:
-    """Whatever the settings say, so that a demo can never reach a real database or ACS."""
+def _throw_away(more: list[str], **chosen: str) -> Iterator[list[Process]]:
+    """Run the engine and `more` children in a temporary folder, without the settings of any real server."""
     with tempfile.TemporaryDirectory(prefix="fcc-demo-") as folder:
         for name in [name for name in os.environ if name.upper().startswith(("FCC_", "CELERY_"))]:
             del os.environ[name]
-        os.environ.update(FCC_DATA_DIR=folder, FCC_ACS="simulated", FCC_TICK_SECONDS="0.25")
+        os.environ.update(FCC_DATA_DIR=folder, FCC_ACS="simulated", **chosen)
         settings.cache_clear()
-        with running(children.engine_names("simulated")):
-            url = settings().require("broker_url")
-            with Celery(broker=url, backend=url, set_as_current=False) as client:
-                yield client
+        # A worker that has to be killed leaves its temporary files behind, so they go into our folder.
+        with running([*children.engine_names("simulated"), *more], TMPDIR=folder) as processes:
+            yield processes
+
+
+@contextmanager
+def system() -> Iterator[Celery]:
+    """Run a throw-away system, and yield a client."""
+    with _throw_away([], FCC_TICK_SECONDS="0.25"):
+        url = settings().require("broker_url")
+        with Celery(broker=url, backend=url, set_as_current=False) as client:
+            yield client
+
+
+def pages(say: Callable[[str], None]) -> NoReturn:
+    """Serve the pages on a made-up carrier until interrupted, on free ports, so beside any `fcc up`."""
+    say("A simulated carrier: its routers and results are made up. All else is the real system.")
+    say("Starting PostgreSQL, Redis, the workers and the pages...")
+    ports = {"FCC_HTTP_PORT": str(free_port()), "FCC_FLOWER_PORT": str(free_port())}
+    with _throw_away(["flower", "serve"], **ports) as processes:
+        say("Making up a year of results...")
+        carrier.create()
+        say(f"\nPages      http://{LOOPBACK}:{settings().http_port}")
+        say(f"API token  {settings().api_token}  (sign in with it)")
+        say(f"Flower     user {flower.USER}, password {settings().flower_password}")
+        say("Ctrl-C stops it, and removes its data.\nready")
+        keep_running(processes, say)
 
 
 def definition(opens: datetime) -> dict[str, Any]:
@@ -48,11 +74,7 @@ def definition(opens: datetime) -> dict[str, Any]:
         "timezone": TIMEZONE,
         "download_mbps": 25,
         "upload_mbps": 3,
-        "targets": {
-            "download_url": "http://speed.example.net/1G.bin",
-            "upload_url": "http://speed.example.net/upload",
-            "ping_host": "speed.example.net",
-        },
+        "targets": carrier.TARGETS,
         "schedule": {
             "cron": f"{opens.second % EVERY_SECONDS}-59/{EVERY_SECONDS} * * * * *",
             "from": opens.isoformat(),
@@ -77,7 +99,7 @@ def run(client: Celery, show: Callable[[Answer], None], tell: Callable[[str], No
     def call(task: str, **arguments: object) -> Answer:
         try:
             sent = client.send_task(task, kwargs=arguments, queue="fcc.control")
-            answer: Answer = sent.get(timeout=PATIENCE_SECONDS)
+            answer: Answer = sent.get(timeout=TIMEOUT_SECONDS)
         except NoAnswer:
             raise StartError(f"the demo got no answer to {task}") from None
         if not answer["ok"]:
@@ -103,7 +125,7 @@ def run(client: Celery, show: Callable[[Answer], None], tell: Callable[[str], No
     tell("fcc.activate, to resume. The campaign joins the open window.")
     call("fcc.activate", campaign=NAME)
 
-    deadline = opens + timedelta(seconds=EVERY_SECONDS * WINDOWS + PATIENCE_SECONDS)
+    deadline = opens + timedelta(seconds=EVERY_SECONDS * WINDOWS + TIMEOUT_SECONDS)
     state = watch(deadline, lambda status: status["state"] in ("COMPLETED", "FAILED"))["state"]
     if state != "COMPLETED":
         raise StartError(f"the demo's campaign is {state}, not COMPLETED")

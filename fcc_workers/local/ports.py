@@ -9,7 +9,7 @@ LOOPBACK = "127.0.0.1"
 
 
 def free_port() -> int:
-    """From below the range that outgoing connections use, so that it is still free after a restart."""
+    """Pick a free port below the range of outgoing connections, so that it is still free after a restart."""
     while True:
         port = 10_000 + secrets.randbelow(22_000)
         try:
@@ -20,6 +20,7 @@ def free_port() -> int:
 
 
 def require_free(host: str, port: int, purpose: str) -> None:
+    """Raise StartError, naming the purpose, unless we could listen on this port."""
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:

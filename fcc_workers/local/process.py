@@ -8,17 +8,18 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from fcc_workers.settings import SettingError
 
 STOP_SECONDS = 10
 START_SECONDS = 120
 
-# A child first writes its id to its lifeline, and lets go of that pipe. Then only we hold it, so the second
-# `read` returns when we are gone, even by SIGKILL. At no instant does a child run untied.
-LIFELINE = 'read id || exit; read _; kill -s "$0" -- "-$id"'
-TIED = 'echo $$ >&0; exec "$0" "$@" </dev/null'
+# Each child has a watcher: a shell that reads from a pipe, and signals the child's group once we are gone.
+# The child writes its process id to that pipe and closes it before it runs its command. Then only we hold the
+# pipe open, so the watcher's second `read` returns when we end, even by SIGKILL.
+WATCHER = 'read id || exit; read _; kill -s "$0" -- "-$id"'
+REGISTER_AND_RUN = 'echo $$ >&0; exec "$0" "$@" </dev/null'
 
 
 class StartError(SettingError):
@@ -34,10 +35,11 @@ class Process:
     popen_options: Mapping[str, Any] = field(default_factory=dict)
     ready_line: str = ""
     stop_signal: signal.Signals = signal.SIGTERM
-    orphan_signal: signal.Signals = signal.SIGKILL
+    orphan_signal: signal.Signals = signal.SIGKILL  # What it gets if we end without stopping it.
+    repair: Callable[[str], None] | None = None  # Called before a restart, with the last run's output.
     _log_start: int = field(default=0, init=False, repr=False)
     _child: subprocess.Popen[bytes] | None = field(default=None, init=False, repr=False)
-    _lifeline: subprocess.Popen[bytes] | None = field(default=None, init=False, repr=False)
+    _watcher: subprocess.Popen[bytes] | None = field(default=None, init=False, repr=False)
     pid: int = field(init=False, repr=False)
 
     @property
@@ -45,28 +47,34 @@ class Process:
         return self._child is not None and self._child.poll() is None
 
     def start(self) -> None:
-        """In a session of its own, so that Ctrl-C reaches only us and we choose the order of stopping."""
+        """Start it in a session of its own, so that Ctrl-C reaches only us and we stop things in order."""
+        if self.repair and self._child:
+            self.repair(self.output())
         self.kill()
         self.log.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._lifeline = subprocess.Popen(
-            ["/bin/sh", "-c", LIFELINE, self.orphan_signal.name.removeprefix("SIG")],
+        self._watcher = subprocess.Popen(
+            ["/bin/sh", "-c", WATCHER, self.orphan_signal.name.removeprefix("SIG")],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
+        assert self._watcher.stdin
         with self.log.open("ab") as log:
             self._log_start = log.tell()
-            child = subprocess.Popen(
-                ["/bin/sh", "-c", TIED, *self.command],
-                env=self.env,
-                stdin=self._lifeline.stdin,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-                **self.popen_options,
-            )
+            child = self._launch(log, self._watcher.stdin)
         self.pid, self._child = child.pid, child
+
+    def _launch(self, log: IO[bytes], to_watcher: IO[bytes]) -> Any:
+        return subprocess.Popen(
+            ["/bin/sh", "-c", REGISTER_AND_RUN, *self.command],
+            env=self.env,
+            stdin=to_watcher,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            **self.popen_options,
+        )
 
     def wait_until(self, ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + START_SECONDS
@@ -80,20 +88,21 @@ class Process:
         return self.ready_line in self.output()
 
     def output(self) -> str:
-        """What it has written since it was last started."""
+        """Return what it has written since it was last started."""
         with self.log.open("rb") as log:
             log.seek(self._log_start)
             return log.read().decode(errors="replace")
 
     def kill(self) -> None:
-        """SIGKILL its whole group: a dead worker's pool would otherwise stay behind."""
+        """Kill its whole process group, or a dead worker's pool processes would stay behind."""
         if self._child:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.pid, signal.SIGKILL)
+            self._child.kill()  # One that has just been forked may have no group of its own yet.
             self._child.wait()
-        if self._lifeline:
-            self._lifeline.communicate()
-        self._child = self._lifeline = None
+        if self._watcher:
+            self._watcher.communicate()
+        self._child = self._watcher = None
 
     def stop(self) -> None:
         stop_all([self])

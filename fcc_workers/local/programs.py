@@ -16,7 +16,7 @@ VALKEY = "valkey-server 9.*"
 
 
 def bin_dir(postgres_major: str = POSTGRES_MAJOR) -> Path:
-    """The folder that holds postgres, pg_dump, valkey-server and the rest. PATH is never used."""
+    """Return the folder of postgres, pg_dump and valkey-server, installing them first if need be."""
     # Root's is system-wide and readable by all, because PostgreSQL runs as another user.
     cache = (site_cache_path if os.geteuid() == 0 else user_cache_path)("fcc-workers")
     prefix = cache / f"servers-{postgres_major}"

@@ -1,7 +1,8 @@
-"""Embedded PostgreSQL and Valkey: on loopback, behind a password, each kept whole in one folder."""
+"""Embedded PostgreSQL and Valkey: on loopback, behind a password, with all their data in one folder."""
 
 import os
 import pwd
+import re
 import secrets
 import shutil
 import signal
@@ -11,6 +12,8 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
@@ -24,12 +27,14 @@ from fcc_workers.local.ports import LOOPBACK, free_port, require_free
 from fcc_workers.local.process import Process, StartError
 from fcc_workers.local.programs import POSTGRES_MAJOR, bin_dir
 
-LEFTOVER_SECONDS = 5
+RETRY_SECONDS = 5
+# Valkey marks warnings with #. It words each kind of damage differently, but always names the file's format.
+_LOAD_ERROR = re.compile(r"(#|FATAL) .*(AOF|RDB|DB|append.only)")
 
 
 @dataclass(frozen=True)
 class Server:
-    """Use it in a `with`, or call `start` and `process.stop`. After `process.kill`, `start` recovers it."""
+    """One embedded server. Use it in a `with`, or call `start` and `process.stop`."""
 
     url: str
     data: Path
@@ -38,8 +43,12 @@ class Server:
     ping: Callable[[str], None]
 
     def start(self) -> None:
-        # What is left of a killed server holds its port and shared memory for a moment longer.
-        deadline = time.monotonic() + LEFTOVER_SECONDS
+        """Start it, and wait until it answers.
+
+        A failed start is retried, because a killed server holds its port and shared memory for a moment
+        longer, and because Valkey's damaged files are found only by starting it.
+        """
+        deadline = time.monotonic() + RETRY_SECONDS
         while True:
             try:
                 require_free(LOOPBACK, urlsplit(self.url).port or 0, f"the embedded {self.process.name}")
@@ -79,12 +88,12 @@ def ping_redis(url: str) -> None:
 
 
 def postgres(folder: Path) -> Server:
-    """The PostgreSQL server kept in `folder`, made if it is new, and not yet started."""
+    """Return the PostgreSQL server kept in `folder`, not yet started. A new folder gets a new one."""
     url = _url(folder, "postgres", "postgresql://fcc:{password}@{address}/fcc")
     data = folder / "postgres"
     if not data.exists():
         _create_cluster(data, str(urlsplit(url).password))
-    # The data says which version reads it, so that a new default of ours strands nothing.
+    # Run the version that wrote the data, which our default version may be unable to read.
     programs = bin_dir((data / "PG_VERSION").read_text().strip())
     command = [str(programs / "postgres"), "-D", _data_path(data), "-h", LOOPBACK]
     command += ["-p", str(urlsplit(url).port), "-k", "", "-c", "log_checkpoints=off"]
@@ -94,25 +103,34 @@ def postgres(folder: Path) -> Server:
         log=folder / "logs" / "postgres.log",
         popen_options=_as_owner_of(data),
         stop_signal=signal.SIGINT,  # SIGTERM would wait for every client to leave
-        orphan_signal=signal.SIGQUIT,  # takes its backends along, which have sessions of their own
+        orphan_signal=signal.SIGQUIT,  # also ends its backends, which are outside its process group
     )
     return Server(url, data, programs, process, ping_postgres)
 
 
 def valkey(folder: Path) -> Server:
-    """The Valkey (Redis) server kept in `folder`, made if it is new, and not yet started."""
+    """Return the Valkey (Redis) server kept in `folder`, not yet started. A new folder gets a new one."""
     url = _url(folder, "valkey", "redis://:{password}@{address}/0")
     data, config, programs = folder / "valkey", folder / "valkey.conf", bin_dir()
     data.mkdir(mode=0o700, exist_ok=True)
-    write_private(config, f"requirepass {urlsplit(url).password}\n")  # a command line is public
+    write_private(config, f"requirepass {urlsplit(url).password}\n")  # Any user can read a command line.
     command = [str(programs / "valkey-server"), str(config), "--dir", str(data), "--bind", LOOPBACK]
     command += ["--port", str(urlsplit(url).port), "--appendonly", "yes", "--save", ""]
     command += ["--maxmemory-policy", "noeviction"]
-    return Server(url, data, programs, Process("Valkey", command, folder / "logs" / "valkey.log"), ping_redis)
+    log = folder / "logs" / "valkey.log"
+    process = Process("Valkey", command, log, repair=partial(_set_aside_if_damaged, data / "appendonlydir"))
+    return Server(url, data, programs, process, ping_redis)
+
+
+def _set_aside_if_damaged(files: Path, last_output: str) -> None:
+    """Move Valkey's files away if it could not load them. They hold only messages, which are sent again."""
+    if "Ready to accept" not in last_output and _LOAD_ERROR.search(last_output) and files.exists():
+        aside = files.rename(files.with_name(f"damaged-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"))
+        print(f"Valkey could not load its files, and starts empty. They are in {aside}", file=sys.stderr)
 
 
 def write_private(path: Path, text: str) -> None:
-    """Whole or not at all, and readable by its owner alone."""
+    """Replace a file atomically with one that only its owner can read."""
     with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
         file.write(text)
         file.flush()
@@ -121,12 +139,13 @@ def write_private(path: Path, text: str) -> None:
 
 
 def kept_url(folder: Path, kind: str) -> str | None:
+    """Return the URL of the embedded server in `folder`, if there has been one."""
     path = folder / f"{kind}.url"
     return path.read_text().strip() if path.exists() else None
 
 
 def _url(folder: Path, kind: str, template: str) -> str:
-    """Chosen once, so that other services' copies of it stay right."""
+    """Return a server's URL. Its port and password are chosen once, because other services copy it."""
     url = kept_url(folder, kind)
     if url is None:
         url = template.format(password=secrets.token_hex(16), address=f"{LOOPBACK}:{free_port()}")
@@ -136,7 +155,7 @@ def _url(folder: Path, kind: str, template: str) -> str:
 
 
 def _create_cluster(data: Path, password: str) -> None:
-    """Under another name until it is complete, so that an interrupted first run leaves no half cluster."""
+    """Create a cluster under a temporary name, so that an interrupted run leaves no half of one."""
     programs, draft = bin_dir(POSTGRES_MAJOR), data.with_suffix(".new")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(mode=0o700)
@@ -160,12 +179,12 @@ def _create_cluster(data: Path, password: str) -> None:
 
 
 def _as_owner_of(data: Path) -> dict[str, Any]:
-    """PostgreSQL refuses to run as root."""
+    """Return Popen's options for running as the owner of the data, as PostgreSQL refuses to run as root."""
     if os.geteuid() != 0:
         return {"cwd": data}
     return {"cwd": data, "user": data.stat().st_uid, "group": data.stat().st_gid, "extra_groups": []}
 
 
 def _data_path(data: Path) -> str:
-    """Root starts the server inside its folder, so the folders above need not be opened to `nobody`."""
+    """Return a path to the data that `nobody` can follow, even if only root may enter the folders above."""
     return "/proc/self/cwd" if os.geteuid() == 0 and sys.platform == "linux" else str(data)

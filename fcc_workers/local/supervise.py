@@ -15,7 +15,7 @@ LOG_BYTES = 20_000_000
 
 
 def interrupt_once() -> None:
-    """The first signal to stop raises KeyboardInterrupt. Later ones must not cut the stopping short."""
+    """Raise KeyboardInterrupt at the first signal to stop. Ignore later ones, so that stopping completes."""
 
     def interrupt(*_: object) -> NoReturn:
         handle(lambda *_: None)
@@ -31,6 +31,7 @@ def interrupt_once() -> None:
 
 
 def keep_running(processes: Sequence[Process], say: Callable[[str], None]) -> NoReturn:
+    """Restart each process that dies, and rotate the logs, until interrupted."""
     not_before = dict.fromkeys(processes, 0.0)
     while True:
         time.sleep(0.25)
@@ -46,7 +47,7 @@ def keep_running(processes: Sequence[Process], say: Callable[[str], None]) -> No
 
 
 def rotate(log: Path) -> None:
-    """Copied and emptied rather than renamed, because its writer holds it open."""
+    """Copy a full log to NAME.log.1 and empty it. It is not renamed, because its writer holds it open."""
     if log.exists() and log.stat().st_size > LOG_BYTES:
         shutil.copyfile(log, log.with_suffix(".log.1"))
         os.truncate(log, 0)

@@ -12,8 +12,12 @@ import psycopg
 import redis
 from filelock import FileLock, Timeout
 
-from fcc_workers import db, flower_options
+from fcc_workers import db
+from fcc_workers.acs import registry
+from fcc_workers.broker import flower
+from fcc_workers.health import destinations
 from fcc_workers.local import children, servers
+from fcc_workers.local.forked import ForkedProcess, import_shared_modules
 from fcc_workers.local.ports import require_free
 from fcc_workers.local.process import Process, StartError, start_all, stop_all
 from fcc_workers.local.supervise import keep_running
@@ -25,8 +29,8 @@ SECRETS = ["flower_password", "api_token"]
 def up(say: Callable[[str], None]) -> NoReturn:
     chosen = settings()
     acs = chosen.require("acs")
-    if acs != "simulated":
-        chosen.require("acs_url")
+    registry.check_settings()
+    destinations.check_settings()
     with sole_use(data_dir()):
         require_free(chosen.listen, chosen.flower_port, "Flower (FCC_FLOWER_PORT)")
         require_free(chosen.listen, chosen.http_port, "the HTTP API (FCC_HTTP_PORT)")
@@ -35,7 +39,7 @@ def up(say: Callable[[str], None]) -> NoReturn:
             say(f"PostgreSQL  {_address(settings().require('database_url'))}")
             say(f"Redis       {_address(settings().require('broker_url'))}")
             say(f"Data, logs  {data_dir()}")
-            login = f"user {flower_options.USER}, password from `fcc env --secrets`"
+            login = f"user {flower.USER}, password from `fcc env --secrets`"
             say(f"Flower      http://{chosen.listen}:{chosen.flower_port}  ({login})")
             say(f"Pages, API  http://{chosen.listen}:{chosen.http_port}  (token from `fcc env --secrets`)")
             say("ready")
@@ -43,8 +47,11 @@ def up(say: Callable[[str], None]) -> NoReturn:
 
 
 @contextmanager
-def running(names: list[str]) -> Iterator[list[Process]]:
-    """The servers, a migrated database and the named children, all ready. They stop in reverse order."""
+def running(names: list[str], **child_env: str) -> Iterator[list[Process]]:
+    """Start the servers, migrate the database and start the named children. Stop them in reverse order.
+
+    The children are forks that inherit our settings, so an FCC_* setting in `child_env` has no effect.
+    """
     folder = data_dir()
     with ExitStack() as stack:
         values = {name: getattr(settings(), name) or secrets.token_urlsafe(24) for name in SECRETS}
@@ -55,10 +62,15 @@ def running(names: list[str]) -> Iterator[list[Process]]:
             if name not in values
         }
         values |= {name: server.url for name, server in embedded.items()}
-        _publish(values)
+        _write_env_file(values)
         db.migrate()
+        db.engine().dispose()  # The children must not inherit a connection.
         stack.callback(db.engine().dispose)
-        processes = children.processes(names, folder / "logs", {"FCC_DATA_DIR": str(folder)})
+        import_shared_modules()
+        logs, env = folder / "logs", {"FCC_DATA_DIR": str(folder), **child_env}
+        processes = [
+            children.process(name, children.CHILDREN[name], logs, env, ForkedProcess) for name in names
+        ]
         stack.callback(stop_all, processes)
         start_all(processes)
         yield [*(server.process for server in embedded.values()), *processes]
@@ -66,6 +78,7 @@ def running(names: list[str]) -> Iterator[list[Process]]:
 
 @contextmanager
 def sole_use(folder: Path) -> Iterator[None]:
+    """Lock the data folder, or raise StartError if another `fcc up` has it."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = FileLock(folder / "up.lock").acquire(blocking=False)
@@ -78,6 +91,7 @@ def sole_use(folder: Path) -> Iterator[None]:
 
 
 def _external_urls(folder: Path) -> dict[str, str]:
+    """Return the URLs of the servers that the operator provides, after checking that each answers."""
     urls = {}
     for name, kind, ping in [
         ("database_url", "postgres", servers.ping_postgres),
@@ -87,8 +101,8 @@ def _external_urls(folder: Path) -> dict[str, str]:
         # `export $(fcc env)` the variable is set, but names the embedded server.
         url = os.environ.get(f"FCC_{name.upper()}")
         if url and url != servers.kept_url(folder, kind):
-            _require_answer(name, url, ping)
-            urls[name] = url
+            urls[name] = settings().require(name)
+            _require_answer(name, urls[name], ping)
     return urls
 
 
@@ -104,12 +118,12 @@ def _require_answer(name: str, url: str, ping: Callable[[str], None]) -> None:
 
 
 def _address(url: str) -> str:
-    parts = urlsplit(url)
-    return f"{parts.hostname or 'localhost'}{f':{parts.port}' if parts.port else ''}"
+    """Return a URL's host and port, or its several, without the user and password."""
+    return urlsplit(url).netloc.rpartition("@")[2] or "localhost"
 
 
-def _publish(values: Mapping[str, str]) -> None:
-    """Our children and every other `fcc` command read these through their settings."""
+def _write_env_file(values: Mapping[str, str]) -> None:
+    """Write the settings that our children and every other `fcc` command then read."""
     quoted = {name: value.replace("\\", "\\\\").replace("'", "\\'") for name, value in values.items()}
     servers.write_private(env_file(), "".join(f"FCC_{n.upper()}='{value}'\n" for n, value in quoted.items()))
     settings.cache_clear()

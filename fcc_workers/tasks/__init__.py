@@ -1,1 +1,1 @@
-"""Celery's entry points. They hold no logic."""
+"""Celery's entry points: the transactions and messages around the engine and the services."""

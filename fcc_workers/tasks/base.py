@@ -6,31 +6,49 @@ from typing import TYPE_CHECKING, Any
 from celery import Task, signals
 from celery.worker.request import Request
 
+from fcc_workers.broker import flower
+
 if TYPE_CHECKING:
     AnyTask = Task[..., Any]
 else:
     AnyTask = Task
 
 
-class _Discreet(Request):
-    @property
-    def kwargsrepr(self) -> str:
-        """Lists are only counted: definitions and reports hold subscribers' ids and targets' URLs."""
-        shown = {k: f"{len(v)} items" if isinstance(v, list | dict) else v for k, v in self.kwargs.items()}
-        return repr(shown)[:1000]
+class _SummarisedRequest(Request):
+    """Keeps a task's whole arguments and answer, which hold subscriber ids, from Flower."""
+
+    def info(self, safe: bool = False) -> Any:
+        """Describe the task for `celery inspect`, which Flower's page of a worker calls."""
+        return super().info(safe=True)
+
+    def send_event(self, type: str, **fields: Any) -> None:
+        if type != "task-succeeded":  # That one quotes the answer. The task sends its own, with a summary.
+            super().send_event(type, **fields)
 
 
-class Answering(AnyTask):
-    """Another service's request. It stays in Redis until it is answered, whoever is killed."""
+class _Timed(AnyTask):
+    Request = f"{__name__}:_SummarisedRequest"
+
+    def before_start(self, task_id: str, args: object, kwargs: object) -> None:
+        self.began = time.monotonic()
+
+    def show_success(self, result: str) -> None:
+        self.send_event("task-succeeded", result=result, runtime=time.monotonic() - self.began)
+
+
+class Answering(_Timed):
+    """Another service's request. It stays in Redis until it is answered, even if its worker is killed."""
 
     acks_late = True
     reject_on_worker_lost = True
     ignore_result = False
-    Request = f"{__name__}:_Discreet"
+
+    def on_success(self, retval: dict[str, Any], task_id: str, args: object, kwargs: object) -> None:
+        self.show_success(flower.answer(retval))
 
 
-class Tick(AnyTask):
-    """Our own work, which is not sent again if lost: the next tick finds it in PostgreSQL.
+class Tick(_Timed):
+    """Our own work, which is not sent again if it is lost: the next tick finds it in PostgreSQL.
 
     It returns counts, and shows in Flower only if one is not zero or it fails. Idle ticks would push all else
     out of sight within hours.
@@ -38,21 +56,20 @@ class Tick(AnyTask):
 
     send_events = False
 
-    def before_start(self, task_id: str, args: object, kwargs: object) -> None:
-        self.began = time.monotonic()
-
     def on_success(self, retval: dict[str, int], task_id: str, args: object, kwargs: object) -> None:
         if any(retval.values()):
-            self.show("task-succeeded", result=repr(retval), runtime=time.monotonic() - self.began)
+            self.show_start()
+            self.show_success(repr(retval))
 
-    def show(self, outcome: str, **fields: Any) -> None:
-        self.send_event("task-received", name=self.name, args="()", kwargs=repr(self.request.kwargs)[:1000])
+    def show_start(self) -> None:
+        shown = flower.arguments(self.request.kwargs or {})
+        self.send_event("task-received", name=self.name, args="()", kwargs=shown)
         self.send_event("task-started")
-        self.send_event(outcome, **fields)
 
 
 @signals.task_failure.connect
-def _show_failure(sender: object, exception: BaseException, einfo: Any, **_: object) -> None:
-    """From the signal, because a task's own on_failure is not called when its process was killed."""
+def _show_failed_tick(sender: object, exception: BaseException, einfo: Any, **_: object) -> None:
+    """Show a failed tick in Flower. A task's own `on_failure` is not called when its process was killed."""
     if isinstance(sender, Tick):
-        sender.show("task-failed", exception=repr(exception), traceback=einfo.traceback)
+        sender.show_start()
+        sender.send_event("task-failed", exception=repr(exception), traceback=einfo.traceback)

@@ -1,31 +1,58 @@
-"""The tasks for other services. A refusal is an answer, and a database outage is waited out."""
+"""The tasks that other programs send. A refusal is an answer too."""
 
+from contextlib import nullcontext
 from typing import Any
 
-from fcc_models.refusal import Answer, Refusal, parse
+from celery.exceptions import Ignore, Reject
+
+from fcc_models.actor import TASK_NAME, Actor, Role
+from fcc_models.api.base import Response
+from fcc_models.refusal import Refusal, parse
 from fcc_workers import db
 from fcc_workers.celery import app
-from fcc_workers.engine.calls import CALLS, Call, may_have_commands
+from fcc_workers.services import campaigns, definitions, reports, status
+from fcc_workers.services.service import Service
 from fcc_workers.tasks import sends
 from fcc_workers.tasks.base import Answering
 
-CAUSE = "task"
+# Only quick services are tasks: a heavy read in the queue would hold up a stop.
+SERVICES: list[Service[Any, [], Any]] = [
+    definitions.create,
+    definitions.update,
+    campaigns.activate,
+    campaigns.pause,
+    campaigns.stop,
+    status.status,
+    reports.report,
+]
 
 
-def _register(name: str, call: Call[Any]) -> None:
-    @app.task(name=f"fcc.{name}", base=Answering, bind=True)
-    def answer(task: Any, /, *positional: object, **keywords: object) -> Answer:
+def _register(service: Service[Any, [], Response]) -> None:
+    # A report keeps its place in its queue, ahead of the watchdog. It never waits for a campaign's lock.
+    lock_policy = nullcontext if service.name == "report" else db.without_waiting_for_locks
+
+    @app.task(name=f"fcc.{service.name}", base=Answering, bind=True, max_retries=None)
+    def answer(task: Any, /, *positional: object, **keywords: object) -> dict[str, Any]:
+        actor = Actor(TASK_NAME, Role.ADMIN, "task", task.request.id)  # Whoever can reach Redis is trusted.
         try:
             if positional:
                 raise Refusal("invalid", "args: give every argument by name, in kwargs")
-            asked = parse(call.arguments, keywords)
-            answer = db.patiently(lambda tx: call.work(tx, asked, CAUSE, task.request.id))
+            with lock_policy():
+                response = service(actor, parse(service.request_type, keywords))
         except Refusal as refusal:
-            return refusal.answer()
-        if may_have_commands(answer):
+            return refusal.as_json()
+        except db.Locked:
+            # Sent again for later, so that other campaigns' requests can pass it. Raising Celery's Retry
+            # would store a state where the sender looks for the answer.
+            try:
+                task.retry(countdown=0.1 * 2 ** min(task.request.retries, 5), throw=False)
+            except Reject as unsent:  # Redis is down, and Celery would answer that the request failed.
+                raise Reject("it could not be sent again", requeue=True) from unsent
+            raise Ignore from None
+        if response.may_have_commands:
             sends.wake_outbox()
-        return answer
+        return response.as_json()
 
 
-for name, call in CALLS.items():
-    _register(name, call)
+for service in SERVICES:
+    _register(service)

@@ -1,4 +1,4 @@
-"""Run a pass as one tick. This owns the transaction, the taking apart of a failed batch, and every send."""
+"""Run a pass as one tick: own its transaction, retry a failed batch in halves, and send its messages."""
 
 import logging
 from collections.abc import Sequence
@@ -15,35 +15,41 @@ log = logging.getLogger(__name__)
 
 
 def run(
-    work: Pass[Any], only: Sequence[int] | None = None, *, hold: bool = False, lag: timedelta = timedelta(0)
+    work: Pass[Any], only: Sequence[int] | None = None, *, skip: bool = False, lag: timedelta = timedelta(0)
 ) -> dict[str, int]:
-    """`hold` claims nothing. `lag` claims only what was due that long ago."""
+    """Claim one batch, apply the pass to it, commit, and return the counts.
+
+    `only` limits the claim to these campaigns, and `lag` to what was already due that long ago. With `skip`
+    nothing is claimed, but the tick is still recorded as having run.
+    """
     limit, claimed = settings().batch_size, list[int]()
     try:
         with db.transaction() as tx:
             now = db.now(tx)
-            rows = {} if hold else work.claim(tx, now - lag, limit, only)
+            rows = {} if skip else work.claim(tx, now - lag, limit, only)
             claimed = list(rows)
-            outcome = work.apply(tx, now, list(rows.values()))
+            result = work.apply(tx, now, list(rows.values()))
             ticks.mark(tx, work.name, now)
     except Exception as error:
         if not db.is_outage(error):
-            _take_apart(work, claimed, error)
+            _isolate_failure(work, claimed, error)
         raise
 
-    for message in outcome.for_the_bridge:
+    for message in result.bridge_messages:
         sends.to_bridge(**message)
-    if outcome.counts.get("commands"):
+    if result.counts.get("commands"):
         sends.wake_outbox()
-    if outcome.more or len(claimed) == limit:
+    if result.more or len(claimed) == limit:
         sends.enqueue(work.name)
+    if result.next_tick:
+        sends.enqueue(result.next_tick)
     if claimed:
-        log.info("%s tick: %s", work.name, outcome.counts)
-    return {"claimed": len(claimed), **outcome.counts}
+        log.info("%s tick: %s", work.name, result.counts)
+    return {"claimed": len(claimed), **result.counts}
 
 
-def _take_apart(work: Pass[Any], claimed: list[int], error: Exception) -> None:
-    """After the rollback: halve the batch until the bad row fails alone, and then store why."""
+def _isolate_failure(work: Pass[Any], claimed: list[int], error: Exception) -> None:
+    """Have a batch that was rolled back tried again in halves. If it was a single row, store its failure."""
     if len(claimed) > 1:
         sends.enqueue(work.name, only=claimed[: len(claimed) // 2])
         sends.enqueue(work.name, only=claimed[len(claimed) // 2 :])
@@ -51,4 +57,4 @@ def _take_apart(work: Pass[Any], claimed: list[int], error: Exception) -> None:
         with db.transaction() as tx:
             now = db.now(tx)
             if work.claim(tx, now, 1, claimed):  # Unless a request has moved it on since the rollback.
-                failures.store(tx, now, claimed[0], work.stage, error)
+                failures.store(tx, now, claimed, work.stage, error)

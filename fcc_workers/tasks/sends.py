@@ -1,9 +1,11 @@
-"""What we send ourselves. Any of it may be lost: beat's next tick finds the same work in PostgreSQL."""
+"""The messages that we send ourselves. Any may be lost: beat's next tick finds the work in PostgreSQL."""
 
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from socket import gethostname
 from typing import Any
+from uuid import uuid4
 
 from kombu.exceptions import OperationalError as BrokerError
 from redis import RedisError
@@ -11,36 +13,56 @@ from redis import RedisError
 from fcc_workers.celery import app
 from fcc_workers.settings import settings
 
-WAKING, JUST_WOKEN = "fcc.outbox.waking", "fcc.outbox.just-woken"
-GATHER_MS = 100
+# Two keys in Redis. The first exists while a woken outbox tick is on its way, and counts the wake-ups that
+# it will serve. It expires after a second, in case that tick is lost.
+WAKE_UPS = "fcc.outbox.waking"
+JUST_WOKEN = "fcc.outbox.just-woken"  # It expires when the next woken tick may begin.
+WAIT_MS_PER_WAKE_UP, MAX_WAIT_MS = 20, 200
 
 
 def enqueue(tick: str, **arguments: object) -> None:
+    """Send a tick now, without waiting for beat."""
     app.send_task(
         f"fcc.tick.{tick}", kwargs=arguments, expires=settings().tick_expiry_seconds, ignore_result=True
     )
 
 
 def to_bridge(lease: str, commands: Sequence[Sequence[object]]) -> None:
-    arguments = {"lease": lease, "commands": commands}
-    app.send_task("fcc.bridge", kwargs=arguments, kwargsrepr=f"{len(commands)} commands", ignore_result=True)
+    app.send_task("fcc.bridge", kwargs={"lease": lease, "commands": commands}, ignore_result=True)
 
 
 def waiting_for_bridge() -> int:
+    """Count the messages on `fcc.acs` that no worker has taken."""
     return int(_redis().llen("fcc.acs"))
 
 
 def wake_outbox() -> None:
-    """Unless a wake-up is on its way. It only saves time, and so its failure fails nothing."""
+    """Send an outbox tick, unless one is on its way. This only saves time, so a failure is ignored."""
     with suppress(BrokerError, RedisError):
-        if _redis().set(WAKING, 1, nx=True, ex=1):
+        is_first, _ = _redis().pipeline().set(WAKE_UPS, 0, nx=True, ex=1).incr(WAKE_UPS).execute()
+        if is_first:
             enqueue("outbox", woken=True)
 
 
-def gather() -> None:
-    """Keeps wake-ups apart, so that a lone command leaves at once and a stream of them in batches."""
-    time.sleep(max(_redis().pttl(JUST_WOKEN), 0) / 1000)
-    _redis().pipeline().set(JUST_WOKEN, 1, px=GATHER_MS).delete(WAKING).execute()
+def debounce_outbox() -> None:
+    """Wait out the pause that the last woken tick set, and set the next one's.
+
+    The pause grows with the wake-ups that a tick serves, so that a stream of commands leaves in batches.
+    WAKE_UPS is cleared before this tick claims, so a command that it misses wakes another.
+    """
+    remaining_ms = _redis().pttl(JUST_WOKEN)
+    time.sleep(min(max(remaining_ms, 0), MAX_WAIT_MS) / 1000)  # Capped, in case Redis's clock was set back.
+    wait_ms = min(int(_redis().get(WAKE_UPS) or 1) * WAIT_MS_PER_WAKE_UP, MAX_WAIT_MS)
+    _redis().pipeline().set(JUST_WOKEN, 1, px=wait_ms).delete(WAKE_UPS).execute()
+
+
+def to_flower(name: str, front: str, arguments: str, answer: str, seconds: float) -> None:
+    """Show a request that `fcc serve` answered as if it had been a task, with its front as the worker."""
+    task_id = str(uuid4())
+    with app.events.default_dispatcher(hostname=f"{front}@{gethostname()}") as events:
+        events.send("task-received", uuid=task_id, name=f"fcc.{name}", args="()", kwargs=arguments)
+        events.send("task-started", uuid=task_id)
+        events.send("task-succeeded", uuid=task_id, result=answer, runtime=seconds)
 
 
 def _redis() -> Any:

@@ -1,10 +1,10 @@
-"""The ticks that beat emits. `only` names the campaigns of a failed batch that are to be tried apart."""
+"""The ticks that beat emits. `only` names the campaigns of a failed batch that are to be tried again."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from fcc_workers.celery import app
-from fcc_workers.engine.passes import outbox, reactivation, schedule, watchdog
+from fcc_workers.engine.passes import deferred, outbox, reactivation, schedule, watchdog
 from fcc_workers.settings import settings
 from fcc_workers.tasks import runner, sends
 from fcc_workers.tasks.base import Tick
@@ -24,16 +24,25 @@ def reactivation_tick(only: list[int] | None = None) -> dict[str, int]:
 
 @app.task(name="fcc.tick.watchdog", base=Tick, bind=True)
 def watchdog_tick(task: Any, /, only: list[int] | None = None) -> dict[str, int]:
-    """It judges as of when it was sent: the reports sent since then are still behind it in the queue."""
+    """Check deadlines as of when this tick was sent, since later reports are still queued behind it."""
     return runner.run(watchdog.PASS, only, lag=_time_in_queue(task.request.expires))
+
+
+@app.task(name="fcc.tick.deferred", base=Tick)
+def deferred_tick(only: list[int] | None = None) -> dict[str, int]:
+    """Apply deferred reports. Beat does not emit this: the watchdog tick sends it while there are any."""
+    return runner.run(deferred.PASS, only)
 
 
 @app.task(name="fcc.tick.outbox", base=Tick)
 def outbox_tick(only: list[int] | None = None, woken: bool = False) -> dict[str, int]:
-    """A backlog waits in PostgreSQL, where no lease runs out on it and a STOP can pass it."""
+    """Lease commands for the bridge, unless its queue is full.
+
+    A backlog then waits in PostgreSQL, where no lease runs out on it and a STOP can pass it.
+    """
     if woken:
-        sends.gather()
-    return runner.run(outbox.PASS, only, hold=sends.waiting_for_bridge() >= MAX_QUEUED_FOR_THE_BRIDGE)
+        sends.debounce_outbox()
+    return runner.run(outbox.PASS, only, skip=sends.waiting_for_bridge() >= MAX_QUEUED_FOR_THE_BRIDGE)
 
 
 def _time_in_queue(expires: str | None) -> timedelta:

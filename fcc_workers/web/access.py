@@ -1,76 +1,100 @@
-"""Who may ask: programs with the bearer token, and people who have signed in with it.
+"""Find out who is asking: a program with a bearer token, or a person who has signed in.
 
-One guard stands before every route, so a new route is closed until it is listed here as open.
+One guard stands before every route, so a new route is closed to strangers until it is listed here as open.
+What each role may do is for the services to say.
 """
 
-import secrets
+from functools import partial
 from typing import Annotated
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
+from starlette.concurrency import run_in_threadpool
 from starlette.middleware.base import RequestResponseEndpoint
 
-from fcc_workers.settings import settings
-from fcc_workers.web import body, errors
+from fcc_models.actor import Actor
+from fcc_models.refusal import Refusal
+from fcc_workers.services import authentication
+from fcc_workers.web import body, errors, session
 from fcc_workers.web.pages.render import render
+from fcc_workers.web.pages.resume import way_back
 
-SESSION_SECONDS = 14 * 86400
 Form = Annotated[dict[str, str], Depends(body.form)]
 
 router = APIRouter(include_in_schema=False)
 
 
 async def guard(request: Request, proceed: RequestResponseEndpoint) -> Response:
-    """Before any body is read. The cookie does not open the API, so no other site can post to that."""
+    """Turn a stranger away before any body is read. Routes find the caller in `request.state.actor`."""
     path = request.scope["path"]
-    is_open = path in ("/healthz", "/sign-in") or path.startswith("/static/")
-    signed_in = "csrf" in request.session and not path.startswith("/FCC/")
-    if is_open or signed_in or _has_bearer_token(request):
+    request.state.actor = None
+    if path in ("/healthz", "/sign-in") or path.startswith("/static/"):
+        return await proceed(request)
+    try:
+        request.state.actor = await run_in_threadpool(_identify, request)
+    except Refusal as refusal:
+        return errors.refused(request, refusal)
+    if request.state.actor:
         return await proceed(request)
     if errors.is_from_a_browser(request):
-        wanted = f"{path}?{request.url.query}".removesuffix("?") if request.method == "GET" else "/"
+        wanted = way_back(request, "unauthorized").address
         return RedirectResponse(f"/sign-in?{urlencode({'next': wanted})}", 303)
-    wrong = "send the header Authorization: Bearer FCC_API_TOKEN"
+    wrong = "send the header Authorization: Bearer TOKEN, with FCC_API_TOKEN or a token from `fcc tokens add`"
     return errors.refuse(request, 401, "unauthorized", wrong, {"WWW-Authenticate": "Bearer"})
 
 
 def posted_here(request: Request, form: Form) -> None:
-    """SameSite still lets a neighbouring host or port post with the cookie, but it cannot read our forms."""
-    if request.method != "POST" or _has_bearer_token(request):
-        return
-    if not _same(form.get("csrf", ""), request.session["csrf"]):
+    """Refuse a form that lacks its session's secret.
+
+    SameSite still lets a neighbouring host or port post with the cookie, but it cannot read our forms.
+    """
+    by_cookie = request.method == "POST" and not _bearer_token(request)
+    if by_cookie and not session.is_form_secret(request, form.get("csrf", "")):
         raise HTTPException(403, "this form is from another site or an earlier sign-in: reload the page")
 
 
 @router.get("/sign-in")
 def sign_in_page(request: Request) -> Response:
-    return render(request, "sign_in", wrong=False)
+    return render(request, "sign_in", wrong=None, name="")
 
 
 @router.post("/sign-in")
-def sign_in(request: Request, form: Form, next: str = "/") -> Response:
-    if not _is_token(form.get("token", "")):
-        return render(request, "sign_in", 401, wrong=True)
-    request.session["csrf"] = secrets.token_urlsafe()
+async def sign_in(request: Request, form: Form, next: str = "/") -> Response:
+    name = form.get("name", "").strip()
+    if name:
+        address = request.client.host if request.client else ""
+        attempt = partial(authentication.sign_in_with_password, name, form.get("password", ""))
+        cookie = await request.app.state.throttle.attempt(address, name, attempt)
+    else:
+        # Slowing this would protect nothing, as a token can also be tried in a header.
+        cookie = await run_in_threadpool(authentication.sign_in_with_token, form.get("token", "").strip())
+    if not cookie:
+        return render(request, "sign_in", 401, wrong="password" if name else "token", name=name)
     # RedirectResponse quotes the backslashes and tabs with which a path could pass for another host.
-    return RedirectResponse(next if next.startswith("/") and not next.startswith("//") else "/", 303)
+    response = RedirectResponse(next if next.startswith("/") and not next.startswith("//") else "/", 303)
+    session.start(request, response, cookie)
+    return response
 
 
 @router.post("/sign-out", dependencies=[Depends(posted_here)])
 def sign_out(request: Request) -> Response:
-    request.session.clear()
-    return RedirectResponse("/sign-in", 303)
+    authentication.sign_out(request.state.actor, session.cookie_of(request))
+    response = RedirectResponse("/sign-in", 303)
+    response.delete_cookie(session.COOKIE)
+    return response
 
 
-def _has_bearer_token(request: Request) -> bool:
+def _identify(request: Request) -> Actor | None:
+    """Find the caller by token or cookie. No cookie opens the API, whose requests carry no form's secret."""
+    is_api = request.scope["path"].startswith("/FCC/")
+    if token := _bearer_token(request):
+        return authentication.token_holder(token, "http" if is_api else "pages")
+    if not is_api and (cookie := session.cookie_of(request)):
+        return authentication.session_holder(cookie)
+    return None
+
+
+def _bearer_token(request: Request) -> str | None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    return scheme.lower() == "bearer" and _is_token(token)
-
-
-def _is_token(given: str) -> bool:
-    return _same(given.strip(), settings().require("api_token"))
-
-
-def _same(given: str, secret: str) -> bool:
-    return secrets.compare_digest(given.encode(), secret.encode())
+    return token.strip() if scheme.lower() == "bearer" else None

@@ -1,15 +1,15 @@
-"""The routes, and what stands before them."""
+"""Put the web app together: its routes, the check of who is asking, and the headers of every answer."""
 
 from collections.abc import Callable
+from functools import cache
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.base import RequestResponseEndpoint
-from starlette.middleware.sessions import SessionMiddleware
 
-from fcc_workers.settings import settings
-from fcc_workers.web import access, api, errors, monitoring, openapi
-from fcc_workers.web.pages import campaign, overview, upkeep, verdict
+from fcc_workers.web import access, api, errors, monitoring, openapi, pages
+from fcc_workers.web.lock_waits import LockWaits
+from fcc_workers.web.throttle import Throttle
 
 _HEADERS = {
     # Inline styles are for the plots and the bars. No inline script runs, and no other site may frame us.
@@ -17,33 +17,30 @@ _HEADERS = {
     " form-action 'self'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-store",
 }
 
 
-def create_app(wake_outbox: Callable[[], None]) -> FastAPI:
-    """`wake_outbox` must return at once."""
+def create_app(
+    wake_outbox: Callable[[], None], show_request: Callable[..., None] = lambda *_: None
+) -> FastAPI:
+    """Build the app. The two functions are its only use of Redis, and must return at once."""
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(docs_url=None, redoc_url=None)
-    app.state.wake_outbox = wake_outbox
+    app.state.wake_outbox, app.state.show_request = wake_outbox, show_request
+    app.state.throttle, app.state.lock_waits = Throttle(), LockWaits()
     app.include_router(api.router)
     app.include_router(monitoring.router)
     app.include_router(access.router)
-    for pages in (overview, campaign, verdict, upkeep):
-        app.include_router(pages.router, dependencies=[Depends(access.posted_here)], include_in_schema=False)
+    for router in pages.routers("router"):
+        app.include_router(router, dependencies=[Depends(access.posted_here)], include_in_schema=False)
+    for router in pages.routers("upload_router"):
+        app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
     errors.handle(app)
-    document = openapi.document(app)
-    app.openapi = lambda: document  # type: ignore[method-assign]
+    app.openapi = cache(openapi.document)  # type: ignore[method-assign]
 
     # The last one added is the first to see a request.
     app.middleware("http")(access.guard)
-    app.add_middleware(
-        SessionMiddleware,
-        secret_key=settings().require("api_token"),  # So a new token signs everyone out.
-        session_cookie="fcc_session",
-        max_age=access.SESSION_SECONDS,
-    )
     app.middleware("http")(_add_headers)
     return app
 
@@ -51,6 +48,5 @@ def create_app(wake_outbox: Callable[[], None]) -> FastAPI:
 async def _add_headers(request: Request, proceed: RequestResponseEndpoint) -> Response:
     response = await proceed(request)
     response.headers.update(_HEADERS)
-    if request.scope["scheme"] == "https" and "set-cookie" in response.headers:
-        response.headers["set-cookie"] += "; secure"
+    response.headers.setdefault("Cache-Control", "no-store")
     return response

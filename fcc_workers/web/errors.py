@@ -1,17 +1,16 @@
-"""Whatever is refused or unavailable: a page for a browser, and for a program the shape of a refusal."""
+"""Answer a request that failed: with a page for a browser, and with a refusal's JSON for a program."""
 
 import logging
 from collections.abc import Mapping
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 
 from fcc_models.refusal import Refusal
-from fcc_workers import db
-from fcc_workers.web.api import STATUS, respond
+from fcc_workers.web.calls import STATUS, json_response
 from fcc_workers.web.pages.render import render
+from fcc_workers.web.pages.resume import way_back
 
 log = logging.getLogger(__name__)
 _ERRORS = {403: "unauthorized", 404: "not_found", 413: "too_large"}
@@ -30,14 +29,21 @@ def refuse(
     **more: object,
 ) -> Response:
     if is_from_a_browser(request):
-        return render(request, "error", status, message=message)
-    return respond({"ok": False, "error": error, "message": message, **more}, status, headers)
+        return render(request, "error", status, message=message, back=way_back(request, error))
+    return json_response({"ok": False, "error": error, "message": message, **more}, status, headers)
+
+
+def refused(request: Request, refusal: Refusal) -> Response:
+    """Answer a service's refusal with the status that belongs to it."""
+    if refusal.error == "unavailable":
+        log.warning("%s", refusal.message)
+    headers = {"Retry-After": "5"} if refusal.error == "unavailable" else None
+    return refuse(request, STATUS[refusal.error], headers=headers, **refusal.as_json())
 
 
 def handle(app: FastAPI) -> None:
-    @app.exception_handler(Refusal)
-    def refused(request: Request, refusal: Refusal) -> Response:
-        return refuse(request, STATUS[refusal.error], **refusal.answer())
+    """Have the app answer our refusals and its own errors in the same form."""
+    app.exception_handler(Refusal)(refused)
 
     @app.exception_handler(RequestValidationError)
     def bad_parameter(request: Request, error: RequestValidationError) -> Response:
@@ -46,20 +52,10 @@ def handle(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     def by_status(request: Request, error: HTTPException) -> Response:
-        status = error.status_code
-        return refuse(request, status, _ERRORS.get(status, "invalid"), error.detail, error.headers)
-
-    @app.exception_handler(exc.DBAPIError)
-    def database_failed(request: Request, error: exc.DBAPIError) -> Response:
-        if not db.is_outage(error) and not isinstance(error, exc.OperationalError | exc.ProgrammingError):
-            raise error  # Not a timeout or a missing migration either, so the fault is ours.
-        return _unavailable(request, db.explain(error))
-
-    @app.exception_handler(exc.TimeoutError)
-    def no_connection(request: Request, _: exc.TimeoutError) -> Response:
-        return _unavailable(request, "PostgreSQL is slow: all our connections to it are busy")
-
-
-def _unavailable(request: Request, why: str) -> Response:
-    log.warning("%s", why)
-    return refuse(request, 503, "unavailable", why, {"Retry-After": "5"})
+        status, message = error.status_code, error.detail
+        if request.scope["path"].startswith("/FCC/"):
+            if status == 404:
+                message = "there is no such route: /openapi.json lists them"
+            elif status == 405 and error.headers:
+                message = f"this route takes {error.headers['Allow']}, not {request.method}"
+        return refuse(request, status, _ERRORS.get(status, "invalid"), message, error.headers)

@@ -1,35 +1,21 @@
-"""For load balancers and Prometheus."""
+"""The routes for load balancers and Prometheus."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from fcc_workers import db
-from fcc_workers.health import liveness, metrics
-from fcc_workers.web import answers, openapi
-from fcc_workers.web.api import respond
+from fcc_models.api.base import NoArguments
+from fcc_workers.services import health
+from fcc_workers.web.calls import json_response
 
 router = APIRouter()
 
 
-@router.get(
-    "/healthz",
-    operation_id="healthz",
-    summary="Whether PostgreSQL and Redis answer, and every tick commits",
-    response_model=answers.Health,
-    responses={503: {"model": answers.Health, "description": "With the reasons"}},
-    openapi_extra={"security": []},
-)
+@router.api_route("/healthz", methods=["GET", "HEAD"])  # Many uptime monitors send HEAD.
 def healthz() -> Response:
-    reasons = liveness.reasons()
-    return respond({"ok": not reasons, "reasons": reasons}, 503 if reasons else 200)
+    found = health.healthz()
+    return json_response(found.as_json(), 200 if found.ok else 503)
 
 
-@router.get(
-    "/metrics",
-    operation_id="metrics",
-    summary="For Prometheus",
-    response_class=Response,
-    responses={200: {"content": {"text/plain": {}}}, **openapi.refusals(401, 503)},
-)
-def exposition() -> Response:
-    with db.transaction() as tx:
-        return Response(metrics.exposition(tx), media_type=metrics.CONTENT_TYPE)
+@router.get("/metrics")
+def exposition(request: Request) -> Response:
+    return Response(health.metrics(request.state.actor, NoArguments()), media_type=CONTENT_TYPE_PLAIN_0_0_4)

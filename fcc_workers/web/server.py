@@ -1,12 +1,16 @@
 """`fcc serve`: the app on a port. It needs neither Redis nor PostgreSQL to be up when it starts."""
 
 import logging
-from collections.abc import Callable
-from threading import Event, Thread
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from queue import Full, Queue
+from threading import Thread
+from typing import Any
 
 import uvicorn
 
 from fcc_workers import db
+from fcc_workers.broker import flower
 from fcc_workers.settings import settings
 from fcc_workers.tasks import sends
 from fcc_workers.web.app import create_app
@@ -15,25 +19,41 @@ log = logging.getLogger(__name__)
 
 
 def serve() -> None:
+    """Check the settings that every request needs, then answer requests until the process is stopped."""
     chosen = settings()
-    db.engine()  # A missing or malformed URL is told now, and not at the first request.
+    db.engine()  # Refuses a missing or malformed URL, without connecting.
     chosen.require("broker_url")
-    app = create_app(_in_the_background(sends.wake_outbox))
+    chosen.require("api_token")
+    wake_outbox = _in_background(sends.wake_outbox, max_waiting=1)
+    to_flower = _in_background(sends.to_flower, max_waiting=1000)
+
+    def show_request(
+        name: str, front: str, arguments: Mapping[str, Any], answer: Mapping[str, Any], seconds: float
+    ) -> None:
+        to_flower(name, front, flower.arguments(arguments), flower.answer(answer), seconds)
+
+    app = create_app(wake_outbox, show_request)
     # No access log: it would hold a token that someone put in a URL, and every open page's refreshes.
     uvicorn.run(app, host=chosen.listen, port=chosen.http_port, access_log=False, timeout_graceful_shutdown=5)
 
 
-def _in_the_background(wake: Callable[[], None]) -> Callable[[], None]:
-    """A hung Redis holds up this one thread and no answer. Wake-ups asked for meanwhile become one."""
-    wanted = Event()
+def _in_background(send: Callable[..., None], max_waiting: int) -> Callable[..., None]:
+    """Return a function that has a thread call `send`, so that a slow or absent Redis delays no answer.
+
+    A call is dropped if it fails, or if `max_waiting` are waiting already.
+    """
+    waiting: Queue[tuple[object, ...]] = Queue(max_waiting)
 
     def work() -> None:
-        while wanted.wait():
-            wanted.clear()
+        while True:
             try:
-                wake()
-            except Exception:
-                log.exception("Could not wake the outbox: its next tick sends the commands")
+                send(*waiting.get())
+            except Exception as error:
+                log.warning("Could not send to Redis (%s): %r", send.__name__, error)
+
+    def enqueue(*arguments: object) -> None:
+        with suppress(Full):
+            waiting.put_nowait(arguments)
 
     Thread(target=work, daemon=True).start()
-    return wanted.set
+    return enqueue

@@ -1,5 +1,4 @@
-from fcc_workers.engine import status
-from tests.engine.world import WEEK, at
+from tests.support.world import WEEK, at
 
 
 def test_one_activate_runs_seven_evenings(world):
@@ -21,7 +20,7 @@ def test_one_activate_runs_seven_evenings(world):
 
 def test_one_bad_evening_does_not_end_the_week(world):
     world.running(schedule=WEEK)
-    world.report("failed")
+    world.ingest({"type": "failed", "activation_id": world.activation()["id"], "retry": False})
     assert world.states() == ["SCHEDULED_FOR_REACTIVATION", "FAILED ACS_ERROR", "PLANNED"]
     assert world.scheduled_at() == at(12)
 
@@ -38,9 +37,9 @@ def test_an_outage_leaves_one_missed_activation_and_joins_the_open_window(world)
     world.tick("reactivation"), world.tick("reactivation")
     assert world.states() == ["RUNNING", "COMPLETED", "MISSED", "DISPATCHING"]
     assert world.span() == (at(15), at(16, "00:00"))
-    assert [
-        row["detail"] for row in world.do(status.transitions, 1) if "passes" in (row["detail"] or "")
-    ] == ["passes over the windows of Wed 2027-01-13 18:00:00 CST, Thu 2027-01-14 18:00:00 CST"]
+    assert [row["detail"] for row in world.history() if "passes" in (row["detail"] or "")] == [
+        "passes over the windows of Wed 2027-01-13 18:00:00 CST, Thu 2027-01-14 18:00:00 CST"
+    ]
 
 
 def test_a_missed_last_window_fails_the_campaign(world):
@@ -66,7 +65,7 @@ def test_a_run_by_hand_into_a_window_is_followed_by_the_rest_of_that_window(worl
 def test_every_transition_leaves_a_history_row(world):
     world.running()
     world.ask("stop", request_id="r1")
-    rows = world.do(status.transitions, 1)
+    rows = world.history()
     assert [(row["event"], row["from_state"], row["to_state"]) for row in rows] == [
         ("CREATED", None, "NOT_ACTIVE"),
         ("ACTIVATE_IMMEDIATELY", "NOT_ACTIVE", "RUNNING"),
@@ -75,4 +74,4 @@ def test_every_transition_leaves_a_history_row(world):
         ("STOP", "RUNNING", "NOT_ACTIVE"),
         ("STOP_REQUESTED", "RUNNING", "STOPPING"),
     ]
-    assert rows[-1]["cause"] == "test, request r1"
+    assert rows[-1]["cause"] == "cli, user test, request r1"

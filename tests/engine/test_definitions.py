@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from fcc_models.definition import Definition, Terms
+from fcc_models.definition import CampaignConfig, Definition
 from fcc_models.refusal import parse
 from fcc_workers.engine import definitions
-from tests.engine.world import WEEK, at, definition
+from tests.support.actor import TESTER
+from tests.support.world import WEEK, at, definition
 
 
 def test_an_identical_create_changes_nothing_and_a_changed_one_refuses_its_whole_list(world):
@@ -18,7 +19,7 @@ def test_an_identical_create_changes_nothing_and_a_changed_one_refuses_its_whole
 def test_an_update_is_all_or_nothing(world):
     world.create()
     both = [parse(Definition, definition(name, upload_mbps=5)) for name in ("kansas", "iowa")]
-    assert world.do(definitions.update, both, "test")["error"] == "not_found"
+    assert world.do(definitions.update, both, TESTER)["error"] == "not_found"
     assert world.update() == {"ok": True, "updated": []}
     assert world.status()["revision"] == 1
 
@@ -75,7 +76,9 @@ def test_a_redelivered_update_does_not_undo_a_later_one(world):
 
 
 def test_an_archive_is_never_activated_or_updated(world):
-    terms = parse(Terms, {"name": "kansas", "timezone": "UTC", "download_mbps": 25, "upload_mbps": 3})
-    world.do(definitions.create_archived, terms, [{"location_id": "1", "subscriber_id": "S"}], "test")
+    config = parse(
+        CampaignConfig, {"name": "kansas", "timezone": "UTC", "download_mbps": 25, "upload_mbps": 3}
+    )
+    world.do(definitions.create_archived, config, [{"location_id": "1", "subscriber_id": "S"}], "test")
     assert [world.ask("activate")["error"], world.update()["error"]] == ["denied"] * 2
     assert world.create()["error"] == "conflict"

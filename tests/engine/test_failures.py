@@ -1,9 +1,9 @@
 from fcc_workers.engine import failures
-from tests.engine.world import WEEK, at
+from tests.support.world import WEEK, at
 
 
 def fail(world):
-    world.do(failures.store, world.now, 1, "transition", ValueError("bad\0row\nsecond line"))
+    world.do(failures.store, world.now, [1], "transition", ValueError("bad\0row\nsecond line"))
 
 
 def test_a_failed_row_backs_off_up_to_a_minute_while_the_others_carry_on(world):

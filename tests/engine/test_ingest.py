@@ -1,7 +1,9 @@
 import pytest
 
-from fcc_workers.engine import dead_letters, ingest
-from tests.engine.world import definition, result
+from fcc_models.api.base import NoArguments
+from fcc_workers.engine import dead_letters
+from fcc_workers.services.reports import replay
+from tests.support.world import definition, result
 
 
 def counts(answer):
@@ -81,12 +83,18 @@ def test_a_detail_that_postgres_cannot_hold_is_escaped(world):
     assert world.sql("SELECT detail FROM results") == [(r"a\x00b",)]
 
 
+def test_a_replay_leaves_a_message_that_was_set_aside_with_its_reason(world):
+    world.do(dead_letters.keep, [({"queue": "fcc.reports", "message": "?"}, "not a Celery message")], False)
+    assert counts(world.call(replay, NoArguments())) == (0, 0, 1)
+    assert [letter.reason for letter in world.do(dead_letters.read)] == ["not a Celery message"]
+
+
 def test_a_replay_takes_in_what_has_become_good_and_keeps_the_rest(world):
     id = world.running()
     world.ingest(result(id, location_id="2"), "junk")
     world.update(
         locations=[*definition()["locations"], {"location_id": "2", "subscriber_id": "S", "device": "D"}]
     )
-    assert counts(ingest.replay("test")) == (1, 0, 1)
+    assert counts(world.call(replay, NoArguments())) == (1, 0, 1)
     assert [letter.report for letter in world.do(dead_letters.read)] == ["junk"]
     assert world.sql("SELECT location_id, revision FROM results") == [("2", 2)]

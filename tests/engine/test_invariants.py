@@ -14,7 +14,7 @@ from hypothesis.stateful import (
 
 from fcc_workers.engine import commands
 from fcc_workers.engine.invariants import INVARIANTS
-from tests.engine.world import PASSES, WEEK, at, result
+from tests.support.world import PASSES, WEEK, at, result
 
 DAMAGE = [
     "UPDATE campaigns SET state = 'RUNNING', scheduled_at = NULL",
@@ -27,6 +27,7 @@ DAMAGE = [
     "DELETE FROM history WHERE to_state = 'STOPPING'",
     "UPDATE campaigns SET revision = 2",
     "UPDATE results SET activation_id = NULL",
+    "UPDATE result_counts SET day = day + 1",
 ]
 
 

@@ -1,5 +1,7 @@
 from fcc_workers.engine import commands
-from tests.engine.world import at
+from fcc_workers.engine.commands import Refused
+from fcc_workers.engine.passes import outbox
+from tests.support.world import at
 
 
 def test_no_stop_overtakes_its_activate(world):
@@ -15,7 +17,7 @@ def test_no_stop_overtakes_its_activate(world):
 def test_a_command_is_published_again_when_its_lease_runs_out_and_the_old_message_is_skipped(world):
     world.create()
     world.ask("activate")
-    [old] = world.tick("outbox").for_the_bridge
+    [old] = world.tick("outbox").bridge_messages
     world.wait(29)
     assert world.lease() == []
     world.wait(1)
@@ -30,7 +32,7 @@ def test_a_stop_passes_other_campaigns_activates(world):
     world.ask("activate", "iowa")
     world.wait(1)
     world.ask("stop")
-    [message] = world.tick("outbox", limit=1).for_the_bridge
+    [message] = world.tick("outbox", limit=1).bridge_messages
     assert [command[1:] for command in message["commands"]] == [["STOP", "kansas"]]
 
 
@@ -39,13 +41,23 @@ def test_an_activate_expires_at_its_end_and_takes_even_a_later_stop_with_it(worl
     world.now = at(11)
     world.ask("activate")
     world.now = at(11, "23:59:59")
-    [message] = world.tick("outbox").for_the_bridge
+    [message] = world.tick("outbox").bridge_messages
     world.now = at(12, "00:00")
     assert world.do(commands.leased, world.now, message["lease"], [1]) == []
     assert world.tick("outbox").counts == {"leased": 0, "expired": 1}
     world.ask("stop")
     assert world.lease() == []
     assert world.commands() == [("ACTIVATE", 1, "expired"), ("STOP", 2, "expired")]
+
+
+def test_a_tick_that_was_held_up_dates_no_expiry_before_its_cause(world):
+    world.create()
+    world.now = began = at(11)
+    world.ask("activate"), world.ask("stop")
+    world.now = at(12, "00:00")
+    world.tick("outbox")
+    world.do(lambda tx: outbox.apply(tx, began, list(outbox.claim(tx, began, 1, None).values())))
+    assert world.sql("SELECT outcome, done_at FROM commands") == [("expired", world.now)] * 2
 
 
 def test_a_stop_expires_at_the_latest_deadline(world):
@@ -62,7 +74,11 @@ def test_a_refused_activate_fails_only_its_activation(world):
     world.create("kansas", "iowa")
     world.ask("activate"), world.ask("activate", "iowa")
     sent = {command.campaign: command for command in world.lease()}
-    world.do(commands.settle, list(sent.values()), {sent["kansas"].id: "no such device\0", "other": "?"})
+    world.do(
+        commands.settle,
+        list(sent.values()),
+        {sent["kansas"].id: Refused("no such device\0"), "other": Refused("?")},
+    )
     assert (world.states(), world.states("iowa")) == (
         ["FAILED", "FAILED ACS_ERROR"],
         ["RUNNING", "DISPATCHING"],

@@ -2,8 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from fcc_workers.engine import status
-from tests.engine.world import WEEK, at
+from fcc_models.api.base import Named
+from fcc_workers.services import status
+from tests.support.world import WEEK, at
 
 
 def test_in_an_open_window_it_runs_at_once_until_the_window_ends(world):
@@ -93,7 +94,7 @@ def test_an_operator_is_never_stale_and_makes_older_tasks_so(world):
 
 def test_the_outlook_says_when_it_runs_next(world):
     def outlook():
-        return world.do(status.outlook, "kansas")
+        return world.call(status.summary, Named(campaign="kansas"))["next_run"]
 
     world.create(schedule=WEEK)
     assert (

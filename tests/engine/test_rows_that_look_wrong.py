@@ -1,4 +1,4 @@
-from tests.engine.world import WEEK, at
+from tests.support.world import WEEK, at
 
 
 def test_a_stop_after_a_pause_only_clears_the_instant(world):

@@ -5,12 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import event
 
-from fcc_models.requests import Request
+from fcc_models.api.campaigns import Request
 from fcc_workers import db
 from fcc_workers.engine import commands, ingest, requests
 from fcc_workers.engine.transitions import Transitions
-from tests.engine.world import WEEK, at, result
-from tests.harness.wait import wait_for
+from tests.support.actor import TESTER
+from tests.support.wait import wait_for
+from tests.support.world import WEEK, at, result
 
 WAITING = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
 
@@ -19,7 +20,7 @@ def make_due(world, *names):
     world.create(*names, schedule=WEEK)
     with db.transaction() as tx:
         for name in names:
-            requests.activate(tx, requests.Activate(campaign=name), "test")
+            requests.activate(tx, requests.Activate(campaign=name), TESTER)
     world.now = at(11)
 
 
@@ -50,7 +51,7 @@ def test_a_stop_behind_a_due_tick_waits_and_stops_what_it_started(world):
 def test_a_due_tick_behind_a_stop_skips_the_campaign(world):
     make_due(world, "kansas")
     with db.transaction() as tx:
-        requests.stop(tx, Request(campaign="kansas"), "test")
+        requests.stop(tx, Request(campaign="kansas"), TESTER)
         world.tick("schedule")
     world.tick("schedule")
     assert (world.states(), world.commands()) == (["NOT_ACTIVE"], [])
@@ -67,10 +68,10 @@ def test_a_result_on_its_way_in_hides_no_campaign_from_a_tick(world):
 def test_a_request_sent_twice_at_once_takes_effect_once(world):
     world.running()
     with ThreadPoolExecutor() as pool, db.transaction() as tx:
-        first = requests.pause(tx, Request(campaign="kansas", request_id="a"), "test")
+        first = requests.pause(tx, Request(campaign="kansas", request_id="a"), TESTER)
         second = pool.submit(world.ask, "pause", request_id="a")
         wait_for(lambda: world.sql(WAITING))
-    assert second.result() == first
+    assert second.result() == first.as_json()
 
 
 def statements_of_each_step(world, count):

@@ -1,4 +1,4 @@
-from tests.engine.world import WEEK, at
+from tests.support.world import WEEK, at
 
 
 def watch(world, until=None, seconds=0):
@@ -41,11 +41,13 @@ def test_accepting_the_activate_does_not_start_the_stop_grace(world):
     assert watch(world, seconds=3600) == ["NOT_ACTIVE", "STOPPING USER_STOP"]
 
 
-def test_an_acs_that_never_answers_is_given_up_on_at_the_latest_deadlines(world):
+def test_an_acs_that_accepts_and_then_falls_silent_is_given_up_on_at_the_latest_deadlines(world):
     world.create()
     world.now = at(11)
     world.ask("activate")
-    assert watch(world, at(12, "00:04:59")) == ["RUNNING", "DISPATCHING"]
+    world.now = at(11, "23:59:59")
+    world.deliver()
+    assert watch(world, at(12, "00:04:58")) == ["RUNNING", "DISPATCHING"]
     assert watch(world, at(12, "00:05")) == ["FAILED", "STOPPING START_TIMEOUT"]
     assert watch(world, at(12, "00:09:59")) == ["FAILED", "STOPPING START_TIMEOUT"]
     assert watch(world, at(12, "00:10")) == ["FAILED", "STOPPED START_TIMEOUT"]

@@ -21,16 +21,23 @@ def main():
     parser.add_argument("--faults", type=int, default=200, help="the least to strike; each kind does once")
     parser.add_argument("--acs", choices=["webhook", "simulated"], default="webhook", help="as FCC_ACS")
     parser.add_argument("--without", choices=MUTATIONS, help="cut this from a copy of the source")
+    parser.add_argument("--upgrade-from", type=Path, help="first run this checkout, which has its own .venv")
     parser.add_argument("--keep", action="store_true", help="keep the logs and data of a run that passes")
     options = parser.parse_args()
+    old = options.upgrade_from and options.upgrade_from.resolve()
+    if old and not (old / ".venv/bin/fcc").exists():
+        parser.error(f"there is no {old}/.venv/bin/fcc: run `uv sync` in that checkout")
 
     for name in [name for name in os.environ if name.upper().startswith(("FCC_", "CELERY_"))]:
         del os.environ[name]
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each process compiles every library again.
     sys.stdout.reconfigure(line_buffering=True)
     folder, began = Path(tempfile.mkdtemp(prefix="fcc-faults-")), time.monotonic()
     print(f"Logs and data: {folder}")
-    records = run(folder, Plan(options.seed, options.faults, options.acs, options.without))
+    plan = Plan(options.seed, options.faults, options.acs, options.without, upgrade_from=old)
+    records = run(folder, plan)
     describe(records, time.monotonic() - began)
+    print(table_row(plan, records), end="\n\n")
 
     verdict = judge(records)
     for promise, breaches in verdict.items():
@@ -48,16 +55,43 @@ def describe(records, seconds):
         return ", ".join(f"{count} {value}" for value, count in Counter(values).most_common())
 
     log = records.log
+    print("\nStruck  Missed")
+    for name in sorted(log.struck | log.missed):
+        print(f"{log.struck[name]:6}  {log.missed[name]:6}  {name}")
     print(f"\nFaults       {log.struck.total()} of {len(log.struck)} kinds, in {seconds:.0f} s")
     print(f"At a commit  {tally(records.held)}")
     if log.recoveries:
         print(f"Recovery     median {median(log.recoveries):.1f} s, longest {max(log.recoveries):.1f} s")
+    if log.resumptions:
+        print(f"Measuring    median {median(log.resumptions):.1f} s, longest {max(log.resumptions):.1f} s")
     print(f"Requests     {tally(c.answers[0].get('error', 'ok') for c in records.requests if c.answers)}")
     print(f"Activations  {tally(activation.state for activation in records.activations)}")
     print(f"Commands     {tally(command.outcome or 'waiting' for command in records.commands)}")
     if records.ignored is not None:
         print(f"Repeats      {len(records.ignored)} commands reached the ACS again")
-    print(f"Results      {tally(result.status for result in records.results)}\n")
+    print(f"Results      {tally(result.status for result in records.results)}")
+    print(f"Events       {len({event['id'] for event in records.events})}, in {len(records.events)} arrivals")
+    print(f"Audit trail  {len(records.audit)} entries\n")
+
+
+def table_row(plan, records):
+    """The run's line for the table in docs/faults.md, under its heading."""
+    acs = "webhook" if plan.acs == "webhook" else "prober"
+    counts = {
+        "Faults": records.log.struck.total(),
+        "Of them at a commit": len(records.held),
+        "Requests": len(records.requests),
+        "Commands": len(records.commands),
+        "Results": len(records.results),
+        "Events": len({event["id"] for event in records.events}),
+    }
+    cells = {
+        "Seed": str(plan.seed),
+        "ACS": f"{acs}, upgraded" if plan.upgrade_from else acs,
+        **{heading: f"{count:,}" for heading, count in counts.items()},
+        "Longest recovery": f"{max(records.log.recoveries, default=0):.1f} s",
+    }
+    return "\n".join(f"| {' | '.join(line)} |" for line in (cells, cells.values()))
 
 
 main()

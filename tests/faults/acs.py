@@ -1,4 +1,4 @@
-"""A webhook ACS that keeps the contract, runs its activations, records everything, and has bad days."""
+"""A webhook ACS that follows the protocol and records everything, and can be made to misbehave."""
 
 import random
 import sys
@@ -9,10 +9,12 @@ from datetime import UTC, datetime
 from zlib import crc32
 
 from tests.faults.sender import Call, Sender
-from tests.harness.acs import RecordingAcs
+from tests.faults.workload import CAMPAIGNS, EVENINGS
+from tests.support.acs import RecordingAcs
 
 COMMAND_TROUBLES = ("slow", "failing", "dropping its reply")
 REPORT_TROUBLES = ("doubled", "late", "reordered")
+EARLY_FAILURES = ("refuse", "fail", "ignore")  # What it can do with an ACTIVATE in place of running it.
 SLOW_SECONDS = 4  # It acts on the commands after the bridge gave up, and after their lease ran out.
 
 
@@ -30,6 +32,8 @@ class Acs(RecordingAcs):
         self.troubles = {}  # Those in force, each with an event that is set when it has done harm.
         self.arrivals = []  # Of each command that it acted on. Repeats, and those overtaken, are ignored.
         self.ignored = []
+        self.next_fate = {}  # By campaign: one of EARLY_FAILURES, for its next ACTIVATE.
+        self._fates = {}  # By command, so that a repeat meets the same.
         self._broker_url, self._lock, self._over = broker_url, threading.Lock(), threading.Event()
         self._seqs, self._running, self._unsent, self._late = {}, {}, [], []
         self._sending = False
@@ -65,8 +69,13 @@ class Acs(RecordingAcs):
         if self._suffers("dropping its reply"):
             raise ConnectionAbortedError
         return 200, {
-            "refused": [{"id": c["id"], "reason": "no room"} for c in commands if _fate(c) == "refuse"]
+            "refused": [{"id": c["id"], "reason": "no room"} for c in commands if self._fate(c) == "refuse"]
         }
+
+    def _fate(self, command):
+        if command["type"] == "ACTIVATE" and command["id"] not in self._fates:
+            self._fates[command["id"]] = self.next_fate.pop(command["campaign"], _by_chance(command))
+        return self._fates.get(command["id"])
 
     def _suffers(self, trouble):
         if harmed := self.troubles.get(trouble):
@@ -74,7 +83,7 @@ class Acs(RecordingAcs):
         return bool(harmed)
 
     def _obey(self, command, now):
-        id, fate = command["activation_id"], _fate(command)
+        id, fate = command["activation_id"], self._fate(command)
         if command["seq"] <= self._seqs.get(id, 0):
             self.ignored.append(command)
             return
@@ -123,10 +132,11 @@ class Acs(RecordingAcs):
             yield [Call("report", {"reports": reports}) for reports in lists if reports]
 
 
-def _fate(command):
-    """The same however often the command comes."""
-    luck = crc32(command["id"].encode()) % 25 if command["type"] == "ACTIVATE" else None
-    return {0: "refuse", 1: "fail"}.get(luck, "run")
+def _by_chance(command):
+    """Evening campaigns are spared: each failure doubles a rejoin's wait, until it outlasts the run's."""
+    if CAMPAIGNS[command["campaign"]] in EVENINGS:
+        return "run"
+    return {0: "refuse", 1: "fail"}.get(crc32(command["id"].encode()) % 25, "run")
 
 
 def _ping(activation_id, location, now):

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 from tests.faults.system import SETTINGS
-from tests.faults.workload import CAMPAIGNS, PERIOD, SLOT_SECONDS, STEADY
+from tests.faults.workload import CAMPAIGNS, EVENING_OPENED, EVENINGS, PERIOD, SLOT_SECONDS, STEADY
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 AT_THE_ACS = ("DISPATCHING", "RUNNING")
@@ -118,6 +118,24 @@ def every_window_ran_once_or_is_recorded_as_missed(records):
             yield f"{one.campaign} gave up the window ending {one.ends_at:%T} while it was open"
 
 
+def measuring_resumed_within_the_same_window(records):
+    window_ends = EVENING_OPENED + timedelta(seconds=EVENINGS[0]["cadence"]["window_seconds"])
+    activations = [one for one in records.activations if one.ends_at == window_ends]
+    in_window = {one.id for one in activations}
+    measured = grouped(
+        (r for r in records.results if r.status == "ok" and r.activation_id in in_window),
+        lambda r: r.campaign,
+    )
+    for name in (campaign["name"] for campaign in EVENINGS):
+        latest = max((result.started_at for result in measured[name]), default=EPOCH)
+        for ended in records.log.bursts_ended:
+            if latest < ended:
+                yield f"{name} measured nothing after the faults that ended at {ended:%T}"
+        for last, following in pairwise([*(one for one in activations if one.campaign == name), None]):
+            if last.stop_reason in ("ACS_ERROR", "START_TIMEOUT") and not (following and following.rejoin):
+                yield f"{name} did not rejoin its window after {last.id} failed"
+
+
 def every_answered_result_is_stored_once(records):
     def key(activation_id, location_id, started_at, latency_ms, **_):
         return activation_id, location_id, datetime.fromisoformat(str(started_at)), latency_ms
@@ -166,7 +184,7 @@ def _taken_until(activation, kind, results, activations):
 def _slot(activation, kind, instant):
     """Counted from the opening of the window that the activation starts in, if any, else from its start."""
     campaign, start = CAMPAIGNS[activation.campaign], activation.starts_at
-    into = (start - EPOCH) % PERIOD
+    into = start - EVENING_OPENED if campaign in EVENINGS else (start - EPOCH) % PERIOD
     in_window = campaign["schedule"] and into.total_seconds() < campaign["cadence"]["window_seconds"]
     return instant - (instant - (start - into if in_window else start)) % timedelta(
         seconds=SLOT_SECONDS[kind]
@@ -180,6 +198,35 @@ def _slots(activation, kind):
     while start < over and (end := min(start + every, activation.ends_at)) <= over:
         yield start, end
         start += every
+
+
+def every_end_of_an_activation_arrived_as_an_event(records):
+    """The release before an upgrade has no events and no audit trail, so both are owed only from then on."""
+    ends = {
+        one.id: (f"{one.id}.ended", one.campaign, one.state, one.stop_reason, one.finished_at)
+        for one in records.activations
+        if one.finished_at and one.finished_at > (records.log.upgraded_at or EPOCH)
+    }
+    yield from (
+        f"{ends[id]} never arrived" for id in ends.keys() - {e["activation_id"] for e in records.events}
+    )
+    for event in records.events:
+        told = (
+            *map(event.get, ["id", "campaign", "state", "stop_reason"]),
+            datetime.fromisoformat(event["at"]),
+        )
+        if told != (end := ends.get(event["activation_id"])):
+            yield f"{told} arrived, but the end is {end}"
+
+
+def every_answered_request_is_in_the_audit_trail(records):
+    entries = grouped(records.audit, lambda entry: entry.detail.get("request_id"))
+    for call in records.requests:
+        if call.answers and call.last_sent_at > (records.log.upgraded_at or EPOCH):
+            id, outcome = call.arguments["request_id"], call.answers[0].get("error", "ok")
+            found = {(entry.action, entry.campaign, entry.outcome) for entry in entries[id]}
+            if found != {(call.task, call.arguments["campaign"], outcome)}:
+                yield f"{id} was answered {outcome}, and the trail has {found or 'nothing'}"
 
 
 def no_report_became_a_dead_letter(records):
@@ -199,6 +246,9 @@ ALWAYS = [
     no_stop_arrived_before_its_activate,
     no_campaign_had_two_live_activations,
     every_window_ran_once_or_is_recorded_as_missed,
+    measuring_resumed_within_the_same_window,
+    every_end_of_an_activation_arrived_as_an_event,
+    every_answered_request_is_in_the_audit_trail,
     no_report_became_a_dead_letter,
     fcc_check_is_clean,
 ]

@@ -12,14 +12,22 @@ from collections.abc import Callable
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
+from random import Random
 
 import psutil
+import psycopg
 import redis
 
 from fcc_workers.local.process import start_all
-from tests.faults.acs import COMMAND_TROUBLES, REPORT_TROUBLES
+from fcc_workers.local.servers import write_private
+from tests.faults import workload
+from tests.faults.acs import COMMAND_TROUBLES, EARLY_FAILURES, REPORT_TROUBLES
+from tests.support import envelopes
+from tests.support.cluster import crash
 
-PATIENCE = 2  # How long a fault waits for something to strike.
+RESTART_SECONDS = 120  # How long other faults may hold up a request.
+PATIENCE = 2  # How long a fault waits for a commit, before it strikes anyway.
+LONG_PATIENCE = 6  # For one that misses without traffic. Most outages of its burst are over by then.
 
 
 @dataclass(frozen=True)
@@ -27,16 +35,24 @@ class Fault:
     name: str
     target: str  # Faults with one target take turns.
     strike: Callable[[float, str], bool]  # Given the seconds, and "before" or "after" a commit.
+    traits: frozenset[str]  # What the schedule must know of it. See TRAITS.
 
 
-def every_kind(system):
+def every_kind(system, seed):
     kinds = [
         ("PostgreSQL crashed", "postgres", crash_postgres),
         ("PostgreSQL's connections cut", "postgres", cut_postgres),
+        ("PostgreSQL failed over", "postgres", fail_over),
+        ("a campaign's row held", "row", hold_row),
+        ("malformed messages", "redis", partial(send_malformed, Random(seed))),
+        ("the hosts' clocks an hour back", "clocks", partial(step_clocks, "-1h")),
+        ("the hosts' clocks an hour ahead", "clocks", partial(step_clocks, "+1h")),
         ("Redis killed and restarted empty", "redis", empty_redis),
         ("Redis frozen", "redis", freeze_redis),
         ("Redis's connections cut", "redis", cut_redis),
         ("a second beat", "second beat", second_beat),
+        ("the events' receiver failing", "receiver", fail_events),
+        ("ticks killed while posting events", "ticks", kill_poster),
     ]
     for name in system.children:
         kinds += [
@@ -47,12 +63,15 @@ def every_kind(system):
         kinds += [
             (f"{name}: pool killed", name, partial(kill_pool, name)),
             (f"{name}: commit not acknowledged", name, partial(lose_acknowledgement, name)),
+            (f"{name}: connections silent", name, partial(silence, name)),
         ]
     if system.acs:
         kinds += [("ACS down", "ACS", acs_down)]
         kinds += [(f"ACS {how}", "ACS", partial(trouble, how)) for how in COMMAND_TROUBLES]
         kinds += [(f"reports {how}", how, partial(trouble, how)) for how in REPORT_TROUBLES]
-    return [Fault(name, target, partial(strike, system)) for name, target, strike in kinds]
+        for fate, campaign in zip(EARLY_FAILURES, workload.EVENINGS, strict=True):
+            kinds += [(f"ACS made to {fate} an ACTIVATE", fate, partial(fail_early, fate, campaign["name"]))]
+    return [Fault(name, target, partial(strike, system), _traits(strike)) for name, target, strike in kinds]
 
 
 def kill(name, system, seconds, instant):
@@ -82,10 +101,23 @@ def freeze(name, system, seconds, instant):
 
 
 def lose_acknowledgement(name, system, seconds, instant):
-    with _at_commit(system, name, "after") as link:
+    with system.proxies[name].holding("after", LONG_PATIENCE) as link:
         if link:
             link.cut()
     return bool(link)
+
+
+def silence(name, system, seconds, instant):
+    with _at_commit(system, name, instant):
+        return system.proxies[name].silence() > 0
+
+
+def step_clocks(offset, system, seconds, instant):
+    """Step every child's clock, and later back again. libfaketime takes up to a second to notice."""
+    write_private(system.clock, offset)
+    time.sleep(seconds + 1)
+    write_private(system.clock, "+0")
+    return True
 
 
 def second_beat(system, seconds, instant):
@@ -96,12 +128,27 @@ def second_beat(system, seconds, instant):
 
 
 def crash_postgres(system, seconds, instant):
-    server = psutil.Process(system.postgres.process.pid)
-    server.suspend()  # Or it would start more backends, which have sessions of their own.
-    _kill_all(server.children())
-    system.postgres.process.kill()
+    crash(system.postgres.primary)
     time.sleep(seconds)
-    system.postgres.start()
+    system.postgres.primary.start()
+    return True
+
+
+def fail_over(system, seconds, instant):
+    system.postgres.fail_over()
+    time.sleep(seconds)
+    system.postgres.rebuild_standby()
+    return True
+
+
+def hold_row(system, seconds, instant):
+    """Lock a steady and a steered campaign as another client might, for longer than a report waits."""
+    try:
+        with psycopg.connect(system.postgres.primary.url) as other:
+            other.execute("SELECT FROM campaigns WHERE name IN ('steady-1', 'steered-1') FOR UPDATE")
+            time.sleep(seconds + 3)
+    except psycopg.Error:  # Another fault has taken the server away.
+        return False
     return True
 
 
@@ -129,6 +176,20 @@ def cut_redis(system, seconds, instant):
         return sum(client.client_kill_filter(_type=kind, skipme=True) for kind in ("normal", "pubsub")) > 0
 
 
+def send_malformed(random, system, seconds, instant):
+    with redis.Redis.from_url(system.valkey.url) as client:
+        for queue in (f"fcc.{worker}" for worker in system.proxies):
+            client.lpush(queue, *(envelopes.malformed(random, queue) for _ in range(10)))
+    return True
+
+
+def fail_early(fate, campaign, system, seconds, instant):
+    """Start a campaign afresh in its window, and have the ACS spoil that first activation."""
+    system.acs.next_fate[campaign] = fate
+    system.send(workload.restart(campaign)).join(RESTART_SECONDS)
+    return True
+
+
 def acs_down(system, seconds, instant):
     system.acs.stop()
     time.sleep(seconds)
@@ -138,10 +199,59 @@ def acs_down(system, seconds, instant):
 
 def trouble(how, system, seconds, instant):
     harmed = system.acs.troubles[how] = threading.Event()
-    harmed.wait(PATIENCE)
+    harmed.wait(LONG_PATIENCE)
     time.sleep(seconds)
     del system.acs.troubles[how]
     return harmed.is_set()
+
+
+def fail_events(system, seconds, instant):
+    with _refusing_events(system) as posted:
+        time.sleep(seconds)
+    return posted
+
+
+def kill_poster(system, seconds, instant):
+    """Kill the worker that has leased some events, before the receiver has taken them."""
+    with _refusing_events(system, hold=True) as posted:
+        if posted:
+            system.children["ticks"].kill()
+    if posted:
+        time.sleep(seconds)
+        start_all([system.children["ticks"]])
+    return posted
+
+
+TRAITS = {
+    "aimed": (kill, kill_pool, freeze, lose_acknowledgement, silence),  # It needs workers that commit.
+    "kill": (kill, kill_pool, kill_poster),  # It replaces processes.
+    "rejoin": (fail_early,),  # Measuring resumes after the rejoin's wait of 10 s.
+    "slow": (silence,),  # A worker waits 35 s for the answer to a commit.
+    # These take no account of their seconds.
+    "brief": (kill_pool, lose_acknowledgement, silence, cut_postgres, cut_redis, send_malformed, fail_early),
+}
+
+
+def _traits(strike):
+    return frozenset(trait for trait, strikes in TRAITS.items() if getattr(strike, "func", strike) in strikes)
+
+
+@contextmanager
+def _refusing_events(system, hold=False):
+    """Give whether a post came in time. With `hold`, it gets its refusal only when the block ends."""
+    posted, over = threading.Event(), threading.Event()
+
+    def trouble():
+        posted.set()
+        if hold:
+            over.wait()
+
+    system.receiver.troubles.add(trouble)
+    try:
+        yield posted.wait(LONG_PATIENCE)
+    finally:
+        system.receiver.troubles.remove(trouble)
+        over.set()
 
 
 def _at_commit(system, name, instant):

@@ -11,12 +11,18 @@ MUTATIONS = {
         "fcc_workers/engine/locking.py",
         {
             ".with_for_update(key_share=True)": "",
+            "_BY_IDS.with_for_update(key_share=True, skip_locked=True)": "_BY_IDS",
             ".with_for_update(key_share=True, skip_locked=True, of=campaigns)": "",
         },
     ),
     "republishing": (
         "fcc_workers/engine/passes/outbox.py",
         {"commands.c.due_at <= NOW,": "commands.c.due_at <= NOW, commands.c.lease.is_(None),"},
+    ),
+    "rejoin": ("fcc_workers/engine/transitions.py", {"if may_rejoin and (span": "if False and (span"}),
+    "event-retry": (
+        "fcc_workers/health/events.py",
+        {"posting.back_off(tx, events, these, failure)": "tx.execute(delete(events).where(these))"},
     ),
     "command-order": ("fcc_workers/engine/passes/outbox.py", {" NEXT_IN_LINE,": ""}),
 }

@@ -2,9 +2,6 @@
 
 from dataclasses import dataclass
 
-import psycopg
-from psycopg.rows import namedtuple_row
-
 from tests.faults.system import fcc
 
 TABLES = ("history", "activations", "commands", "results")
@@ -24,28 +21,35 @@ class Records:
     commands: list
     results: list
     dead_letters: list
+    audit: list
+    events: list  # Those that the receiver took.
     postgres_log: str
     fcc_check: object
 
 
-def gather(system, senders, log):
-    with psycopg.connect(system.postgres.url, row_factory=namedtuple_row) as connection:
-        connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+def collect(system, log):
+    with system.connect() as connection:
+        connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
         named = "SELECT c.name AS campaign, t.* FROM {} t JOIN campaigns c ON c.id = t.campaign_id"
         tables = {table: connection.execute(named.format(table)).fetchall() for table in TABLES}
+        tables["audit"] = connection.execute("SELECT * FROM audit").fetchall()
+        # The others are the malformed messages that the run itself sent, which name no activation.
+        letters = "SELECT reason FROM dead_letters WHERE strpos(report, 'activation_id') > 0"
+        tables["dead_letters"] = connection.execute(letters).fetchall()
+        probed = {row.id: row for row in connection.execute("SELECT id, seq, plan FROM probed_activations")}
     tables["history"].sort(key=lambda row: row.id)
     tables["activations"].sort(key=lambda row: row.ordinal)
     acs = system.acs
     return Records(
         log=log,
         held=[instant for proxy in system.proxies.values() for instant in proxy.held],
-        requests=[call for sender in senders for call in list(sender.calls) if call.task != "create"],
+        requests=[call for sender in system.senders for call in list(sender.calls) if call.task != "create"],
         reports=acs and list(acs.reporter.calls),
         arrivals=acs and list(acs.arrivals),
         ignored=acs and list(acs.ignored),
-        probed={row.id: row for row in system.sql("SELECT id, seq, plan FROM probed_activations")},
-        dead_letters=system.sql("SELECT reason FROM dead_letters"),
-        postgres_log=system.postgres.process.log.read_text(),
-        fcc_check=fcc(system.env, "check"),
+        probed=probed,
+        events=list(system.receiver.taken),
+        postgres_log="".join(server.process.log.read_text() for server in vars(system.postgres).values()),
+        fcc_check=fcc(system.env | {"FCC_DATABASE_URL": system.postgres.primary.url}, "check"),
         **tables,
     )

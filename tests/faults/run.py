@@ -4,22 +4,21 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 from random import Random
 
 import redis
 
-from tests.faults import records, workload
+from tests.faults import records, schedule, workload
 from tests.faults.faults import every_kind
-from tests.faults.sender import Sender
-from tests.faults.system import running
+from tests.faults.system import prepared
+from tests.faults.upgrade import old_release
 
 MOST_MISSES = 40  # Of one kind of fault, before the run gives up on its ever striking.
-# The rare long ones outlast Redis's timeouts, PostgreSQL's for an idle transaction, and a message's.
-HOLDS = {0.5: 30, 1: 30, 2: 20, 4: 15, 7: 3.5, 35: 1.5}
 
 # Each is work that only one kind of worker does.
 NOT_AT_WORK = """
@@ -29,13 +28,21 @@ NOT_AT_WORK = """
     UNION SELECT 'no result stored' WHERE NOT EXISTS (SELECT FROM results WHERE started_at > %(since)s)
     UNION SELECT 'no command accepted'
         WHERE NOT EXISTS (SELECT FROM commands WHERE done_at > %(since)s AND outcome = 'accepted')"""
+NOT_MEASURING = """
+    SELECT name || ' is not measuring' FROM campaigns c WHERE starts_with(name, 'evening') AND NOT EXISTS (
+        SELECT FROM results r JOIN activations a ON a.id = r.activation_id
+        WHERE r.campaign_id = c.id AND r.started_at > %(since)s AND status = 'ok' AND a.state = 'RUNNING')"""
+NO_WINDOW_ENDED = """
+    SELECT 'no activation completed' WHERE NOT EXISTS (SELECT FROM activations WHERE state = 'COMPLETED')"""
 LEFT_OVER = """
     SELECT 'commands are waiting' FROM commands WHERE done_at IS NULL AND created_at < %(since)s
     UNION SELECT 'campaigns are due' FROM campaigns WHERE state <> 'PAUSED' AND scheduled_at < %(since)s
     UNION SELECT 'activations are still ' || state FROM activations
         WHERE finished_at IS NULL AND least(ends_at, stopped_at) < %(since)s
     UNION SELECT 'the prober has activations to end' FROM probed_activations WHERE due_at < %(since)s
+    UNION SELECT 'reports are deferred' FROM deferred_reports WHERE created_at < %(since)s
     UNION SELECT 'failures are stored' FROM failures WHERE failed_at < %(since)s"""
+UNSENT_EVENTS = "SELECT 'events are waiting' FROM events LIMIT 1"
 
 
 class Stuck(Exception):
@@ -48,9 +55,10 @@ class Plan:
     faults: int  # At least this many must strike, and each kind at least once.
     acs: str = "webhook"
     without: str | None = None  # A mutation.
-    only: tuple[str, ...] = ()  # The names of kinds of fault, if not all are wanted.
-    longest: float = max(HOLDS)
+    only: tuple[str, ...] = ()  # The names of kinds of fault, if not all are wanted. No clock steps then.
+    longest: float = schedule.LONG_HOLD
     stuck_seconds: float = 90
+    upgrade_from: Path | None = None  # A checkout of an older release, which runs first.
 
 
 @dataclass
@@ -58,65 +66,59 @@ class Log:
     struck: Counter = field(default_factory=Counter)
     missed: Counter = field(default_factory=Counter)  # Those that found nothing to strike.
     recoveries: list = field(default_factory=list)  # In seconds, from the end of each burst.
+    resumptions: list = field(default_factory=list)  # Likewise, until every evening campaign had a result.
+    bursts_ended: list = field(default_factory=list)
     stuck: list = field(default_factory=list)
+    upgraded_at: datetime | None = None  # When the older release had stopped.
 
 
 def run(folder, plan):
-    """Returns the records, for the checks."""
-    log, senders, over = Log(), [], threading.Event()
-    with running(folder, plan.acs, plan.without) as system, ExitStack() as stack:
-        until = partial(_await, system, plan.stuck_seconds)
+    """Carry out the plan, and return the records for the checks."""
+    log, over = Log(), threading.Event()
+    with prepared(folder, plan.acs, plan.without, fake_clocks=not plan.only) as system:
+        send, until = system.send, partial(_await, system, plan.stuck_seconds)
 
-        def send(volleys):
-            senders.append(Sender(system.valkey.url, volleys))
-            stack.callback(setattr, senders[-1], "abandoned", True)
+        def unanswered(_):
+            return ["requests are unanswered"] if any(sender.is_alive() for sender in system.senders) else []
 
-        def unanswered():
-            return ["requests are unanswered"] if any(sender.is_alive() for sender in senders) else []
+        def recover():
+            """Otherwise a later kill would revive a worker that had silently stopped working."""
+            log.bursts_ended.append(datetime.now(UTC))
+            measuring = _query(NOT_MEASURING)
+            log.recoveries.append(until("recover", _query(NOT_AT_WORK)))
+            log.resumptions.append(log.recoveries[-1] + until("resume measuring", measuring))
+            print(f"{'':15}at work in {log.recoveries[-1]:.1f} s, measuring in {log.resumptions[-1]:.1f} s")
 
         try:
-            send(workload.opening())
-            until("start", unanswered)
-            for prefix in "ab":
-                send(workload.stream(Random(f"{plan.seed}{prefix}"), prefix, over))
-            until("start", _query(system, NOT_AT_WORK))
-            for burst in _bursts(plan, every_kind(system), log):
+            with old_release(system, plan.upgrade_from, log) if plan.upgrade_from else _ours(system):
+                send(workload.opening())
+                until("start", unanswered)
+                for prefix in "ab":
+                    send(workload.stream(Random(f"{plan.seed}{prefix}"), prefix, over))
+                until("start", _query(NOT_AT_WORK), _query(NOT_MEASURING))
+                if plan.upgrade_from:
+                    until("end a window", _query(NO_WINDOW_ENDED))
+            if plan.upgrade_from:
+                print(f"{datetime.now(UTC):%T}       upgraded")
+                recover()
+            named = {kind.name: kind for kind in every_kind(system, plan.seed)}
+            for burst in schedule.bursts(plan, [named[name] for name in plan.only or named], log.struck):
                 _strike(burst, log)
-                # Otherwise a later kill would revive a worker that had silently stopped working.
-                log.recoveries.append(until("recover", _query(system, NOT_AT_WORK)))
+                recover()
             over.set()
             # First with the campaigns left as they are, because a stop would clear away much that is stuck.
-            until("drain", unanswered, _query(system, LEFT_OVER))
+            until("drain", unanswered, _query(LEFT_OVER))
             send(workload.closing())
             until("drain", unanswered)
-            until("drain", _query(system, LEFT_OVER), lambda: _in_transit(system))
+            until("drain", _query(LEFT_OVER), lambda _: _in_transit(system), _query(UNSENT_EVENTS))
         except Stuck as stuck:
             log.stuck.append(str(stuck))
-        return records.gather(system, senders, log)
+        return records.collect(system, log)
 
 
-def _bursts(plan, kinds, log):
-    """Dealt from shuffled decks, so that every kind comes as often as any other."""
-    random, named, deck = Random(plan.seed), {kind.name: kind for kind in kinds}, []
-    kinds = [named[name] for name in plan.only or named]
-    while True:
-        unstruck = [kind for kind in kinds if not log.struck[kind.name]]
-        if hopeless := [kind.name for kind in unstruck if log.missed[kind.name] >= MOST_MISSES]:
-            raise Stuck(f"found nothing to strike: {', '.join(hopeless)}")
-        if log.struck.total() >= plan.faults:
-            deck = unstruck
-        elif not deck:
-            deck = random.sample(kinds, len(kinds))
-        if not deck:
-            return
-        size = random.randint(4, 8)
-        yield [(kind, *_timing(random, plan.longest)) for kind in deck[:size]]
-        deck = deck[size:]
-
-
-def _timing(random, longest):
-    [seconds] = random.choices(list(HOLDS), HOLDS.values())
-    return random.uniform(0, 1.5), min(seconds, longest), random.choice(["before", "after"])
+def _ours(system):
+    system.start()
+    return nullcontext()
 
 
 def _strike(burst, log):
@@ -133,11 +135,13 @@ def _strike(burst, log):
     log.struck.update(struck)
     log.missed.update(outcomes.keys() - struck)
     print(f"{datetime.now(UTC):%T} {log.struck.total():4}  {'; '.join(struck)}")
+    if hopeless := [name for name in outcomes if not log.struck[name] and log.missed[name] >= MOST_MISSES]:
+        raise Stuck(f"found nothing to strike: {', '.join(hopeless)}")
 
 
-def _query(system, statement):
-    since = datetime.now(UTC)
-    return lambda: [row[0] for row in system.sql(statement, since=since)]
+def _query(statement):
+    since = {"since": datetime.now(UTC)}
+    return lambda connection: [row[0] for row in connection.execute(statement, since)]
 
 
 def _in_transit(system):
@@ -147,13 +151,14 @@ def _in_transit(system):
 
 
 def _await(system, seconds, goal, *obstacles):
-    """Returns the seconds that it took until none was left."""
+    """Wait until no function in `obstacles` finds anything, and return how many seconds that took."""
     began = time.monotonic()
-    while True:
-        if dead := [name for name, child in system.children.items() if not child.running]:
-            raise Stuck(f"{', '.join(dead)} exited unasked")
-        if not (left := [obstacle for find in obstacles for obstacle in find()]):
-            return time.monotonic() - began
-        if time.monotonic() > began + seconds:
-            raise Stuck(f"did not {goal} in {seconds} s: {', '.join(left)}")
-        time.sleep(0.25)
+    with system.connect() as connection:
+        while True:
+            if dead := [name for name, child in system.children.items() if not child.running]:
+                raise Stuck(f"{', '.join(dead)} exited unasked")
+            if not (left := [obstacle for find in obstacles for obstacle in find(connection)]):
+                return time.monotonic() - began
+            if time.monotonic() > began + seconds:
+                raise Stuck(f"did not {goal} in {seconds} s: {', '.join(left)}")
+            time.sleep(0.2)

@@ -3,12 +3,13 @@
 import threading
 import time
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from celery.exceptions import TimeoutError as NoAnswer
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from tests.harness.client import Client
+from tests.support.client import Client
 
 # Celery gives up on Redis with a RuntimeError. Kombu raises an AttributeError if it reconnects while it
 # declares a queue, because it then publishes on the channel that it has just closed.
@@ -21,6 +22,7 @@ class Call:
     arguments: dict
     answers: list = field(default_factory=list)
     errors: list = field(default_factory=list)  # What the task raised in place of an answer.
+    last_sent_at: datetime | None = None
 
 
 class Sender(threading.Thread):
@@ -49,6 +51,7 @@ class Sender(threading.Thread):
         pending = []
         try:
             for call in waiting:
+                call.last_sent_at = datetime.now(UTC)
                 pending.append((call, self._client.send(call.task, **call.arguments)))
             for call, sent in pending:
                 answer = sent.get(timeout=patience, propagate=False)

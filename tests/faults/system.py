@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psycopg
@@ -13,12 +13,15 @@ from psycopg.rows import namedtuple_row
 from fcc_workers.local import children, servers
 from fcc_workers.local.process import Process, start_all, stop_all
 from tests.faults.acs import Acs
+from tests.faults.forks import Parent
 from tests.faults.mutations import copy_source
-from tests.faults.proxy import Proxy
+from tests.faults.receiver import Receiver
+from tests.faults.sender import Sender
+from tests.support.cluster import Cluster, cluster
+from tests.support.postgres_proxy import Proxy
 
 # Short enough that faults of a few seconds outlast leases, deadlines and whole windows.
 SETTINGS = {
-    "FCC_TICK_SECONDS": "0.3",
     "FCC_BATCH_SIZE": "8",
     "FCC_COMMAND_LEASE_SECONDS": "3",
     "FCC_START_TIMEOUT_SECONDS": "4",
@@ -29,48 +32,89 @@ SETTINGS = {
 
 @dataclass(frozen=True)
 class System:
-    postgres: servers.Server
+    folder: Path
+    postgres: Cluster
     valkey: servers.Server
     acs: Acs | None  # None with the prober.
+    receiver: Receiver
     children: dict[str, Process]
     second_beat: Process
     proxies: dict[str, Proxy]
     env: dict[str, str]
+    clock: Path  # With `fake_clocks`, the children's clocks are as far from the real one as this file says.
+    senders: list[Sender] = field(default_factory=list)
 
-    def sql(self, statement, **parameters):
-        with psycopg.connect(self.postgres.url, row_factory=namedtuple_row) as connection:
-            return connection.execute(statement, parameters or None).fetchall()
+    def start(self):
+        must_succeed(fcc(self.env, "migrate"))
+        start_all(list(self.children.values()))
+
+    def send(self, volleys):
+        """Start a client that sends these lists of requests, one list after another."""
+        self.senders.append(sender := Sender(self.valkey.url, volleys))
+        return sender
+
+    def abandon_senders(self):
+        for sender in self.senders:
+            sender.abandoned = True
+
+    def connect(self):
+        return psycopg.connect(self.postgres.primary.url, row_factory=namedtuple_row, autocommit=True)
 
 
-def fcc(env, *arguments):
-    command = [Path(sys.executable).with_name("fcc"), *arguments]
+def fcc(env, *arguments, python=sys.executable):
+    command = [Path(python).with_name("fcc"), *arguments]
     return subprocess.run(command, env={**os.environ, **env}, capture_output=True, text=True)
 
 
+def must_succeed(done):
+    if done.returncode:
+        raise RuntimeError(f"fcc {done.args[1]} failed: {done.stdout}{done.stderr}")
+
+
 @contextmanager
-def running(folder, driver, without=None):
+def prepared(folder, driver, without=None, fake_clocks=False):
+    """Start the servers. The children wait for `System.start`."""
     with ExitStack() as stack:
-        postgres = stack.enter_context(servers.postgres(folder))
+        postgres = stack.enter_context(cluster(folder))
         valkey = stack.enter_context(servers.valkey(folder))
         acs = stack.enter_context(Acs(valkey.url)) if driver == "webhook" else None
+        receiver = stack.enter_context(Receiver())
         env = SETTINGS | {
             "PYTHONPATH": str(copy_source(folder / "source", without)),
+            "TMPDIR": str(folder),  # A killed worker leaves its temporary files behind.
             "FCC_DATA_DIR": str(folder),
-            "FCC_DATABASE_URL": postgres.url,
+            "FCC_DATABASE_URL": postgres.primary.url,
             "FCC_BROKER_URL": valkey.url,
             "FCC_ACS": driver,
             "FCC_ACS_URL": acs.url if acs else "",
+            "FCC_EVENTS_URL": receiver.url,
         }
-        fcc(env, "migrate").check_returncode()
+        clock = folder / "clock"
+        faked = _fake_clock(clock, folder / "source") if fake_clocks else {}
+        parent = stack.enter_context(Parent(folder / "logs", env | faked))
 
-        def process(name, kind, **more):
-            return children.process(name, children.CHILDREN[kind], folder / "logs", env | more)
-
-        proxies = {name: Proxy(postgres.url) for name in children.engine_names(driver) if name != "beat"}
+        urls = postgres.primary.url, postgres.standby.url
+        proxies = {name: Proxy(*urls) for name in children.engine_names(driver) if name != "beat"}
         for proxy in proxies.values():
             stack.callback(proxy.close)
-        started = {name: process(name, name, FCC_DATABASE_URL=proxy.url) for name, proxy in proxies.items()}
-        started["beat"], second_beat = process("beat", "beat"), process("second-beat", "beat")
-        stack.callback(stop_all, [*started.values(), second_beat], seconds=0)
-        start_all(list(started.values()))
-        yield System(postgres, valkey, acs, started, second_beat, proxies, env)
+        workers = {name: parent.child(name, name, FCC_DATABASE_URL=via.url) for name, via in proxies.items()}
+        workers["beat"], second_beat = parent.child("beat", "beat"), parent.child("second-beat", "beat")
+        stack.callback(stop_all, [*workers.values(), second_beat], seconds=0)
+        system = System(folder, postgres, valkey, acs, receiver, workers, second_beat, proxies, env, clock)
+        stack.callback(system.abandon_senders)
+        yield system
+
+
+def _fake_clock(file, python_path):
+    """Return the variables that make libfaketime shift a process's wall clock by the offset in this file."""
+    file.write_text("+0")
+    # libfaketime 0.9.10 breaks Python's time.sleep when it leaves the monotonic clock alone.
+    sleep = "import select, time\ntime.sleep = lambda seconds: select.select([], [], [], seconds)\n"
+    (python_path / "sitecustomize.py").write_text(sleep)
+    library = subprocess.check_output(["faketime", "-m", "now", "printenv", "LD_PRELOAD"], text=True).strip()
+    return {
+        "LD_PRELOAD": library,
+        "FAKETIME_TIMESTAMP_FILE": str(file),
+        "FAKETIME_CACHE_DURATION": "1",
+        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+    }

@@ -21,12 +21,15 @@ SHORT = {
         "ACS dropping its reply",
         "reports doubled",
         "reports reordered",
+        "ACS made to refuse an ACTIVATE",
     ),
     "simulated": (
         "PostgreSQL crashed",
         "probes: pool killed",
         "acs: commit not acknowledged",
         "a second beat",
+        "PostgreSQL failed over",
+        "a campaign's row held",
     ),
 }
 
@@ -57,10 +60,21 @@ def falsifications(records):
     )
     skipping = [steady, steady._replace(ends_at=steady.ends_at + timedelta(seconds=20))]
     yield checks.every_window_ran_once_or_is_recorded_as_missed, {"activations": skipping, "history": []}
+    before_the_faults = [result for result in results if result.started_at < records.log.bursts_ended[0]]
+    yield checks.measuring_resumed_within_the_same_window, {"results": before_the_faults}
+    first = records.events[0]
+    others = [event for event in records.events if event["id"] != first["id"]]
+    for events in (others, [*records.events, first | {"state": "RUNNING"}]):
+        yield checks.every_end_of_an_activation_arrived_as_an_event, {"events": events}
+    unlisted = [entry for entry in records.audit if entry.detail.get("request_id") != "open-steady-0"]
+    for audit in (unlisted, changed(records.audit, lambda entry: entry.action == "stop", outcome="other")):
+        yield checks.every_answered_request_is_in_the_audit_trail, {"audit": audit}
     yield checks.no_report_became_a_dead_letter, {"dead_letters": [SimpleNamespace(reason="malformed")]}
     yield checks.fcc_check_is_clean, {"fcc_check": CompletedProcess([], 1, "broken", "")}
 
     if arrivals := records.arrivals:
+        never_rejoined = [one._replace(rejoin=0) for one in records.activations]
+        yield checks.measuring_resumed_within_the_same_window, {"activations": never_rejoined}
         yield checks.every_command_arrived_or_is_recorded_as_expired, {"arrivals": []}
         yield checks.no_stop_arrived_before_its_activate, {"arrivals": arrivals[::-1]}
         yield (
@@ -82,7 +96,9 @@ def test_every_promise_holds_under_faults(acs, tmp_path):
 
     assert {promise: breaches for promise, breaches in checks.judge(records).items() if breaches} == {}
     assert records.log.struck.keys() == set(SHORT[acs])
-    for check, change in falsifications(records):
+    falsified = list(falsifications(records))
+    assert len({check for check, _ in falsified}) == len(checks.judge(records))
+    for check, change in falsified:
         assert list(check(replace(records, **change))), f"{check.__name__} missed a change to {list(change)}"
 
 

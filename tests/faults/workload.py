@@ -3,9 +3,10 @@
 import time
 from datetime import UTC, datetime, timedelta
 from itertools import count
+from uuid import uuid4
 
 from tests.faults.sender import Call
-from tests.harness.campaigns import definition
+from tests.support.campaigns import definition
 
 PERIOD = timedelta(seconds=10)
 SLOT_SECONDS = {"latency": 1, "download": 3, "upload": 3}
@@ -33,7 +34,13 @@ STEERED = [
     # These outlast the run, so their commands cannot expire: each has to arrive.
     *(_campaign(f"long-{n}", 86400, cron=None) for n in range(4)),
 ]
-CAMPAIGNS = {campaign["name"]: campaign for campaign in STEADY + STEERED}
+# One window that outlasts the run, so that only a rejoin can get them measuring again after a failure.
+EVENING_OPENED = datetime.now(UTC).replace(second=0, microsecond=0)
+EVENINGS = [
+    _campaign(f"evening-{n}", 6 * 3600, cron=f"{EVENING_OPENED:%M %H} * * *") | {"timezone": "UTC"}
+    for n in range(3)
+]
+CAMPAIGNS = {campaign["name"]: campaign for campaign in STEADY + STEERED + EVENINGS}
 
 
 def opening():
@@ -45,8 +52,13 @@ def closing():
     yield [_request("stop", name, f"close-{name}") for name in CAMPAIGNS]
 
 
+def restart(name):
+    for verb in ("stop", "activate"):
+        yield [_request(verb, name, f"restart-{uuid4()}")]
+
+
 def stream(random, prefix, over):
-    """Volleys of up to three requests for one campaign. Now and then, one that was answered long ago."""
+    """Yield lists of up to three requests for one campaign, some with a repeat of an earlier request."""
     sent, ids = [], (f"{prefix}-{n}" for n in count())
     while not over.is_set():
         name = random.choice(STEERED)["name"]

@@ -17,4 +17,5 @@ def test_the_demo_completes_whatever_the_settings_say_and_leaves_only_its_report
     assert "\x1b" not in demo.stdout
     assert "Traceback" not in demo.stderr
     [report] = tmp_path.iterdir()
+    assert re.search(r"\d\d:\d\d:\d\d-\d\d:\d\d:\d\d .*STOPPED", demo.stdout)  # The span is not cut short.
     assert str(report) in demo.stdout and "SIMULATED results" in report.read_text()

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from fcc_workers.local.ports import free_port
-from tests.harness.wait import wait_for
+from tests.support.wait import wait_for
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -18,16 +18,23 @@ def port():
 
 @pytest.fixture
 def more_settings(port):
-    return {"acs_url": f"http://127.0.0.1:{port}/", "acs_token": "letmein"}
+    return {
+        "acs_url": f"http://127.0.0.1:{port}/",
+        "acs_token": "letmein",
+        "http_port": free_port(),
+        "api_token": "secret",
+    }
 
 
 def test_the_example_client_runs_the_example_campaign_on_the_example_acs(
-    celery_setup, beat, launch, port, fcc
+    celery_setup, beat, spawn, launch, port, fcc
 ):
     acs = launch(sys.executable, EXAMPLES / "webhook_acs.py", str(port), ready_line="listening")
+    spawn("serve")
 
     client = subprocess.run([sys.executable, EXAMPLES / "client.py"], capture_output=True, text=True)
     assert client.returncode == 0, client.stderr
+    assert "verdict: " in client.stdout
 
     def activations():
         return json.loads(fcc("show", "example", "--json").stdout)["activations"]

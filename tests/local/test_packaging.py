@@ -2,10 +2,12 @@
 
 import re
 import subprocess
+import sys
 import tomllib
 import zipfile
 from pathlib import Path
 
+import pytest
 import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -18,10 +20,34 @@ COMPOSE = (ROOT / "docker-compose.yml").read_text()
 SERVICES = yaml.safe_load(COMPOSE)["services"]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 
+IMPORT_EVERYTHING = """
+import importlib, pkgutil
+import celery.apps.beat, celery.apps.worker, celery.backends.redis, flower.command, uvicorn
+import fcc_workers
 
-def test_the_wheel_holds_the_configuration_and_every_file_of_the_packages(tmp_path):
-    subprocess.run(["uv", "build", "--quiet", "--wheel", "--out-dir", tmp_path, ROOT], check=True)
-    [wheel] = tmp_path.glob("*.whl")
+for module in pkgutil.walk_packages(fcc_workers.__path__, "fcc_workers."):
+    if not module.name.endswith("__main__"):
+        importlib.import_module(module.name)
+"""
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    folder = tmp_path_factory.mktemp("wheel")
+    subprocess.run(["uv", "build", "--quiet", "--wheel", "--out-dir", folder, ROOT], check=True)
+    [built] = folder.glob("*.whl")
+    return built
+
+
+def test_the_wheel_needs_no_package_that_only_the_development_tools_bring(wheel, tmp_path):
+    python = tmp_path / "bin" / "python"
+    subprocess.run(["uv", "venv", "--quiet", "--python", sys.executable, tmp_path], check=True)
+    install = ["uv", "pip", "install", "--quiet", "--python", python, wheel]
+    subprocess.run([*install, "--constraints", ROOT / "constraints.txt"], check=True)
+    subprocess.run([python, "-I", "-c", IMPORT_EVERYTHING], check=True)
+
+
+def test_the_wheel_holds_the_configuration_and_every_file_of_the_packages(wheel):
     files = {
         str(path.relative_to(ROOT))
         for path in ROOT.glob("fcc_[mw]*/**/*")
@@ -72,3 +98,10 @@ def test_compose_passes_on_every_setting_and_no_unknown_one():
     passed = {name for s in SERVICES.values() for name in s["environment"] if name.startswith("FCC_")}
     fixed_inside = {"FCC_FLOWER_PORT", "FCC_HTTP_PORT"}
     assert passed | fixed_inside == {f"FCC_{name.upper()}" for name in Settings.model_fields}
+
+
+def test_compose_passes_on_a_private_authority_and_lets_postgres_stop():
+    for service in (service for service in SERVICES.values() if "build" in service):
+        [target] = [each["target"] for each in service["volumes"] if "SSL_CERT_FILE" in each["source"]]
+        assert service["environment"]["SSL_CERT_FILE"] == f"${{SSL_CERT_FILE:+{target}}}"
+    assert SERVICES["postgres"]["stop_grace_period"] == "2m"

@@ -5,7 +5,7 @@ import pytest
 import redis
 
 from fcc_workers.local import servers
-from tests.harness.wait import wait_for
+from tests.support.wait import wait_for
 
 
 def test_postgres_keeps_its_address_and_commits_through_a_kill(tmp_path):
@@ -34,3 +34,17 @@ def test_the_servers_refuse_a_wrong_password(postgres, valkey):
         postgres.ping(postgres.url.replace(urlsplit(postgres.url).password, "wrong"))
     with pytest.raises(redis.AuthenticationError):
         valkey.ping(valkey.url.replace(urlsplit(valkey.url).password, "wrong"))
+
+
+@pytest.mark.parametrize("damaged", ["*.incr.aof", "*.base.*", "*.manifest"])
+def test_valkey_sets_a_damaged_file_aside_and_starts_empty(tmp_path, capsys, damaged):
+    with servers.valkey(tmp_path) as server:
+        redis.Redis.from_url(server.url).set("lost", 7)
+    [file] = (server.data / "appendonlydir").glob(damaged)
+    file.write_bytes(b"\0" * 100)  # What a power cut can leave.
+
+    with servers.valkey(tmp_path) as server:
+        assert redis.Redis.from_url(server.url).dbsize() == 0
+    [aside] = server.data.glob("damaged-*")
+    assert (aside / file.name).read_bytes() == b"\0" * 100
+    assert str(aside) in capsys.readouterr().err

@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from fcc_workers.local.ports import free_port
-from tests.harness.client import Client
-from tests.harness.wait import wait_for
+from tests.support.client import Client
+from tests.support.wait import wait_for
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "campaign.toml"
 

@@ -1,9 +1,11 @@
 import pytest
 
+from fcc_models.api.campaigns import Activate
+from fcc_models.api.definitions import Definitions
+from fcc_models.api.reports import Reports
 from fcc_models.definition import Definition
 from fcc_models.refusal import Refusal, parse
-from fcc_models.requests import Activate, Definitions, Reports
-from tests.engine.world import definition
+from tests.support.world import definition
 
 [LOCATION] = definition()["locations"]
 
@@ -22,7 +24,7 @@ def refusal(model, value):
         ({"time\nzone": "UTC"}, r"time\nzone: unknown key"),
         ({"rules": {"latency": 1}}, "rules.latency: unknown key"),
         ({"timezone": "Central"}, "timezone: unknown time zone 'Central'"),
-        ({"name": "two words"}, "name: "),
+        ({"name": "two words"}, "name: not written as it must be: use only letters from A to Z"),
         ({"name": "line\n"}, "name: "),
         ({"name": "n" * 101}, "name: String should have at most 100"),
         ({"profile": "caf"}, "profile: "),

@@ -1,12 +1,13 @@
 """Busy lines, devices that fail, and devices that talk nonsense."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
-from fcc_workers.acs.prober import judge
-from fcc_workers.acs.prober.gateway import Cause, Counters, Diagnostic, Failure, Ping, Transfer
-from fcc_workers.acs.prober.plan import seconds
+from fcc_workers.prober import measurements
+from fcc_workers.prober.gateway import Cause, Counters, Diagnostic, Failure, Ping, Transfer
+from fcc_workers.prober.plan import seconds
 
 T = datetime(2027, 1, 11, 18, tzinfo=UTC)
 TEST = Diagnostic("a", 1, "download", "http://speed.test/", 15, 25, T)
@@ -74,11 +75,14 @@ def test_a_busy_line_is_no_excuse_for_a_slot_that_we_left_untried(lab, before, o
 )
 def test_counters_that_wrap_reset_or_stick_give_no_load(first, second, kbps):
     before, after = Counters(first, 0, T), Counters(second, 1, T + seconds(10))
-    assert judge.load_kbps(before, after, "download") == kbps
+    assert measurements.load_kbps(before, after, "download") == kbps
 
 
 def test_a_reset_that_only_the_other_counter_shows_gives_no_load():
-    assert judge.load_kbps(Counters(100, 9_000, T), Counters(200, 50, T + seconds(10)), "download") is None
+    assert (
+        measurements.load_kbps(Counters(100, 9_000, T), Counters(200, 50, T + seconds(10)), "download")
+        is None
+    )
 
 
 def test_a_busy_line_is_seen_although_its_counters_wrap_at_every_check(lab):
@@ -157,21 +161,56 @@ def test_a_result_whose_event_was_lost_is_found_by_the_last_refresh(lab):
     [
         Transfer(None, T, 5),
         Transfer(T, None, 5),
-        Transfer(datetime(1, 1, 1, 3, 6, tzinfo=UTC), datetime(1, 1, 1, 3, 6, 15, tzinfo=UTC), 5),
+        Transfer(datetime(1, 1, 1, 3, 6, tzinfo=UTC), datetime(1, 1, 1, 3, 6, tzinfo=UTC), 5),
+        Transfer(datetime(1970, 1, 2, tzinfo=UTC), T, 5),  # It found its time server in mid-test.
+        Transfer(T, T + seconds(15), 1_900, requested_bytes=2**32 - 1),  # The count wrapped.
+        Transfer(T, T + seconds(15), 46_875, requested_bytes=46_875_000),  # In kilobytes.
+        Transfer(T, T + seconds(15), 8 * 46_875_000, requested_bytes=46_875_000),  # In bits.
+        Transfer(T, T + seconds(15), 4 * 10**9, requested_bytes=2 * 10**9, timed=True),
+        Transfer(T, T + seconds(0.015), 46_875_000, requested_bytes=2 * 10**9, timed=True),
+        Transfer(T, T + seconds(0.2), 900),  # A web page came in place of the file.
+        Transfer(T, T + seconds(0.2), 900, requested_bytes=2 * 10**9, timed=True),
         Transfer(datetime(1970, 1, 1, tzinfo=UTC), T, 5),
         Transfer(T + seconds(15), T, 5),
         Transfer(T - seconds(3600), T + seconds(15), 5),
-        *(Transfer(T, T + seconds(15), count) for count in (None, 0, -1, 2**64)),
+        *(Transfer(T, T + seconds(15), count) for count in (None, 0, -1, 2**32 - 1, 2**64)),
     ],
 )
 def test_a_nonsensical_transfer_is_no_measurement(transfer):
-    assert judge.speed(transfer, TEST, T + seconds(20), T + seconds(3600)).cause is Cause.NONSENSE
+    assert measurements.speed(transfer, TEST, T + seconds(20), T + seconds(3600)).cause is Cause.NONSENSE
 
 
-@pytest.mark.parametrize(("skew", "started"), [(2, 2), (-3600, 0), (3600, 0)])
+@pytest.mark.parametrize(
+    "transfer",
+    [
+        Transfer(T, T + seconds(15), 46_875_300, requested_bytes=46_875_000),  # With HTTP's headers.
+        Transfer(T, T + seconds(15), 2_000, requested_bytes=2 * 10**9, timed=True),  # A very slow line.
+        Transfer(T, T + seconds(0.1), 10**8, requested_bytes=10**8, timed=True),  # The file ran out.
+        Transfer(T, T + seconds(0.2), 20_000, requested_bytes=20_000),  # A slow line has recovered.
+    ],
+)
+def test_a_transfer_that_fits_its_request_is_a_measurement(transfer):
+    assert measurements.speed(transfer, TEST, T + seconds(20), T + seconds(3600))["bytes"] == transfer.bytes
+
+
+def test_an_upload_by_time_may_send_more_than_its_length_as_the_standard_allows():
+    transfer = Transfer(T, T + seconds(15), 4 * 10**9, requested_bytes=2 * 10**9, timed=True)
+    measured = measurements.speed(transfer, replace(TEST, kind="upload"), T + seconds(20), T + seconds(3600))
+    assert measured["bytes"] == 4 * 10**9
+
+
+def test_readings_of_different_counters_give_no_load():
+    before, after = Counters(0, 0, T, "IP"), Counters(80_000, 1, T + seconds(10), "Ethernet")
+    assert measurements.load_kbps(before, after, "download") is None
+
+
+IN_1970, IN_YEAR_1 = ((datetime(year, 1, 1, 3, tzinfo=UTC) - T).total_seconds() for year in (1970, 1))
+
+
+@pytest.mark.parametrize(("skew", "started"), [(2, 2), (-3600, 0), (3600, 0), (IN_1970, 0), (IN_YEAR_1, 0)])
 def test_a_devices_clock_cannot_move_a_result_out_of_its_slot(skew, started):
     transfer = Transfer(T + seconds(skew), T + seconds(skew + 15), 5)
-    assert judge.speed(transfer, TEST, T + seconds(20), T + seconds(3600)) == {
+    assert measurements.speed(transfer, TEST, T + seconds(20), T + seconds(3600)) == {
         "started_at": T + seconds(started),
         "ended_at": T + seconds(started + 15),
         "bytes": 5,
@@ -179,11 +218,22 @@ def test_a_devices_clock_cannot_move_a_result_out_of_its_slot(skew, started):
 
 
 @pytest.mark.parametrize(
-    "ping", [Ping(0, 0, 0), Ping(None, None, 5), Ping(3, 0, 5), Ping(1, 0, None), Ping(1, 0, 65535)]
+    "ping",
+    [Ping(0, 0, 0), Ping(None, None, 5), Ping(3, 0, 5), *(Ping(1, 0, ms) for ms in (None, 65535, 0.023))],
 )
 def test_a_nonsensical_ping_is_no_measurement(ping):
-    assert judge.latency(ping, TEST).cause is Cause.NONSENSE
+    assert measurements.latency(ping, TEST).cause is Cause.NONSENSE
+
+
+def test_a_reply_is_a_measurement_up_to_its_timeout_and_no_further():
+    ping = replace(TEST, kind="latency", seconds=2)
+    assert [measurements.latency(Ping(1, 0, ms), ping)["latency_ms"] for ms in (0, 2000)] == [0, 2000]
+    assert measurements.latency(Ping(1, 0, 11_000), ping).cause is Cause.NONSENSE
 
 
 def test_a_lost_ping_counts_and_has_no_latency():
-    assert judge.latency(Ping(0, 1, 0), TEST) == {"started_at": T, "packets_sent": 1, "packets_received": 0}
+    assert measurements.latency(Ping(0, 1, 0), TEST) == {
+        "started_at": T,
+        "packets_sent": 1,
+        "packets_received": 0,
+    }

@@ -4,8 +4,8 @@ from collections import Counter
 from datetime import UTC, datetime
 
 from fcc_models.definition import Definition
-from fcc_workers.acs.prober.plan import make_plans, seconds
-from tests.prober.lab import definition, most_at_once
+from fcc_workers.prober.plan import make_plans, seconds
+from tests.support.lab import definition, most_at_once
 
 
 def test_first_tries_are_spread_over_the_first_quarter_hour():

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from sqlalchemy import event
 
 from fcc_workers import db
-from fcc_workers.acs.prober.driver import accept
-from fcc_workers.acs.prober.gateway import Cause, Failure
-from fcc_workers.acs.prober.plan import seconds
-from tests.prober.lab import definition, most_at_once, slot_numbers
+from fcc_workers.prober.driver import accept
+from fcc_workers.prober.gateway import Cause, Failure
+from fcc_workers.prober.plan import seconds
+from tests.support.lab import definition, most_at_once, slot_numbers
 
 
 def open_window():
@@ -133,7 +133,7 @@ def test_a_resumed_campaign_takes_up_the_open_slots_and_no_others(lab):
     lab.run(lambda: lab.runs("download"))
     lab.run(lambda: lab.runs("download")[0].ends_at < lab.now and lab.in_flight)
     assert lab.statuses(kind="latency") == ["ok"]
-    accept(lab.routers, [lab.pause(first)])  # The download's outcome is on its way to the next round.
+    accept(lab.routers, [lab.pause(first)])  # The download's outcome is on its way to the next batch.
     second = lab.resume(definition(schedule=schedule))
     lab.run()
     assert (lab.state(first), lab.state(second)) == ("STOPPED", "COMPLETED")
@@ -159,7 +159,7 @@ def test_numbers_go_on_above_a_fence_that_the_database_does_not_know(lab):
     assert [run.diagnostic.number for run in lab.runs()] == [2_000_000_001 + n for n in range(5)]
 
 
-def test_a_round_takes_as_many_statements_for_500_devices_as_for_5(lab):
+def test_a_batch_takes_as_many_statements_for_500_devices_as_for_5(lab):
     statements, counts = [], []
     event.listen(db.engine(), "before_cursor_execute", lambda *call: statements.append(call[2]))
     for size in (5, 500):
@@ -167,7 +167,7 @@ def test_a_round_takes_as_many_statements_for_500_devices_as_for_5(lab):
         lab.activate(f"c{size}", devices=[f"{size}-{n}" for n in range(size)], window=60)
         lab.now += seconds(1000)
         statements.clear()
-        lab.round()
+        lab.run_batch()
         counts.append(len(statements))
     assert len(lab.results()) == 3 * 505
     assert counts[0] == counts[1]

@@ -5,12 +5,12 @@ from datetime import datetime
 
 import pytest
 
-from fcc_workers.acs.prober import run
-from fcc_workers.acs.prober.gateway import Cause, Failure
-from fcc_workers.acs.prober.simulated import Simulated, character
+from fcc_workers.acs.simulated import Simulated, character
 from fcc_workers.local import children
-from tests.harness.wait import wait_for
-from tests.prober.lab import definition, slot_numbers
+from fcc_workers.prober import loop
+from fcc_workers.prober.gateway import Cause, Failure
+from tests.support.lab import definition, slot_numbers
+from tests.support.wait import wait_for
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def test_a_device_that_hangs_holds_up_no_other_and_its_answer_is_kept(lab, confi
             return None
 
     def others_go_on():
-        run.probe(Hanging())
+        loop.probe(Hanging())
         return hanging.is_set() and len(lab.results(location_id="fast", status="ok")) >= 2
 
     lab.routers = Hanging()

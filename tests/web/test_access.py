@@ -4,12 +4,12 @@ import pytest
 
 from fcc_workers.web import api, monitoring
 from fcc_workers.web.body import MAX_FORM_BYTES
-from fcc_workers.web.pages import campaign, overview, upkeep, verdict
-from tests.web.conftest import TOKEN
+from fcc_workers.web.pages import campaign, failures, overview, verdict
+from tests.support.web import TOKEN
 
 ROUTES = [
     (method, route.path.format(verb="pause"))
-    for module in (api, monitoring, overview, campaign, verdict, upkeep)
+    for module in (api, monitoring, overview, campaign, verdict, failures)
     for route in module.router.routes
     for method in route.methods
 ]
@@ -45,7 +45,7 @@ def test_a_person_signs_in_comes_to_the_page_they_wanted_and_signs_out(world, pe
 def test_the_cookie_is_secure_behind_a_proxy_that_speaks_https(stranger):
     for scheme in ("http", "https"):
         response = stranger.post("/sign-in", data={"token": TOKEN}, headers={"X-Forwarded-Proto": scheme})
-        assert ("secure" in response.headers["set-cookie"].split("; ")) == (scheme == "https")
+        assert ("secure" in response.headers["set-cookie"].lower().split("; ")) == (scheme == "https")
 
 
 def test_a_sign_in_leads_to_no_other_site(stranger):
@@ -69,11 +69,12 @@ def test_a_post_that_only_has_the_cookie_changes_nothing(world, person):
     assert world.states() == ["RUNNING", "RUNNING"]
 
 
-def test_a_cookie_that_we_did_not_sign_is_no_sign_in(person):
-    payload, _, _ = person.cookies["fcc_session"].rpartition(".")
+def test_a_cookie_that_we_did_not_issue_is_no_sign_in(person):
+    cookie = person.cookies["fcc_session"]
     assert person.get("/failures").url.path == "/failures"
     person.cookies.clear()
-    assert person.get("/failures", headers={"Cookie": f"fcc_session={payload}.x"}).url.path == "/sign-in"
+    for forged in (cookie[1:], f'"{cookie} {TOKEN}"', TOKEN):
+        assert person.get("/failures", headers={"Cookie": f"fcc_session={forged}"}).url.path == "/sign-in"
 
 
 def test_a_large_form_is_refused_and_no_other_site_may_frame_a_page(stranger):

@@ -4,10 +4,13 @@ import socket
 import pytest
 from sqlalchemy import make_url
 
-from fcc_workers.web import answers
+from fcc_models.api.campaigns import Status
+from fcc_models.api.definitions import Created, Updated
+from fcc_models.api.reports import Ingested
 from fcc_workers.web.body import MAX_JSON_BYTES
-from tests.engine.world import WEEK, at, definition, result
-from tests.web.conftest import TOKEN
+from fcc_workers.web.routes import MovedOverHttp
+from tests.support.web import TOKEN
+from tests.support.world import WEEK, at, definition, result
 
 
 @pytest.fixture
@@ -26,20 +29,37 @@ def test_a_campaign_is_run_over_http_and_each_answer_has_its_documented_shape(wo
         return shape.model_validate(answer)
 
     world.now = at(11)
-    assert fits(answers.Created, call("create", definitions=[definition()])).created == ["kansas"]
+    assert fits(Created, call("create", definitions=[definition()])).created == ["kansas"]
     changed = [definition(schedule=WEEK)]
-    assert fits(answers.Updated, call("update", definitions=changed)).updated == ["kansas"]
-    moved = fits(answers.Moved, call("activate", campaign="kansas"))
+    assert fits(Updated, call("update", definitions=changed)).updated == ["kansas"]
+    moved = fits(MovedOverHttp, call("activate", campaign="kansas"))
     assert (moved.state, moved.command_published, moved.commandPublished) == ("RUNNING", True, True)
 
-    ingested = fits(answers.Ingested, call("report", reports=[result(world.activation()["id"]), 7]))
+    ingested = fits(Ingested, call("report", reports=[result(world.activation()["id"]), 7]))
     assert (ingested.accepted, [one.index for one in ingested.rejected]) == (1, [1])
     assert call("pause", campaign="kansas")["commandPublished"] is True
     assert call("stop", campaign="kansas")["commandPublished"] is False
     status = call("status", campaign="kansas")
     assert status == world.status()
-    assert fits(answers.Status, status).activations[0].results == 1
+    assert fits(Status, status).activations[0].results == 1
     assert set(world.sql("SELECT cause FROM history")) == {("http",), ("ACS report, http",)}
+
+
+def test_an_argument_in_the_query_of_a_post_is_refused_rather_than_ignored(world, call):
+    world.create()
+    changed = [definition(upload_mbps=2)]
+    assert call("update?dry-run=true", 422, definitions=changed)["message"].startswith("dry_run: ")
+    assert world.status()["revision"] == 1
+    assert call("status?campaign=kansas&cache_buster=7", campaign="kansas")["revision"] == 1
+
+
+def test_a_wrong_route_or_method_is_told_what_is_right(call):
+    assert "/openapi.json" in call("halt", 404)["message"]
+    assert call("list", 405)["message"] == "this route takes GET, not POST"
+
+
+def test_healthz_answers_head_as_it_does_get(stranger):
+    assert stranger.head("/healthz").status_code == stranger.get("/healthz").status_code
 
 
 def test_each_refusal_has_its_status(world, call):

@@ -1,15 +1,12 @@
 """An operator's evening, in Chromium, on `fcc up` with simulated devices."""
 
 import os
-import shutil
 from pathlib import Path
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from fcc_workers.settings import settings
-from tests.harness.campaigns import sql
-from tests.local.conftest import folder, launch, up  # noqa: F401
+from tests.support.campaigns import sql
 
 EXAMPLE = Path(__file__).parents[2] / "examples/campaign.toml"
 SPOIL = """
@@ -19,15 +16,7 @@ SPOIL = """
 """
 
 
-@pytest.fixture
-def page(needs):
-    chromium = needs(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
-        yield browser.new_page()
-
-
-def test_an_operator_watches_pauses_and_stops_a_campaign_and_reads_a_failure(page, up, fcc, tmp_path):  # noqa: F811
+def test_an_operator_watches_pauses_and_stops_a_campaign_and_reads_a_failure(page, up, fcc, tmp_path):
     up()
     settings.cache_clear()
     unscheduled = EXAMPLE.read_text().replace('[schedule]\ncron = "* * * * *"', "")
@@ -41,17 +30,17 @@ def test_an_operator_watches_pauses_and_stops_a_campaign_and_reads_a_failure(pag
     page.goto(home)
     page.get_by_label("API token").fill(settings().api_token)
     page.get_by_role("button", name="Sign in").click()
-    page.get_by_role("link", name="example").click()
+    page.locator("#campaigns").get_by_role("link", name="example").click()
     page.get_by_role("button", name="Activate").click()
     state = page.locator("h1 .state")
     expect(state).to_have_text("Running")
     # With no reload, the grid fills and the verdict comes with its plots.
-    expect(page.locator('#tonight td[title^="2 of"], #tonight td.passed').first).to_be_visible()
+    expect(page.locator('#tonight td[title*="slots filled"]:not([title^="0 of"])').first).to_be_visible()
     expect(page.locator("#verdict svg")).to_have_count(3)
 
     page.get_by_role("button", name="Pause").click()
     expect(state).to_have_text("Paused")
-    page.get_by_role("link", name="Stop").click()
+    page.get_by_role("link", name="Stop…").click()
     page.get_by_role("button", name="Stop the campaign").click()
     expect(state).to_have_text("Not active")
     expect(page.locator("#activations .state")).to_have_text("Stopped")

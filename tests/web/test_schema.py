@@ -2,19 +2,28 @@
 
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
-from tests.web.conftest import TOKEN
+from fcc_workers.web.openapi import document
+from fcc_workers.web.routes import ROUTES
+from tests.support.web import TOKEN
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+
+
+def test_no_two_schemas_share_a_title_by_which_a_generated_client_would_name_them():
+    titles = Counter(schema.get("title") for schema in document()["components"]["schemas"].values())
+    assert [title for title, count in titles.items() if count > 1] == []
+    assert {"CampaignState", "ActivationState"} <= titles.keys()
 
 
 def test_schemathesis_finds_no_fault(world, broker, url, tmp_path):
     world.running()
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json"]
     command += ["--header", f"Authorization: Bearer {TOKEN}", "--checks", CHECKS, "--seed", "1"]
-    command += ["--phases", "fuzzing", "--max-examples", "25", "--suppress-health-check", "all"]
+    command += ["--phases", "examples,fuzzing", "--max-examples", "10", "--suppress-health-check", "all"]
     command += ["--exclude-path", "/healthz"]  # Its 503 is right here, where no tick runs.
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 8" in done.stdout
+    assert f"Tested: {len(ROUTES) + 1}" in done.stdout

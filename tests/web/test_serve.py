@@ -4,11 +4,10 @@ from pathlib import Path
 import httpx
 
 from fcc_workers.local.ports import free_port
-from tests.local.conftest import launch  # noqa: F401
-from tests.web.conftest import TOKEN
+from tests.support.web import TOKEN
 
 
-def test_a_campaign_is_stopped_and_the_pages_answer_with_redis_down(world, configure, launch):  # noqa: F811
+def test_a_campaign_is_stopped_and_the_pages_answer_with_redis_down(world, configure, launch):
     world.running()
     port = free_port()
     configure(api_token=TOKEN, http_port=port, broker_url=f"redis://127.0.0.1:{free_port()}")
@@ -20,3 +19,9 @@ def test_a_campaign_is_stopped_and_the_pages_answer_with_redis_down(world, confi
         assert "kansas" in client.get("/").text
         assert 'fcc_campaigns{state="NOT_ACTIVE"} 1' in client.get("/metrics").text
         assert "Redis (FCC_BROKER_URL) is unreachable." in client.get("/healthz").json()["reasons"]
+
+
+def test_it_does_not_start_without_a_token(database, configure, fcc):
+    configure(http_port=free_port(), broker_url=f"redis://127.0.0.1:{free_port()}")
+    ended = fcc("serve", timeout=60)
+    assert ended.returncode and "FCC_API_TOKEN" in ended.stderr

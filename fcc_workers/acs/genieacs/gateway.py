@@ -1,39 +1,55 @@
 """The prober's gateway to real routers.
 
-GenieACS keeps two numbers for each device. A start raises the *fence* to its own number before it touches
-the device, and does nothing if the fence is there already: no test runs twice. It sets the *armed* mark last,
-and results are read only under that number: none is taken for another test's.
+GenieACS keeps two numbers for each device. A start raises the *fence* to its own number before it requests
+its test, and does nothing if the fence is there already: no test runs twice. It sets the *armed* number
+last, and results are read only under that number: none is taken for another test's.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from time import monotonic
 from typing import Self, TypeVar
 
-from fcc_workers.acs.genieacs import install, tasks
-from fcc_workers.acs.genieacs.devices import Device, find, reread
-from fcc_workers.acs.genieacs.diagnostics import outcome, start_call, stop_call
+from fcc_models.api.devices import LocationCheck
+from fcc_models.definition import Definition
+from fcc_workers.acs.genieacs import counters, install, preflight, quirks, survey, tasks
+from fcc_workers.acs.genieacs.devices import find, reread
+from fcc_workers.acs.genieacs.inputs import start_call, stop_call
+from fcc_workers.acs.genieacs.install import NOT_INSTALLED
 from fcc_workers.acs.genieacs.nbi import Nbi, NbiError, NoAnswer
-from fcc_workers.acs.prober.gateway import Cause, Counters, Diagnostic, Failure, Fenced, Ping, Transfer
+from fcc_workers.acs.genieacs.parameters import Router
+from fcc_workers.acs.genieacs.results import outcome
+from fcc_workers.prober.gateway import (
+    START_BROKE_OFF,
+    Cause,
+    Counters,
+    Diagnostic,
+    Failure,
+    Fenced,
+    Ping,
+    Transfer,
+)
 
 T = TypeVar("T")
 Outcome = Transfer | Ping | Failure | None
-NOT_INSTALLED = Failure(Cause.ACS_UNREACHABLE, "our scripts are missing or old: run `fcc genieacs install`")
-NO_TRACE = Failure(Cause.ACS_UNREACHABLE, "the start did not reach GenieACS in time")
+START_LOST = Failure(Cause.ACS_UNREACHABLE, "the start did not reach GenieACS in time")
 # Longer than any start is queued, so that a stop which waits for its device is ahead of it to the end.
 STOP_SECONDS = 3600
 
 
 @dataclass
 class GenieAcs:
+    """A `Gateway`, whose docstrings say what each method promises."""
+
     nbi: Nbi
     simulated: bool = False
     call_seconds: float = 18
 
     @classmethod
     def from_settings(cls) -> Self:
+        quirks.entries()  # A mistake in FCC_ROUTER_MODELS should show now, and not in the middle of a test.
         return cls(Nbi.from_settings())
 
     def identify(self, devices: Sequence[str]) -> Mapping[str, str]:
@@ -41,122 +57,141 @@ class GenieAcs:
             found = find(self.nbi.within(self.call_seconds), devices)
         except NbiError:
             return {}
-        return {name: device.id for name, device in found.items() if isinstance(device, Device)}
+        return {name: router.id for name, router in found.items() if isinstance(router, Router)}
 
     def counters(self, device: str) -> Counters | Failure:
-        return self._on(device, _counters)
+        return self._with_router(device, lambda nbi, router: counters.read(nbi, router, "counters"))
 
     def start(self, diagnostic: Diagnostic, within: float) -> Fenced | Failure | None:
         deadline = monotonic() + within
-        return self._on(diagnostic.device, lambda nbi, device: _start(nbi, device, diagnostic, deadline))
+        return self._with_router(
+            diagnostic.device, lambda nbi, router: _start(nbi, router, diagnostic, deadline)
+        )
 
     def collect(self, diagnostics: Sequence[Diagnostic]) -> Sequence[Outcome]:
         nbi = self.nbi.within(self.call_seconds)
         try:
             found = find(nbi, (diagnostic.device for diagnostic in diagnostics))
         except NbiError as error:
-            return [_unreachable(error)] * len(diagnostics)
+            return [error.failure] * len(diagnostics)
         return [_collect(nbi, found[diagnostic.device], diagnostic) for diagnostic in diagnostics]
 
     def refresh(self, diagnostic: Diagnostic) -> Failure | None:
-        def refresh(nbi: Nbi, device: Device) -> Failure | None:
-            path = device.data_model.objects[diagnostic.kind]
-            return tasks.run(nbi, device, "collect", ["fcc_collect", True, path])
-
-        return self._on(diagnostic.device, refresh)
+        return self._with_router(diagnostic.device, lambda nbi, router: _refresh(nbi, router, diagnostic))
 
     def stop(self, diagnostic: Diagnostic) -> Failure | None:
-        return self._on(diagnostic.device, lambda nbi, device: _stop(nbi, device, diagnostic))
+        return self._with_router(diagnostic.device, lambda nbi, router: _stop(nbi, router, diagnostic))
 
-    def _on(self, name: str, act: Callable[[Nbi, Device], T]) -> T | Failure:
+    def preflight(self, definition: Definition) -> Iterator[LocationCheck]:
+        return preflight.check_locations(self.nbi, definition)
+
+    def _with_router(self, name: str, action: Callable[[Nbi, Router], T]) -> T | Failure:
+        """Look the device up and run the action on it, all within `call_seconds`."""
         nbi = self.nbi.within(self.call_seconds)
         try:
-            device = find(nbi, [name])[name]
-            return act(nbi, device) if isinstance(device, Device) else device
+            router = find(nbi, [name])[name]
+            return action(nbi, router) if isinstance(router, Router) else router
         except NbiError as error:
-            return _unreachable(error)
+            return error.failure
 
 
-def _unreachable(error: NbiError) -> Failure:
-    return Failure(Cause.ACS_UNREACHABLE, str(error))
+def _start(nbi: Nbi, router: Router, diagnostic: Diagnostic, deadline: float) -> Fenced | Failure | None:
+    """Start the test, trying again if GenieACS cuts the script off before it has raised the fence."""
+    for _ in range(tasks.TRIES):
+        if (failure := _try_start(nbi, router, diagnostic, deadline)) != tasks.SCRIPT_TIMEOUT:
+            break
+        router = reread(nbi, router)
+        if router.fence >= diagnostic.number or monotonic() >= deadline:
+            break
+    return failure
 
 
-def _counters(nbi: Nbi, device: Device) -> Counters | Failure:
-    paths = device.counter_paths
-    if failure := tasks.run(nbi, device, "counters", ["fcc_read", False, *paths]):
-        return failure
-    received, sent = map(reread(nbi, device).leaf, paths)
-    if received.count is None or sent.count is None:
-        failure = Failure(Cause.UNSUPPORTED, f"it has no counter at {paths[0]}")
-    elif received.read_at <= device.leaf(paths[0]).read_at:
-        failure = Failure(Cause.TIMED_OUT, "GenieACS did not read its counters anew")
-    else:
-        return Counters(received.count, sent.count, received.read_at)
-    return NOT_INSTALLED if install.outdated(nbi) else failure
-
-
-def _start(nbi: Nbi, device: Device, diagnostic: Diagnostic, deadline: float) -> Fenced | Failure | None:
-    if device.fence > diagnostic.number:
-        return Fenced(device.fence)
-    unreached, answered = None, False
-    if device.fence < diagnostic.number:
-        call, expiry = start_call(device, diagnostic), deadline - monotonic()
+def _try_start(nbi: Nbi, router: Router, diagnostic: Diagnostic, deadline: float) -> Fenced | Failure | None:
+    if router.fence > diagnostic.number:
+        return Fenced(router.fence)
+    failure, answered = None, False
+    if router.fence < diagnostic.number:
         with suppress(NoAnswer):
-            unreached = tasks.post(nbi, device, _key(diagnostic), call, nbi.now() + timedelta(seconds=expiry))
+            failure = _send_start(nbi, router, diagnostic, deadline)
             answered = True
     try:
-        failure = _never_started(nbi, device, diagnostic, unreached)
+        failure = _why_never_started(nbi, router, diagnostic, failure)
     except NbiError:
         return None  # It may have started, and a failure would have the prober run it again.
     # A request without an answer may still be on its way.
-    return None if failure == NO_TRACE and not answered else failure
+    return None if failure == START_LOST and not answered else failure
 
 
-def _never_started(
-    nbi: Nbi, device: Device, diagnostic: Diagnostic, failure: Failure | None = None
+def _send_start(nbi: Nbi, router: Router, diagnostic: Diagnostic, deadline: float) -> Failure | None:
+    """Queue the start and wake the device. Return a failure if the device could not be reached."""
+    install.clear_preset_fault(nbi, router.id)
+    if quirks.quirks_of(router).interface == "wan":
+        surveyed = survey.load(nbi, router) if router.surveyed else survey.run(nbi, router, "survey")
+        if isinstance(surveyed, Failure):
+            return surveyed
+        router = surveyed
+    expiry = nbi.now() + timedelta(seconds=deadline - monotonic())
+    return tasks.post(nbi, router, _start_key(diagnostic), start_call(router, diagnostic), expiry)
+
+
+def _why_never_started(
+    nbi: Nbi, router: Router, diagnostic: Diagnostic, failure: Failure | None = None
 ) -> Failure | None:
-    """Why it will not run, or None if it did or may. A start that cannot succeed is withdrawn first."""
-    if task := tasks.queued(nbi, device, _key(diagnostic)):
+    """Say why the test will not run, or None if it did or still may. A hopeless start is withdrawn first."""
+    if task := tasks.queued(nbi, router, _start_key(diagnostic)):
         fault = tasks.fault(nbi, task)
-        failure = fault.failure if fault else failure or (tasks.SILENT if task.expiry <= nbi.now() else None)
+        expired = task.expiry <= nbi.now()
+        failure = fault.failure if fault else failure or (tasks.NO_CALL_BACK if expired else None)
         if not failure or not tasks.withdraw(nbi, task):
             return None
-        if failure == tasks.OVERLOADED:  # The script may have got as far as its request.
-            state = f"{device.data_model.objects[diagnostic.kind]}.DiagnosticsState"
-            if reread(nbi, device).leaf(state).text != "Requested":
+        if failure == tasks.SCRIPT_TIMEOUT:  # The script may have got as far as its request.
+            state = f"{router.data_model.objects[diagnostic.kind]}.DiagnosticsState"
+            if reread(nbi, router).parameter(state).text != "Requested":
                 return failure
         # When the link broke, the device may have taken the order and not been able to say so.
         elif fault and fault.code.startswith(("cwmp.", "script.")):
             return NOT_INSTALLED if fault.code == "script.TypeError" and install.outdated(nbi) else failure
-    if reread(nbi, device).fence >= diagnostic.number:
+    if reread(nbi, router).fence >= diagnostic.number:
         return None
-    return failure or (NOT_INSTALLED if install.outdated(nbi) else NO_TRACE)
+    return failure or (NOT_INSTALLED if install.outdated(nbi) else START_LOST)
 
 
-def _collect(nbi: Nbi, device: Device | Failure, diagnostic: Diagnostic) -> Outcome:
-    if isinstance(device, Failure):
-        return device
-    if device.armed == diagnostic.number:
-        return outcome(device, diagnostic)
+def _collect(nbi: Nbi, router: Router | Failure, diagnostic: Diagnostic) -> Outcome:
+    if isinstance(router, Failure):
+        return router
+    if router.armed == diagnostic.number:
+        return outcome(router, diagnostic)
     try:
-        return _never_started(nbi, device, diagnostic)
+        return _why_never_started(nbi, router, diagnostic)
     except NbiError as error:
-        return _unreachable(error)
+        return error.failure
 
 
-def _stop(nbi: Nbi, device: Device, diagnostic: Diagnostic) -> Failure | None:
+def _refresh(nbi: Nbi, router: Router, diagnostic: Diagnostic) -> Failure | None:
+    if router.armed < router.fence == diagnostic.number:
+        return START_BROKE_OFF
+    path = router.data_model.objects[diagnostic.kind]
+    failure = tasks.run(nbi, router, "collect", ["fcc_collect", True, path])
+    # A test that fills a slow line can keep its device from answering. As OFFLINE it would count as never
+    # begun, and be run again at the same size.
+    if failure and failure.cause == Cause.OFFLINE and router.armed == diagnostic.number:
+        return Failure(Cause.TIMED_OUT, f"it began the test, and then did not answer: {failure.detail}")
+    return failure
+
+
+def _stop(nbi: Nbi, router: Router, diagnostic: Diagnostic) -> Failure | None:
     number = diagnostic.number
-    if device.fence > number or (device.armed == number and outcome(device, diagnostic)):
+    if router.fence > number or (router.armed == number and outcome(router, diagnostic)):
         return None
-    start = tasks.queued(nbi, device, _key(diagnostic))
+    start = tasks.queued(nbi, router, _start_key(diagnostic))
     withdrawn = not start or tasks.withdraw(nbi, start)
-    failure = tasks.run(nbi, device, f"stop:{number}", stop_call(device, diagnostic), STOP_SECONDS)
+    failure = tasks.run(nbi, router, f"stop:{number}", stop_call(router, diagnostic), STOP_SECONDS)
     # A device that is away and never began is as good as stopped: the stop waits there for any late start.
-    if failure and failure.cause == Cause.OFFLINE and withdrawn and reread(nbi, device).fence < number:
+    if failure and failure.cause == Cause.OFFLINE and withdrawn and reread(nbi, router).fence < number:
         return None
     return failure
 
 
-def _key(diagnostic: Diagnostic) -> str:
-    """With the number in it, a late start cannot take the place of a newer one in the queue."""
+def _start_key(diagnostic: Diagnostic) -> str:
+    """Name a start's task by its number, so that a late start cannot replace a newer one in the queue."""
     return f"start:{diagnostic.number}"

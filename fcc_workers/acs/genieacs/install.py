@@ -5,13 +5,16 @@ from importlib.resources import files
 
 from fcc_workers.acs.genieacs.datamodels import OBJECTS
 from fcc_workers.acs.genieacs.nbi import Document, Nbi, Record
+from fcc_workers.prober.gateway import Cause, Failure
 
 TAG = "fcc_workers"
-# A channel of our own: when a preset faults, GenieACS rests every preset of its channel.
+# A channel of our own: when a preset faults, GenieACS suspends every preset of its channel.
 CHANNEL = "fcc_workers"
-PROVISIONS = ("start", "stop", "collect", "read")
+PROVISIONS = ("start", "stop", "collect", "read", "survey")
+VIRTUAL_PARAMETERS = ("fence", "armed", "surveyed")
 # GenieACS rereads its configuration every five seconds.
 CACHE_SECONDS = 6
+NOT_INSTALLED = Failure(Cause.ACS_UNREACHABLE, "our scripts are missing or old: run `fcc genieacs install`")
 
 
 def _script(name: str) -> Document:
@@ -19,10 +22,9 @@ def _script(name: str) -> Document:
 
 
 def parts() -> dict[tuple[str, str], Document]:
-    """By collection and name, each after those that it uses."""
+    """Return all that we install, by collection and name. Each part comes after those that it uses."""
     return {
-        ("virtual_parameters", "fcc_fence"): _script("mark"),
-        ("virtual_parameters", "fcc_armed"): _script("mark"),
+        **{("virtual_parameters", f"fcc_{name}"): _script("number") for name in VIRTUAL_PARAMETERS},
         **{("provisions", f"fcc_{name}"): _script(name) for name in PROVISIONS},
         ("presets", "fcc_collect"): {
             "weight": 0,
@@ -35,7 +37,7 @@ def parts() -> dict[tuple[str, str], Document]:
 
 
 def outdated(nbi: Nbi) -> dict[tuple[str, str], Document]:
-    """The parts that are missing, or differ from this version's."""
+    """Return the parts that GenieACS lacks, or has in another version."""
     return {
         (collection, name): part
         for (collection, name), part in parts().items()
@@ -44,7 +46,7 @@ def outdated(nbi: Nbi) -> dict[tuple[str, str], Document]:
 
 
 def install(nbi: Nbi) -> list[tuple[str, str]]:
-    """Returns the parts that it wrote. They are in force `CACHE_SECONDS` later."""
+    """Write the outdated parts, and return their names. They are in force `CACHE_SECONDS` later."""
     changes = outdated(nbi)
     for path, part in changes.items():
         nbi.send("PUT", *path, content=part.get("script") or json.dumps(part))
@@ -52,7 +54,8 @@ def install(nbi: Nbi) -> list[tuple[str, str]]:
 
 
 def uninstall(nbi: Nbi) -> int:
-    """Returns the number of devices that lost the tag. It goes first, as no script acts without it."""
+    """Remove all that is ours from GenieACS, and return the number of devices that had our tag."""
+    # The tags go first, because no script acts on a device without one.
     tagged = nbi.find("devices", Record, {"_tags": TAG}, "_id")
     for device in tagged:
         nbi.send("DELETE", "devices", device.id, "tags", TAG, expect=(200, 404))
@@ -64,3 +67,12 @@ def uninstall(nbi: Nbi) -> int:
     for fault in nbi.find("faults", Record, {"channel": CHANNEL}):
         nbi.send("DELETE", "faults", fault.id)
     return len(tagged)
+
+
+def clear_preset_fault(nbi: Nbi, device_id: str) -> None:
+    """Let our preset run on this device again, if it has faulted there.
+
+    After a fault, such as one script timeout, GenieACS would collect no result for five minutes or more.
+    """
+    for fault in nbi.find("faults", Record, {"_id": f"{device_id}:{CHANNEL}"}):
+        nbi.send("DELETE", "faults", fault.id, expect=(200, 503))  # 503: it is in a session. Next time, then.

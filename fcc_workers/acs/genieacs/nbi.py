@@ -3,8 +3,9 @@
 import json
 import math
 import time
-from collections.abc import Container
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any, Self, TypeVar
@@ -13,6 +14,9 @@ from urllib.parse import quote
 import httpx
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
+from fcc_models.refusal import Refusal
+from fcc_workers import outbound
+from fcc_workers.prober.gateway import Cause, Failure
 from fcc_workers.settings import settings
 
 Document = dict[str, Any]
@@ -20,11 +24,24 @@ DOCUMENTS = TypeAdapter(list[Document])
 
 
 class NbiError(Exception):
-    """The message says what went wrong, and holds no credentials."""
+    """A request to the NBI failed. The message says how, and holds no credentials."""
+
+    @property
+    def failure(self) -> Failure:
+        return Failure(Cause.ACS_UNREACHABLE, str(self))
 
 
 class NoAnswer(NbiError):
-    """The request went out, so it may still take effect."""
+    """A request may have gone out and got no proper answer, so it may still take effect."""
+
+
+@contextmanager
+def refusing_errors() -> Iterator[None]:
+    """Turn a failed request into a refusal, for work that a user is waiting for."""
+    try:
+        yield
+    except NbiError as error:
+        raise Refusal("invalid", f"GenieACS: {error}") from None
 
 
 class Record(BaseModel, extra="allow", frozen=True):
@@ -38,49 +55,55 @@ R = TypeVar("R", bound=Record)
 
 @dataclass
 class Nbi:
-    client: httpx.Client
-    timeout: float = 5
-    deadline: float = math.inf
-    skew: timedelta = timedelta()
+    """A client of one GenieACS. It keeps no connection open, so threads and forked processes can share it."""
+
+    client_options: dict[str, Any] = field(repr=False)
+    timeout: float = 5  # For one request, from connecting to the answer's last byte.
+    deadline: float = math.inf  # For all requests, by the monotonic clock.
+    skew: timedelta = timedelta()  # How far GenieACS's clock is ahead of ours.
 
     @classmethod
     def at(cls, url: str, token: str | None = None, timeout: float = timeout) -> Self:
         address = httpx.URL(url)
-        client = httpx.Client(
-            # httpx logs the URL of every request.
-            base_url=address.copy_with(userinfo=b""),
-            auth=(address.username, address.password) if address.userinfo else None,
-            headers={"Authorization": f"Bearer {token}"} if token else {},
-            # GenieACS closes a connection after five idle seconds: never race it for one.
-            limits=httpx.Limits(keepalive_expiry=2),
-        )
-        return cls(client, timeout)
+        options = {
+            "base_url": address.copy_with(userinfo=b""),  # httpx logs the URL of every request.
+            "auth": (address.username, address.password) if address.userinfo else None,
+            "headers": {"Authorization": f"Bearer {token}"} if token else {},
+        }
+        return cls(options, timeout)
 
     @classmethod
     def from_settings(cls) -> Self:
         return cls.at(settings().require("acs_url"), settings().acs_token)
 
     def within(self, seconds: float) -> Self:
-        """For one thread's run of requests, which together may take this long."""
+        """Return a copy whose requests must all have ended within these seconds."""
         return replace(self, deadline=time.monotonic() + seconds)
 
     def now(self) -> datetime:
-        """By GenieACS's clock, as far as its last answer told: it judges a task's expiry by that."""
+        """Return the time by GenieACS's clock, by which tasks expire, as far as its last answer showed it."""
         return datetime.now(UTC) + self.skew
 
     def send(
-        self, method: str, *path: str, expect: Container[int] = (200,), patience: float = 0, **options: Any
+        self,
+        method: str,
+        *path: str,
+        expect: Container[int] = (200,),
+        extra_seconds: float = 0,
+        **options: Any,
     ) -> httpx.Response:
-        """Device ids are percent-encoded already, and are encoded again here like any other text."""
-        seconds = min(self.timeout + patience, self.deadline - time.monotonic())
+        """Make one request. A device's id is percent-encoded already, and the NBI wants it encoded again."""
+        seconds = min(self.timeout + extra_seconds, self.deadline - time.monotonic())
         if seconds <= 0:
             raise NbiError("the NBI is too slow")
         url, sent_at = "/".join(quote(part, safe=":") for part in path), datetime.now(UTC)
         try:
-            response = self.client.request(method, url, timeout=seconds, **options)
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            response = outbound.call(
+                seconds, lambda http: http.request(method, url, **options), **self.client_options
+            )
+        except httpx.ConnectError as error:
             raise NbiError(f"cannot connect to FCC_ACS_URL: {error}") from None
-        except httpx.TimeoutException:
+        except TimeoutError:
             raise NoAnswer(f"the NBI gave no answer in {seconds:.2g} s") from None
         except httpx.HTTPError as error:
             raise NoAnswer(f"the NBI's answer broke off ({type(error).__name__})") from None
@@ -90,10 +113,11 @@ class Nbi:
             # A proxy's 502 or 504 says nothing of what GenieACS did.
             failure = NoAnswer if response.is_server_error else NbiError
             raise failure(f"the NBI answered {response.status_code} to {method} /{path[0]}")
-        self._set_clock(response, sent_at)
+        self._update_skew(response, sent_at)
         return response
 
     def find(self, collection: str, shape: type[R], query: Document, projection: str = "") -> list[R]:
+        """Return the rows that match a MongoDB query, cut down to the projection's comma-separated paths."""
         parameters = {"query": json.dumps(query)} | ({"projection": projection} if projection else {})
         body = self.send("GET", collection, params=parameters).content
         try:
@@ -101,8 +125,8 @@ class Nbi:
         except ValidationError:
             raise NbiError("the answer is not GenieACS's: FCC_ACS_URL must name its NBI") from None
 
-    def _set_clock(self, response: httpx.Response, sent_at: datetime) -> None:
-        """The least correction that explains the answer's date, which is cut to whole seconds."""
+    def _update_skew(self, response: httpx.Response, sent_at: datetime) -> None:
+        """Set the skew to the smallest that explains the answer's Date header, which has whole seconds."""
         try:
             date = parsedate_to_datetime(response.headers.get("Date", "")).replace(tzinfo=UTC)
         except ValueError:

@@ -1,119 +1,151 @@
-"""Before the week: asks each device what it can do, and works out whether the tests fit. Runs no test."""
+"""Asks each device of a sample what it can do, and names whatever would cost measurements. Runs no test."""
 
 import math
-import time
-from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from typing import Any
 
-from fcc_models.definition import Definition, Location
+from fcc_models.api.devices import DeviceCheck, LocationCheck, Support
+from fcc_models.definition import Definition
+from fcc_models.refusal import Refusal
 from fcc_models.reports import Kind
-from fcc_workers.acs.genieacs import tasks
-from fcc_workers.acs.genieacs.devices import Device, find, reread
-from fcc_workers.acs.genieacs.diagnostics import TARGET
-from fcc_workers.acs.genieacs.gateway import GenieAcs
-from fcc_workers.acs.genieacs.nbi import NbiError
-from fcc_workers.acs.prober.gateway import Cause, Counters, Failure
-from fcc_workers.acs.prober.plan import host
+from fcc_workers.acs.genieacs import counters, install, survey, tasks, wan
+from fcc_workers.acs.genieacs.datamodels import TARGET, ways_to_count
+from fcc_workers.acs.genieacs.devices import find
+from fcc_workers.acs.genieacs.inputs import MAX_BYTES, interface_for, numbered_url, required_inputs
+from fcc_workers.acs.genieacs.nbi import Nbi, NbiError, refusing_errors
+from fcc_workers.acs.genieacs.parameters import Parameter, Router
+from fcc_workers.acs.genieacs.quirks import quirks_of
+from fcc_workers.acs.genieacs.results import last_ping
+from fcc_workers.prober.gateway import Cause, Counters, Failure, Ping
+from fcc_workers.prober.plan import LEAST_READING_SECONDS, PING_SECONDS
 from fcc_workers.settings import settings
 
-# What a speed test holds the test server for, beyond its length: the sessions that start and collect it.
-OVERHEAD_SECONDS = 4
-# Some devices update their counters only once a second.
-READING_SECONDS = 1.5
-NEEDED: dict[Kind, tuple[str, ...]] = {
-    "download": (),
-    "upload": ("TestFileLength",),
-    "latency": ("NumberOfRepetitions", "Timeout"),
-}
+MAX_URL_LENGTH = 256  # In TR-098, and in the earlier versions of TR-181.
+STANDARD_TRANSPORTS = "HTTP,FTP"
 
 
-@dataclass
-class Finding:
-    """About one location. None is what could not be found out."""
-
-    location_id: str
-    device: str
-    known: bool | None = None
-    online: bool | None = None
-    device_id: str | None = None
-    model: str | None = None
-    data_model: str | None = None
-    download: str | None = None  # "by time", "by size" or "no"
-    upload: str | None = None
-    latency: str | None = None  # "yes" or "no"
-    counters: str | None = None  # "move", "stuck" or "none"
-    # Each would leave slots without a measurement. Counters never do: without them a test runs unchecked.
-    problems: list[str] = field(default_factory=list)
-
-
-def examine(gateway: GenieAcs, definition: Definition) -> Iterator[Finding]:
-    """In the sample's order. Raises `NbiError` if the devices cannot even be looked up."""
-    found = find(gateway.nbi, (location.device for location in definition.locations))
-
-    def examine_one(location: Location) -> Finding:
-        finding, device = Finding(location.location_id, location.device), found[location.device]
-        try:
-            failure = device if isinstance(device, Failure) else _ask(gateway, definition, device, finding)
-        except NbiError as error:
-            failure = Failure(Cause.ACS_UNREACHABLE, str(error))
-        finding.known = not failure or failure.cause != Cause.UNKNOWN_DEVICE
-        if failure:
-            finding.problems.append(str(failure))
-        return finding
-
-    with ThreadPoolExecutor(settings().acs_sessions) as pool:
-        yield from pool.map(examine_one, definition.locations)
+def check_locations(nbi: Nbi, definition: Definition) -> Iterator[LocationCheck]:
+    """Check each location's device, in the sample's order. Refuse if GenieACS itself is not ready."""
+    with refusing_errors():
+        if install.outdated(nbi):
+            raise Refusal("invalid", f"GenieACS: {install.NOT_INSTALLED.detail}")
+        found = find(nbi, (location.device for location in definition.locations))
+    routers = {router.id: router for router in found.values() if isinstance(router, Router)}
+    pool = ThreadPoolExecutor(settings().acs_sessions)
+    try:
+        checks = {id_: pool.submit(_check, nbi, definition, router) for id_, router in routers.items()}
+        for location in definition.locations:
+            if isinstance(router := found[location.device], Router):
+                check = checks[router.id].result()
+            else:
+                check = DeviceCheck(known=router.cause != Cause.UNKNOWN_DEVICE, problems=[str(router)])
+            yield LocationCheck(location_id=location.location_id, device=location.device, **dict(check))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _ask(gateway: GenieAcs, definition: Definition, device: Device, finding: Finding) -> Failure | None:
-    nbi, objects = gateway.nbi.within(math.inf), device.data_model.objects
-    finding.device_id, finding.model, finding.data_model = device.id, device.product, device.data_model.name
-    paths = [*(f"{path}.*" for path in objects.values()), *device.counter_paths]
-    # A key of its own, as two locations may name one device.
-    if failure := tasks.run(nbi, device, f"preflight:{finding.location_id}", ["fcc_read", True, *paths]):
-        finding.online = failure.cause != Cause.OFFLINE
-        return failure
-    finding.online, device = True, reread(nbi, device)
-    for kind in objects:
-        setattr(finding, kind, support := _support(device, kind))
-        if support == "no":
-            finding.problems.append(f"{Cause.UNSUPPORTED}: no {kind} test")
-    if finding.download == "by size" and "{bytes}" not in definition.targets.download_url:
-        finding.problems.append("it cannot download by time: put {bytes} into download_url to size its test")
-    received, sent = (device.leaf(path).count for path in device.counter_paths)
-    if received is None or sent is None:
-        finding.counters = "none"
-        return None
-    time.sleep(READING_SECONDS)
-    if not isinstance(second := gateway.counters(device.id), Counters):
-        return second
-    # Our own sessions cross the WAN, so they move its counters even on an idle line.
-    finding.counters = "move" if second.received != received and second.sent != sent else "stuck"
-    return None
+def _check(nbi: Nbi, definition: Definition, router: Router) -> DeviceCheck:
+    nbi = nbi.within(math.inf)  # A copy for this thread.
+    try:
+        with tasks.own_key(nbi, router, "preflight") as key:
+            surveyed = survey.run(nbi, router, key)
+            if isinstance(surveyed, Failure):
+                return _describe(router, online=surveyed.cause != Cause.OFFLINE, problems=[str(surveyed)])
+            counter, moved = counters.watch(nbi, surveyed, key, LEAST_READING_SECONDS)
+    except NbiError as error:
+        return _describe(router, problems=[str(error.failure)])
+    check = _describe(
+        surveyed,
+        online=True,
+        **{kind: _support(surveyed, kind) for kind in TARGET},
+        problems=[*_problems(surveyed, definition), *_table_problems(surveyed)],
+    )
+    if isinstance(counter, Counters):
+        check.counters, check.wan_counter = "move" if moved else "stuck", counter.path
+    elif counter.cause == Cause.UNSUPPORTED:
+        check.counters = "none"
+        if "wan_counter" in check.quirks:
+            check.problems.append(f"its wan_counter is wrong: {counter.detail}")
+    else:
+        check.problems.append(str(counter))
+    return check
 
 
-def _support(device: Device, kind: Kind) -> str:
-    def writable(name: str) -> bool | None:
-        return device.leaf(f"{device.data_model.objects[kind]}.{name}").writable
+def _describe(router: Router, **findings: Any) -> DeviceCheck:
+    return DeviceCheck(
+        known=True,
+        device_id=router.id,
+        manufacturer=router.manufacturer,
+        model=router.product_class,
+        model_name=router.model_name,
+        hardware=router.hardware,
+        firmware=router.firmware,
+        data_model=router.data_model.name,
+        quirks=quirks_of(router).model_dump(exclude_unset=True),
+        **findings,
+    )
 
-    if not all(map(writable, ("DiagnosticsState", TARGET[kind], *NEEDED[kind]))):
+
+def _support(router: Router, kind: Kind) -> Support:
+    """Say how the device runs this kind of test. It must take the inputs and have results to read."""
+
+    def parameter(name: str) -> Parameter:
+        return router.parameter(f"{router.data_model.objects[kind]}.{name}")
+
+    def has(*names: str) -> bool:
+        return all(parameter(name).exists for name in names)
+
+    if not all(parameter(name).writable for name in ("DiagnosticsState", *required_inputs(router, kind))):
         return "no"
-    return "yes" if kind == "latency" else "by time" if writable("TimeBasedTestDuration") else "by size"
+    if kind == "latency":
+        has_time = has("AverageResponseTime") or has("AverageResponseTimeDetailed")
+        return "yes" if has_time and has("SuccessCount", "FailureCount") else "no"
+    counts_bytes = any(has(*names) for names in ways_to_count(kind))
+    if not has("BOMTime", "EOMTime") or (kind == "download" and not counts_bytes):
+        return "no"
+    return "by time" if counts_bytes and parameter("TimeBasedTestDuration").writable else "by size"
 
 
-def server_seconds(definition: Definition) -> int:
-    """How long one round of speed tests keeps the busiest test server at its limit."""
-    urls = definition.targets.download_url, definition.targets.upload_url
-    tests = len(definition.locations) * max(Counter(host(url) for url in urls).values())
-    turns = math.ceil(tests / settings().speed_tests_per_target)
-    return turns * (definition.cadence.speed_test_seconds + OVERHEAD_SECONDS)
+def _problems(router: Router, definition: Definition) -> Iterator[str]:
+    """Name each reason why this device would not give true measurements in this campaign."""
+    for kind in TARGET:
+        if _support(router, kind) == "no":
+            yield f"{Cause.UNSUPPORTED}: no {kind} test"
+    if _support(router, "download") == "by size" and "{bytes}" not in definition.targets.download_url:
+        yield "it cannot download by time: put {bytes} into download_url to size its test"
+    yield from _url_problems(router, "download", definition.targets.download_url)
+    yield from _url_problems(router, "upload", definition.targets.upload_url)
+    tier = max(definition.download_mbps, definition.upload_mbps)
+    needed = tier * definition.rules.speed_percent_of_tier / 100
+    if (limit := quirks_of(router).limit_mbps) and limit < needed:
+        yield f"the {router.model_name} cannot test above {limit:g} Mbit/s, and a pass needs {needed:g}"
 
 
-def timing_problems(definition: Definition) -> Iterator[str]:
-    cadence = definition.cadence
-    if server_seconds(definition) > min(cadence.speed_every_seconds, cadence.window_seconds):
-        yield "The speed tests do not fit: raise FCC_SPEED_TESTS_PER_TARGET, or use a second test server."
-    if cadence.speed_test_seconds + OVERHEAD_SECONDS > cadence.latency_every_seconds:
-        yield "A speed test would cost latency slots: shorten speed_test_seconds."
+def _table_problems(router: Router) -> Iterator[str]:
+    """Name what the table of models lacks for this device, or says of it and the device contradicts."""
+    quirks = quirks_of(router)
+    if (counter := quirks.wan_counter) and wan.is_on_lan(router, counter):
+        yield f"its wan_counter is wrong: {counter} is on the LAN"
+    if counter and "Packets" in counter:
+        yield f"its wan_counter is wrong: {counter} counts packets, not bytes"
+    if interface_for(router) is None:
+        yield "its tests need an Interface, and its WAN was not found: name one in FCC_ROUTER_MODELS"
+    named = quirks.interface.removesuffix(".")
+    if named not in ("", "wan") and (wan.is_on_lan(router, named) or not wan.is_connected(router, named)):
+        yield f'its interface is wrong: {named} is no WAN interface that is up. Try "wan"'
+    # Only a ping shows its unit, so this is known after a practice run.
+    ping = last_ping(router)
+    if isinstance(ping, Ping) and ping.answered == 1 and (ping.milliseconds or 0) > PING_SECONDS * 1000:
+        yield 'its last ping was slower than our timeout: it may need ping_unit = "us" in FCC_ROUTER_MODELS'
+
+
+def _url_problems(router: Router, kind: Kind, url: str) -> Iterator[str]:
+    stated = (router.parameter(path).text for path in router.data_model.capability(kind, "Transports"))
+    transports = next(filter(None, stated), STANDARD_TRANSPORTS)
+    scheme = url.partition(":")[0]
+    if scheme not in transports.lower().replace(" ", "").split(","):
+        yield f"{kind}_url is {scheme}, and the device tests only over {transports:.100}"
+    longest = len(numbered_url(url, 2**31).replace("{bytes}", str(MAX_BYTES)))
+    if longest > MAX_URL_LENGTH:
+        yield f"{kind}_url is too long: up to {longest} characters, where routers take {MAX_URL_LENGTH}"

@@ -4,30 +4,39 @@ The NBI's 200 is also given for a task that expired, or that another session ove
 anything else. So what became of a task is always looked up: under its key, in the tasks and the faults.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
+from uuid import uuid4
 
 from fcc_workers.acs.genieacs import install
-from fcc_workers.acs.genieacs.devices import Device
-from fcc_workers.acs.genieacs.nbi import Nbi, NoAnswer, Record
-from fcc_workers.acs.prober.gateway import Cause, Failure
+from fcc_workers.acs.genieacs.nbi import Nbi, NbiError, NoAnswer, Record
+from fcc_workers.acs.genieacs.parameters import Router
+from fcc_workers.prober.gateway import Cause, Failure
 
-Call = list[str | int | bool]  # A script's name and its arguments. A list or a mapping would kill the NBI.
+# A script's name and its arguments. An argument that is a list or a mapping would kill the NBI's worker.
+ScriptCall = list[str | int | bool]
 # How long the NBI waits for a woken device to call back, and how much longer than usual we wait for the NBI.
 CALL_BACK_SECONDS = 6
 SESSION_SECONDS = 9
+TRIES = 3  # Of a script that GenieACS cuts off.
 # Reasons for a 202 that do not say that the device is out of reach. A proxy may put in the plain one.
 REACHED = ("Task queued but not processed", "Task faulted", "Accepted", "")
-SILENT = Failure(Cause.OFFLINE, "it did not call GenieACS back in time")
+NO_CALL_BACK = Failure(Cause.OFFLINE, "it did not call GenieACS back in time")
 # GenieACS cuts a script off after 50 ms by the clock, which a busy host can spend on other work.
-OVERLOADED = Failure(Cause.ACS_UNREACHABLE, "GenieACS's host was too busy to run our script")
+SCRIPT_TIMEOUT = Failure(Cause.ACS_UNREACHABLE, "GenieACS's host was too busy to run our script")
 
 
 class Task(Record, frozen=True):
+    """A row of GenieACS's `tasks`. It is deleted once the task has run."""
+
     device: str
     expiry: datetime
 
 
 class Fault(Record, frozen=True):
+    """A row of GenieACS's `faults`, which says why a task failed."""
+
     code: str
     message: str = ""
 
@@ -36,16 +45,16 @@ class Fault(Record, frozen=True):
         if self.message.startswith("unsupported: "):
             return Failure(Cause.UNSUPPORTED, self.message.removeprefix("unsupported: "))
         if self.code == "script.Error" and self.message.startswith("Script execution timed out"):
-            return OVERLOADED
+            return SCRIPT_TIMEOUT
         if self.code == "session_terminated":
             return Failure(Cause.TIMED_OUT, "its session with GenieACS broke off")
         return Failure(Cause.DEVICE_ERROR, f"{self.message:.200} ({self.code})")
 
 
-def post(nbi: Nbi, device: Device, key: str, call: Call, expiry: datetime) -> Failure | None:
-    """Queue it, wake the device, and wait for the session. A failure leaves the task queued."""
-    if install.TAG not in device.tags:
-        nbi.send("POST", "devices", device.id, "tags", install.TAG)
+def post(nbi: Nbi, router: Router, key: str, call: ScriptCall, expiry: datetime) -> Failure | None:
+    """Queue a script under this key, wake the device, and await its session. A failure leaves it queued."""
+    if install.TAG not in router.tags:
+        nbi.send("POST", "devices", router.id, "tags", install.TAG)
     task = {
         "name": "provisions",
         "provisions": [call],
@@ -54,16 +63,19 @@ def post(nbi: Nbi, device: Device, key: str, call: Call, expiry: datetime) -> Fa
         "uniqueKey": f"{install.TAG}:{key}",
     }
     parameters = {"connection_request": "", "timeout": CALL_BACK_SECONDS * 1000}
-    path = ("devices", device.id, "tasks")
-    reply = nbi.send("POST", *path, expect=(200, 202), patience=SESSION_SECONDS, params=parameters, json=task)
+    path = ("devices", router.id, "tasks")
+    reply = nbi.send(
+        "POST", *path, expect=(200, 202), extra_seconds=SESSION_SECONDS, params=parameters, json=task
+    )
     if reply.status_code == 202 and reply.reason_phrase not in REACHED:
         return Failure(Cause.OFFLINE, f"{reply.reason_phrase:.200}")
     return None
 
 
-def queued(nbi: Nbi, device: Device, key: str) -> Task | None:
+def queued(nbi: Nbi, router: Router, key: str) -> Task | None:
+    """Return our task with this key, if it is still waiting for the device or has faulted."""
     return next(
-        iter(nbi.find("tasks", Task, {"device": device.id, "uniqueKey": f"{install.TAG}:{key}"})), None
+        iter(nbi.find("tasks", Task, {"device": router.id, "uniqueKey": f"{install.TAG}:{key}"})), None
     )
 
 
@@ -72,22 +84,47 @@ def fault(nbi: Nbi, task: Task) -> Fault | None:
 
 
 def withdraw(nbi: Nbi, task: Task) -> bool:
-    """False while the device is in a session, which may be running the task. Its fault goes with it."""
+    """Delete a task and its fault. Return False if the device is in a session, which may be running it."""
     return nbi.send("DELETE", "tasks", task.id, expect=(200, 404, 503)).status_code != 503
 
 
-def run(nbi: Nbi, device: Device, key: str, call: Call, seconds: float = 60) -> Failure | None:
-    """For a script that does no harm when it runs late. None if it has run."""
+@contextmanager
+def own_key(nbi: Nbi, router: Router, name: str) -> Iterator[str]:
+    """Give a key that no other caller has, and withdraw any task that is left under it.
+
+    Two callers with one key would replace each other's tasks, and take the other's for a silent device.
+    """
+    key = f"{name}:{uuid4().hex}"
     try:
-        unreached = post(nbi, device, key, call, nbi.now() + timedelta(seconds=seconds))
+        yield key
+    finally:
+        with suppress(NbiError):  # It expires anyway.
+            if task := queued(nbi, router, key):
+                withdraw(nbi, task)
+
+
+def run(nbi: Nbi, router: Router, key: str, call: ScriptCall, seconds: float = 60) -> Failure | None:
+    """Run a script now, and return None if it ran. It may still run up to `seconds` after a failure.
+
+    The script must be safe to repeat, as it is tried again if GenieACS cuts it off.
+    """
+    for _ in range(TRIES):
+        if (failure := _run_once(nbi, router, key, call, seconds)) != SCRIPT_TIMEOUT:
+            break
+    return failure
+
+
+def _run_once(nbi: Nbi, router: Router, key: str, call: ScriptCall, seconds: float) -> Failure | None:
+    try:
+        wake_failure = post(nbi, router, key, call, nbi.now() + timedelta(seconds=seconds))
     except NoAnswer:
-        # The NBI also keeps silent while a device dawdles in its session.
-        if not queued(nbi, device, key):
+        # The NBI also keeps silent while a device is slow to end its session.
+        if not queued(nbi, router, key):
             raise
         return Failure(Cause.TIMED_OUT, "its session with GenieACS did not end in time")
-    if not (task := queued(nbi, device, key)):
+    if not (task := queued(nbi, router, key)):
         return None
     if faulted := fault(nbi, task):
         withdraw(nbi, task)
         return faulted.failure
-    return unreached or SILENT
+    return wake_failure or NO_CALL_BACK

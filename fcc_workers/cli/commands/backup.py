@@ -1,15 +1,16 @@
-"""Keep the database safe, and bring it back."""
+"""`fcc backup` and `fcc restore`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from fcc_workers.cli.actor import system_user
 from fcc_workers.cli.output import Json, print_json
 
 app = typer.Typer()
 PANEL = "Upkeep"
-MAX_NAMED = 10
+MAX_NAMED = 10  # Running campaigns that a restore lists by name. The rest are counted.
 
 
 @app.command(rich_help_panel=PANEL)
@@ -17,11 +18,11 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.")], json: Json
     """Write the whole database to one file. Campaigns keep running meanwhile."""
     from fcc_workers.backup.dump import back_up
 
-    count, size = back_up(file), file.stat().st_size
+    campaigns, size = back_up(file), file.stat().st_size
     if json:
-        print_json({"ok": True, "campaigns": count, "bytes": size})
+        print_json({"ok": True, "campaigns": campaigns, "bytes": size})
     else:
-        print(f"Backed up to {file}, in {size:,} bytes. Campaigns: {count:,}.")
+        print(f"Backed up to {file}, in {size:,} bytes. Campaigns: {campaigns:,}.")
 
 
 @app.command(rich_help_panel=PANEL)
@@ -29,11 +30,12 @@ def restore(file: Annotated[Path, typer.Argument(help="From `fcc backup`.")], js
     """Load a backup into an empty database, all or nothing. Its campaigns carry on from there."""
     from fcc_workers.backup import restore
 
-    count, running = restore.restore(file)
+    campaigns, running = restore.restore(file, system_user())
     if json:
-        print_json({"ok": True, "campaigns": count, "running": running})
+        print_json({"ok": True, "campaigns": campaigns, "running": running})
         return
-    print(f"Restored {file}. Campaigns: {count:,}. Repeat any update, pause or stop made since the backup.")
+    print(f"Restored {file}. Campaigns: {campaigns:,}.")
+    print("Repeat any update, pause, stop or change of access made since the backup.")
     if running:
         more = f" and {len(running) - MAX_NAMED:,} more" if running[MAX_NAMED:] else ""
         print(f"Running: {', '.join(running[:MAX_NAMED])}{more}.")

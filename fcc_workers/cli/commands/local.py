@@ -12,15 +12,23 @@ app = typer.Typer()
 
 
 @app.command()
-def demo() -> None:
+def demo(
+    pages: Annotated[
+        bool, typer.Option("--pages", help="Instead, serve the pages on a simulated carrier until Ctrl-C.")
+    ] = False,
+) -> None:
     """Run a short campaign on simulated devices, with throw-away servers."""
     from rich.live import Live
 
-    from fcc_workers.cli.demo_view import View, print_closing_verdict, print_results
+    from fcc_workers.cli.demo_view import View, print_closing_verdict
     from fcc_workers.local import demo
     from fcc_workers.local.supervise import interrupt_once
 
     interrupt_once()
+    if pages:
+        with suppress(KeyboardInterrupt):
+            demo.pages(typer.echo)
+        return
     print(
         f"A week of evenings in miniature: {demo.WINDOWS} windows of {demo.WINDOW_SECONDS} s,"
         f" on {demo.LOCATIONS} simulated devices.\n"
@@ -32,7 +40,6 @@ def demo() -> None:
         with Live(auto_refresh=False) as live:
             view = View(live)
             demo.run(client, view.show, view.tell)
-        print_results()
         print_closing_verdict()
     print("\nEverything is stopped, and its data removed. To keep a system running: FCC_ACS=simulated fcc up")
 

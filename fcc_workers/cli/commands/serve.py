@@ -1,4 +1,4 @@
-"""The HTTP API and the operator's pages."""
+"""`fcc serve`, which runs the HTTP API and the pages."""
 
 import typer
 

@@ -1,86 +1,116 @@
-"""Find what is wrong, and try it again."""
+"""Commands that find what is wrong, and try it again."""
 
-from json import dumps, loads
+from json import dumps
+from typing import Annotated
 
 import typer
 
-from fcc_workers import db
-from fcc_workers.cli.commands.campaigns import cause
-from fcc_workers.cli.output import Json, plain, print_json, print_table
-from fcc_workers.engine import dead_letters, failures, ingest, invariants
+from fcc_models.api.base import NoArguments, Paged
+from fcc_models.api.reports import DeadLettersRequest, Dismiss
+from fcc_workers.cli.actor import system_user
+from fcc_workers.cli.output import (
+    Json,
+    parse_flags,
+    plain,
+    print_answer,
+    print_json,
+    print_json_array,
+    print_table,
+)
+from fcc_workers.services import database, health, reports
+from fcc_workers.services.paging import every_item
 
 app = typer.Typer()
 PANEL = "Upkeep"
+PREVIEW_CHARACTERS = 500  # Of a dead letter in the table. It may be megabytes long.
+
+
+@app.command("problems", rich_help_panel=PANEL)
+def list_problems(as_json: Json = False) -> None:
+    """All that is wrong now, the gravest first."""
+    found = list(every_item(health.list_problems, system_user(), Paged()))
+    if as_json:
+        return print_json(found)
+    return print_table(["Kind", "Problem"], ([each.kind, each.text] for each in found), "Nothing is wrong.")
 
 
 @app.command("failures", rich_help_panel=PANEL)
-def list_failures(json: Json = False) -> None:
+def list_failures(as_json: Json = False) -> None:
     """Campaigns whose transition or command keeps failing, with the stack trace."""
-    with db.transaction() as tx:
-        found = failures.listed(tx)
-    if json:
-        print_json(found)
-    else:
-        told = (
-            f"{f['campaign']}: failed {f['count']} times: {f['message']}\n{f['traceback']}" for f in found
-        )
-        print(plain("\n".join(told)) or "No failures.")
+    found = every_item(health.list_failures, system_user(), Paged())
+    if as_json:
+        return print_json_array(found)
+    lines = (
+        f"{each.campaign}: failed {each.count} times: {each.message}\n{each.traceback}" for each in found
+    )
+    return print(plain("\n".join(lines)) or "No failures.")
 
 
 @app.command(rich_help_panel=PANEL)
-def retry(json: Json = False) -> None:
+def retry(as_json: Json = False) -> None:
     """Have the next tick try the failures again, without their back-off."""
-    with db.transaction() as tx:
-        count = failures.retry(tx, db.now(tx))
-    if json:
-        print_json({"ok": True, "retried": count})
-    else:
-        print(f"Failures that the next tick will try again: {count}.")
+    answer = health.retry(system_user(), NoArguments())
+    print_answer(answer, f"Failures that the next tick will try again: {answer.retried}.", as_json)
 
 
 @app.command("dead-letters", rich_help_panel=PANEL)
-def list_dead_letters(json: Json = False) -> None:
-    """Reports that could not be used, each with the reason."""
-    with db.transaction(long=True) as tx:
-        letters = dead_letters.read(tx)
-    if json:
-        shown = [{"id": str(one.id), "reason": one.reason, "report": one.report} for one in letters]
-        print_json(loads(dumps(shown), parse_constant=str))  # A report may hold NaN, which JSON has not.
-    else:
-        cells = ([one.id, one.reason, dumps(one.report)] for one in letters)
-        print_table(["Id", "Reason", "Report"], cells, "No dead letters.")
+def list_dead_letters(
+    all: Annotated[bool, typer.Option("--all", help="List the dismissed ones too.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Reports that could not be used, each with the reason: the first 100, or with --json every one."""
+    request = DeadLettersRequest(all=all)
+    if as_json:
+        return print_json_array(every_item(reports.list_dead_letters, system_user(), request))
+    found = reports.list_dead_letters(system_user(), request)
+    cells = (
+        [f"{one.id} (dismissed)" if one.dismissed else one.id, one.reason, _preview(one.report)]
+        for one in found.items
+    )
+    print_table(["Id", "Reason", "Report"], cells, "No dead letters.")
+    if found.next:
+        print(f"These are the first {len(found.items)} of {found.total:,}. With --json, all are printed.")
+    return None
+
+
+def _preview(report: object) -> str:
+    whole = dumps(report)
+    return whole if len(whole) <= PREVIEW_CHARACTERS else f"{whole[:PREVIEW_CHARACTERS]}…"
 
 
 @app.command(rich_help_panel=PANEL)
-def replay(json: Json = False) -> None:
+def dismiss(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID", help="From `fcc dead-letters`.")] = None,
+    all: Annotated[bool, typer.Option("--all", help="Dismiss every dead letter.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Stop counting dead letters as a problem. They are kept."""
+    done = reports.dismiss(system_user(), parse_flags(Dismiss, ids=ids or [], all=all))
+    print_answer(done, f"Dismissed {done.dismissed:,}. `fcc dead-letters --all` still lists them.", as_json)
+
+
+@app.command(rich_help_panel=PANEL)
+def replay(as_json: Json = False) -> None:
     """Ingest the dead letters again. Those that are still bad stay."""
-    answer = ingest.replay(f"replay by {cause()}")
-    if json:
-        print_json(answer)
-    else:
-        print("Accepted {accepted}, ignored {ignored}, still dead letters {dead_lettered}.".format(**answer))
+    done = reports.replay(system_user(), NoArguments())
+    print_answer(
+        done,
+        f"Accepted {done.accepted}, ignored {done.ignored}, still dead letters {done.dead_lettered}.",
+        as_json,
+    )
 
 
 @app.command(rich_help_panel=PANEL)
-def check(json: Json = False) -> None:
+def check(as_json: Json = False) -> None:
     """Check the invariants on the live database. Exits 0 only if all hold."""
-    with db.transaction(long=True) as tx:
-        broken = invariants.broken(tx)
-    if json:
-        print_json(
-            {"ok": not broken, "broken": [{"invariant": k, "campaigns": v} for k, v in broken.items()]}
-        )
-    else:
-        told = (f"Broken by {', '.join(names)}: {invariant}." for invariant, names in broken.items())
-        print("\n".join(told) or f"All {len(invariants.INVARIANTS)} invariants hold.")
-    raise typer.Exit(1 if broken else 0)
+    found = database.check(system_user(), NoArguments())
+    lines = (f"Broken by {', '.join(each.campaigns)}: {each.invariant}." for each in found.broken)
+    print_answer(found, "\n".join(lines) or f"All {found.checked} invariants hold.", as_json)
+    raise typer.Exit(0 if found.ok else 1)
 
 
 @app.command(rich_help_panel=PANEL)
-def migrate(json: Json = False) -> None:
+def migrate(as_json: Json = False) -> None:
     """Bring the database's schema up to date. Safe to run twice at once."""
-    db.migrate()
-    if json:
-        print_json({"ok": True})
-    else:
-        print("The schema is up to date.")
+    answer = database.migrate(system_user(), NoArguments())
+    print_answer(answer, "The schema is up to date.", as_json)

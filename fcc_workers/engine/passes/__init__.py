@@ -1,1 +1,1 @@
-"""One file for each tick."""
+"""The work of each periodic tick, one to a file."""

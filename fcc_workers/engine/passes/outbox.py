@@ -1,4 +1,4 @@
-"""Lease the commands that are next for their campaigns, for the bridge to send. Expire those too late."""
+"""Lease each campaign's next command for the bridge to send, or expire it if it is too late to send."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -10,9 +10,9 @@ from sqlalchemy import Connection, any_, bindparam, case, exists, func, select, 
 
 from fcc_models.tables import activations, campaigns, commands, failures, revisions
 from fcc_workers.engine.bulk import IDS, NOW
-from fcc_workers.engine.commands import EXPIRES_AT, IN_FULL, WAITING, finish
+from fcc_workers.engine.commands import EXPIRES_AT, JOINED_COMMANDS, WAITING, expire
 from fcc_workers.engine.failures import may_try
-from fcc_workers.engine.ticks import Outcome, Pass
+from fcc_workers.engine.ticks import Pass, PassResult
 from fcc_workers.settings import settings
 
 MAX_BYTES = 4_000_000  # In one call to the ACS, unless a single command is larger.
@@ -26,7 +26,7 @@ class Due(NamedTuple):
     campaign: str
     size: int
     expired: bool
-    suspect: bool
+    failed_before: bool
 
 
 _other = commands.alias("other")
@@ -59,7 +59,7 @@ _CLAIM = (
         (EXPIRES_AT <= NOW) | _NEVER_ACTIVATED,
         _FAILED_BEFORE,
     )
-    .select_from(IN_FULL)
+    .select_from(JOINED_COMMANDS)
     .where(WAITING, commands.c.due_at <= NOW, NEXT_IN_LINE, may_try(commands.c.campaign_id, "command"))
     .order_by(commands.c.type.desc(), commands.c.due_at)  # STOPs first.
     .limit(bindparam("limit"))
@@ -77,9 +77,9 @@ def claim(tx: Connection, now: datetime, limit: int, only: Sequence[int] | None)
     return {due.campaign_id: due for due in map(Due._make, rows)}
 
 
-def apply(tx: Connection, now: datetime, claimed: Sequence[Due]) -> Outcome:
+def apply(tx: Connection, now: datetime, claimed: Sequence[Due]) -> PassResult:
     if expired := [due.id for due in claimed if due.expired]:
-        finish(tx, now, expired, "expired")
+        expire(tx, expired)
 
     wanted = [due for due in claimed if not due.expired]
     fitting = sum(total <= MAX_BYTES for total in accumulate(due.size for due in wanted))
@@ -88,13 +88,12 @@ def apply(tx: Connection, now: datetime, claimed: Sequence[Due]) -> Outcome:
         until = now + timedelta(seconds=settings().command_lease_seconds)
         tx.execute(_LEASE, {"ids": [due.id for due in leased], "token": lease, "until": until})
 
-    # Commands that have failed alone travel apart, so that they cannot fail a healthy batch again.
-    parts = (
-        [[d.id, d.type, d.campaign] for d in leased if d.suspect == suspect] for suspect in (False, True)
-    )
-    return Outcome(
+    # Commands that have failed before go in a message of their own, so that they cannot fail the others.
+    fresh = [[due.id, due.type, due.campaign] for due in leased if not due.failed_before]
+    retried = [[due.id, due.type, due.campaign] for due in leased if due.failed_before]
+    return PassResult(
         {"leased": len(leased), "expired": len(expired)},
-        for_the_bridge=[{"lease": lease, "commands": part} for part in parts if part],
+        bridge_messages=[{"lease": lease, "commands": part} for part in (fresh, retried) if part],
         more=bool(expired) or len(leased) < len(wanted),
     )
 

@@ -1,4 +1,4 @@
-"""Forget finished work once it is old. Results, revisions, history and dead letters are never touched."""
+"""Delete finished work once it is old. Results, revisions, history and dead letters are never touched."""
 
 from datetime import datetime, timedelta
 
@@ -12,20 +12,20 @@ _other = commands.alias("other")
 
 
 def prune(tx: Connection, now: datetime, limit: int) -> dict[str, int]:
-    """Up to `limit` rows of each table. No campaign is locked for this, and none can be to blame."""
+    """Delete up to `limit` old rows from each table, and return the counts. This locks no campaign."""
     before = now - timedelta(days=settings().retention_days)
-    # A STOP's fate depends on that of its ACTIVATE, however old: both stay until nothing is left to do.
+    # Whether a STOP is sent depends on its ACTIVATE's outcome, so both stay while any command is waiting.
     over = exists().where(activations.c.id == commands.c.activation_id, activations.c.finished_at < before)
     none_waiting = ~exists().where(_other.c.campaign_id == commands.c.campaign_id, _other.c.done_at.is_(None))
     done = _oldest(commands, commands.c.done_at, before, limit, over, none_waiting)
-    theirs = tx.scalars(done.returning(commands.c.activation_id)).all()
+    activation_ids = tx.scalars(done.returning(commands.c.activation_id)).all()
 
     # The prober remembers an activation to ignore a repeat of its commands. None can come now.
     probed = probed_activations.c
     closed = probed.due_at.is_(None) & ~exists().where(probes.c.activation_id == probed.id)
-    forget = delete(probed_activations).where(any_of(probed.id, theirs), closed)
+    forget = delete(probed_activations).where(any_of(probed.id, activation_ids), closed)
     return {
-        "commands": len(theirs),
+        "commands": len(activation_ids),
         "probed_activations": tx.execute(forget).rowcount,
         "requests": tx.execute(_oldest(requests, requests.c.created_at, before, limit)).rowcount,
         "alerts": tx.execute(_oldest(alerts, alerts.c.created_at, before, limit)).rowcount,

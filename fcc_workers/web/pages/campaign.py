@@ -3,64 +3,53 @@
 Its name travels in the query, because `.` and `..` are names too, and no path can hold those.
 """
 
-from typing import Literal
-from urllib.parse import urlencode
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from sqlalchemy import select
 
-from fcc_models.tables import commands
-from fcc_workers import db
-from fcc_workers.engine import requests, status
-from fcc_workers.filing.coverage import coverage
-from fcc_workers.filing.scope import read_revisions
-from fcc_workers.health.liveness import redis_reason
-from fcc_workers.health.problems import problems
-from fcc_workers.web.api import call
-from fcc_workers.web.pages.render import CAUSE, render, tell
-from fcc_workers.web.pages.tonight import tonight
+from fcc_models.api.base import named
+from fcc_models.api.campaigns import Moved
+from fcc_models.machines.campaign import State
+from fcc_models.refusal import RememberedRefusal
+from fcc_models.words import in_words
+from fcc_workers.services import campaigns, dashboard, status
+from fcc_workers.services.service import Service
+from fcc_workers.web.access import Form
+from fcc_workers.web.calls import call
+from fcc_workers.web.pages.render import render, tell, url
 
-LATEST = 100  # Commands, and rows of history.
-_DONE = {"activate": "Activated.", "pause": "Paused.", "stop": "Stopped."}
+# For each button: its service, what is said once it is done, and the state that it leads to.
+_VERBS: dict[str, tuple[Service[Any, [], Moved], str, State]] = {
+    "activate": (campaigns.activate, "Activated.", State.RUNNING),
+    "pause": (campaigns.pause, "Paused.", State.PAUSED),
+    "stop": (campaigns.stop, "Stopped.", State.NOT_ACTIVE),
+}
 
 router = APIRouter(prefix="/campaign")
 
 
 @router.get("")
 def campaign(request: Request, name: str) -> Response:
-    redis_down = redis_reason()
-    with db.transaction() as tx:
-        now, found = db.now(tx), status.find(tx, name)
-        coverages = coverage(tx, now, name)
-        sent = select(commands).where(commands.c.campaign_id == found.id).order_by(commands.c.seq.desc())
-        return render(
-            request,
-            "campaign",
-            campaign=found,
-            terms=read_revisions(tx, found.id)[-1].terms,
-            outlook=status.outlook(tx, name),
-            offered=requests.offered(found.state),
-            redis_down=redis_down,
-            problems=problems(tx, now, coverages, name),
-            coverage=coverages.get(name),
-            tonight=tonight(tx, found, coverages.get(name), now),
-            activations=status.status(tx, name)["activations"][::-1],
-            commands=tx.execute(sent.limit(LATEST)).all(),
-            history=status.transitions(tx, found.id, LATEST)[::-1],
-            latest=LATEST,
-        )
+    details = dashboard.campaign_details(request.state.actor, named(name))
+    return render(request, "campaign", **vars(details), latest=dashboard.LATEST)
 
 
 @router.get("/stop")
 def ask_before_stopping(request: Request, name: str) -> Response:
-    with db.transaction() as tx:
-        offered = requests.offered(status.find(tx, name).state)
-        return render(request, "stop", name=name, outlook=status.outlook(tx, name), offered=offered)
+    campaigns.stop.authorize(request.state.actor)
+    return render(request, "stop", summary=status.summary(request.state.actor, named(name)))
 
 
-@router.post("/{verb}")
-def steer(request: Request, verb: Literal["activate", "pause", "stop"], name: str) -> Response:
-    answer = call(request, verb, {"campaign": name}, CAUSE)
-    sent = " A command is on its way to the ACS." if answer.get("command_published") else ""
-    words = _DONE[verb] + sent if answer["ok"] else f"Refused: {answer['message']}."
-    return tell(request, f"/campaign?{urlencode({'name': name})}", words, ok=answer["ok"])
+@router.post("/activate")
+@router.post("/pause")
+@router.post("/stop")
+def steer(request: Request, name: str, form: Form) -> Response:
+    service, done, leads_to = _VERBS[request.url.path.rpartition("/")[2]]
+    back = url("/campaign", name=name)
+    try:
+        call(request, service, {"campaign": name, "reason": form.get("reason", "").strip() or None})
+    except RememberedRefusal as refusal:  # The campaign itself refused, so it has a page to say so on.
+        if refusal.state != leads_to:  # Otherwise a second click, or a colleague, got there first.
+            return tell(request, back, f"Refused: {refusal.message}.", ok=False)
+        return tell(request, back, f"It is {in_words(refusal.state).lower()} already.")
+    return tell(request, back, done)

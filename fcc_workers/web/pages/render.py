@@ -1,27 +1,60 @@
 """Templates, in which all text is escaped, and what they share."""
 
-from datetime import UTC, datetime
-from typing import Annotated
+from datetime import datetime
+from decimal import ROUND_DOWN, Decimal
+from functools import partial
+from importlib import import_module
+from typing import Annotated, Any
+from urllib.parse import urlencode
 
 from fastapi import Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from fcc_models.fields import storable, zone
+from fcc_models.words import in_words
+from fcc_workers.reporting import year
+from fcc_workers.reporting.tables import UNITS
 from fcc_workers.settings import settings
+from fcc_workers.web import session
+from fcc_workers.web.pages.hints import for_pages
 
-CAUSE = "pages"
 Page = Annotated[int, Query(ge=1, le=1_000_000)]
 
 
+def local(instant: datetime, timezone: str) -> datetime:
+    return instant.astimezone(zone(timezone))
+
+
 def when(instant: datetime | str | None, timezone: str = "UTC", day: str = "%a %Y-%m-%d ") -> str:
-    """Without the seconds, on a whole minute."""
+    """Write an instant in a time zone, leaving out the seconds where they are zero."""
     if not instant:
         return ""
-    local = (datetime.fromisoformat(instant) if isinstance(instant, str) else instant).astimezone(
-        zone(timezone)
-    )
-    return local.strftime(f"{day}%H:%M:%S %Z").replace(":00 ", " ")
+    parsed = datetime.fromisoformat(instant) if isinstance(instant, str) else instant
+    return local(parsed, timezone).strftime(f"{day}%H:%M:%S %Z").replace(":00 ", " ")
+
+
+def rounded_down(figure: float) -> str:
+    """Write two decimals, so that a speed just short of its threshold does not seem to have reached it."""
+    return f"{Decimal(str(figure)).quantize(Decimal('0.01'), ROUND_DOWN):,}"
+
+
+def tier(of: Any) -> str:
+    """Write the tier of anything that has a download and an upload speed, as in "25/3 Mbit/s"."""
+    return f"{of.download_mbps:g}/{of.upload_mbps:g} Mbit/s"
+
+
+def url(path: str, /, **query: object) -> str:
+    """Make an address. A list repeats its key, and a value that is None or empty is left out."""
+    given = {key: value for key, value in query.items() if value not in (None, "")}
+    return f"{path}?{urlencode(given, doseq=True)}".removesuffix("?")
+
+
+def may(request: Request, service: str) -> bool:
+    """Whether the user's role may call a service, which is named with its module, as in `campaigns.stop`."""
+    module, _, name = service.partition(".")
+    roles = getattr(import_module(f"fcc_workers.services.{module}"), name).roles
+    return bool(request.state.actor) and request.state.actor.role in roles
 
 
 def flower_url(request: Request) -> str:
@@ -30,23 +63,43 @@ def flower_url(request: Request) -> str:
 
 
 _TEMPLATES = Environment(
-    loader=ChoiceLoader([PackageLoader("fcc_workers.web"), PackageLoader("fcc_workers.filing")]),
+    loader=ChoiceLoader([PackageLoader("fcc_workers.web"), PackageLoader("fcc_workers.reporting")]),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
     finalize=lambda value: "" if value is None else value,
 )
-_TEMPLATES.filters |= {"when": when, "number": "{:,}".format}
-_TEMPLATES.globals |= {"flower_url": flower_url, "utc": UTC}
+_TEMPLATES.filters |= {"when": when, "number": "{:,}".format, "in_words": in_words, "tier": tier}
+_TEMPLATES.filters |= {"rounded_down": rounded_down, "standing": year.standing, "marks": year.marks}
+_TEMPLATES.filters |= {"for_pages": for_pages, "local": local}
+_TEMPLATES.globals |= {
+    "flower_url": flower_url,
+    "form_secret": session.form_secret,
+    "url": url,
+    "units": UNITS,
+}
 
 
 def render(request: Request, template: str, status: int = 200, **values: object) -> Response:
-    page = _TEMPLATES.get_template(f"{template}.html").render(request=request, status=status, **values)
-    return HTMLResponse(storable(page), status)
+    notice = session.read_notice(request)
+    page = _TEMPLATES.get_template(f"{template}.html").render(
+        request=request,
+        actor=request.state.actor,
+        may=partial(may, request),
+        notice=notice,
+        simulating=settings().acs == "simulated",
+        status=status,
+        **values,
+    )
+    response = HTMLResponse(storable(page), status)
+    if notice:
+        response.delete_cookie(session.NOTICE_COOKIE)
+    return response
 
 
 def tell(request: Request, url: str, text: str, *, ok: bool = True) -> Response:
-    """After a button: on to a page that says this once, so that reloading it repeats nothing."""
-    request.session["told"] = {"text": text, "ok": ok}
-    return RedirectResponse(url, 303)
+    """Redirect to a page that shows this message once, so that reloading it does not repeat the action."""
+    response = RedirectResponse(url, 303)
+    session.leave_notice(request, response, session.Notice(text, ok))
+    return response

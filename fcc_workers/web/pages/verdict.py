@@ -1,34 +1,87 @@
-"""The verdict so far, with its plots. It reads a whole quarter, so the campaign's page loads it later."""
+"""The verdict of any quarter, week or year: of one campaign, of several pooled, or of a study area."""
 
+from datetime import timedelta
 from functools import lru_cache
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
-from fcc_models.reports import Kind
-from fcc_workers import db
-from fcc_workers.engine import status
-from fcc_workers.filing import wording
-from fcc_workers.filing.plots import plots
-from fcc_workers.filing.verdict import Verdict, snapshot, verdict
+from fcc_models.actor import Actor
+from fcc_models.api.base import named
+from fcc_models.api.standing import YearResponse
+from fcc_models.api.verdicts import ExplainRequest, VerdictRequest, VerdictResponse
+from fcc_models.quarter import Quarter
+from fcc_models.refusal import Refusal, parse
+from fcc_workers.services import verdicts
+from fcc_workers.web.calls import STATUS
+from fcc_workers.web.pages.form import filled
 from fcc_workers.web.pages.render import render
 
-KEPT_SECONDS = 30
+Selected = dict[str, list[str] | str | None]  # The query that names campaigns, or a study area.
 
 router = APIRouter()
 
 
+@router.get("/verdict")
+def period(
+    request: Request,
+    name: Annotated[list[str] | None, Query()] = None,
+    study_area: str = "",
+    quarter: str = "",
+    week: str = "",
+    year: str = "",
+    all: bool = False,
+) -> Response:
+    actor, selected = request.state.actor, {"name": name, "study_area": study_area}
+    given = {"campaigns": name, "study_area": study_area, "quarter": quarter, "week": week, "year": year}
+    asked = parse(VerdictRequest, filled(given), from_text=True)
+    try:
+        if asked.year:
+            years = verdicts.explain_year(actor, asked)
+            wider = _wider(selected, years[0].verdict)
+            return render(request, "year", found=years, selected=selected, wider=wider)
+        explain = ExplainRequest(**asked.model_dump(exclude={"year"}), all=all, plots=True)
+        found = verdicts.explain_with_grid(actor, explain)
+    except Refusal as refusal:
+        if refusal.error != "invalid":
+            raise
+        # The period is mistyped or empty, so the page offers another.
+        return render(request, "no_verdict", STATUS["invalid"], message=refusal.message, selected=selected)
+    return _show(request, found, selected, brief=False)
+
+
 @router.get("/campaign/verdict")
-def so_far(request: Request, name: str) -> Response:
-    with db.transaction() as tx:
-        campaign = status.find(tx, name)
-        judged_by = campaign.state, campaign.revision, db.now(tx).timestamp() // KEPT_SECONDS
-    found, drawn = judged(name, judged_by)
-    return render(request, "verdict", verdict=found, plots=drawn, wording=wording)
+def so_far(request: Request, name: str, all: bool = False, brief: bool = False) -> Response:
+    """Show a campaign's latest quarter. That is slow, so its own page loads the `brief` form separately."""
+    actor = request.state.actor
+    found = judged(actor, name, all, verdicts.freshness(actor, named(name)))
+    return _show(request, found, {"name": [name], "study_area": ""}, brief=brief)
 
 
 @lru_cache(maxsize=16)
-def judged(name: str, _until_this_changes: object) -> tuple[Verdict, dict[Kind, str]]:
-    """Kept for a while, because every open page asks again and again."""
-    with snapshot() as tx:
-        found = verdict(tx, [name])
-        return found, plots(tx, found.scopes[0])
+def judged(actor: Actor, name: str, whole: bool, _freshness: object) -> list[verdicts.WithGrid]:
+    """Explain a campaign's verdict, and keep it while it is fresh, because every open page keeps asking."""
+    return verdicts.explain_with_grid(actor, ExplainRequest(campaigns=[name], all=whole, plots=True))
+
+
+def _show(request: Request, found: list[verdicts.WithGrid], selected: Selected, *, brief: bool) -> Response:
+    first = found[0].explained.verdict
+    wider = _wider(selected, first)
+    neighbours = _neighbours(Quarter.parse(first.quarter)) if wider["study_area"] else []
+    return render(
+        request, "verdict", found=found, selected=selected, wider=wider, neighbours=neighbours, brief=brief
+    )
+
+
+def _wider(selected: Selected, verdict: VerdictResponse | YearResponse) -> Selected:
+    """Choose where to look for another period.
+
+    Other campaigns usually measure it, and only the study area finds those. A practice run is no part of it.
+    """
+    if verdict.study_area and not verdict.practice:
+        return {"name": None, "study_area": verdict.study_area}
+    return selected
+
+
+def _neighbours(quarter: Quarter) -> list[str]:
+    return [str(Quarter.of(quarter.first_day - timedelta(days=1))), str(quarter.following)]

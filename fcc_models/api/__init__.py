@@ -1,0 +1,1 @@
+"""The services' requests and responses. They are the JSON of the CLI, the tasks and HTTP alike."""

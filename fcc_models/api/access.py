@@ -1,0 +1,76 @@
+"""Users, tokens and the audit trail."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, SecretStr
+
+from fcc_models.actor import RESERVED_NAMES, Role
+from fcc_models.api.base import Ok, Paged, Response
+from fcc_models.fields import Id, Strict
+
+MIN_PASSWORD, MAX_PASSWORD = 8, 256
+
+
+def _not_reserved(name: str) -> str:
+    if name in RESERVED_NAMES:
+        raise ValueError(f"the audit trail uses the name {name} already")
+    return name
+
+
+def _fit_password(password: SecretStr) -> SecretStr:
+    text = password.get_secret_value()
+    if not MIN_PASSWORD <= len(text) <= MAX_PASSWORD or not text.isprintable():
+        raise ValueError(f"must be {MIN_PASSWORD} to {MAX_PASSWORD} printable characters")
+    return password
+
+
+Password = Annotated[SecretStr, Field(strict=False), AfterValidator(_fit_password)]
+
+
+class AccountName(Strict):
+    """A request about one user or token."""
+
+    name: Id
+
+
+class NewToken(Strict):
+    name: Annotated[Id, AfterValidator(_not_reserved)]
+    role: Annotated[Role, Field(strict=False)]
+
+
+class NewUser(NewToken):
+    password: Password
+
+
+class NewPassword(AccountName):
+    password: Password
+
+
+class IssuedToken(Ok):
+    token: str
+    """Shown this once. Only its hash is stored."""
+
+
+class Account(Response):
+    name: str
+    role: Role
+    created_at: datetime
+
+
+class AuditQuery(Paged):
+    campaign: Id | None = None
+    newest_first: bool = False
+
+
+class AuditEntry(Response):
+    at: datetime
+    actor: str
+    front: str
+    action: str
+    campaign: str | None
+    reason: str | None
+    outcome: str
+    """`ok`, or the `error` of the refusal."""
+    detail: dict[str, Any]
+    """The request's other arguments, and a refusal's `message`."""

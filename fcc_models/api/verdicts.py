@@ -1,0 +1,243 @@
+"""A quarter's verdict. docs/rules.md says how each figure is worked out."""
+
+from datetime import date
+from typing import Annotated, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from fcc_models.api.base import IsoInstant, Response
+from fcc_models.fields import Day, Id, Strict
+from fcc_models.profiles import Cadence, Profile, Rules
+from fcc_models.quarter import Period, Quarter
+from fcc_models.refusal import Refusal
+from fcc_models.verdict import Outcome, Outlook
+
+YearNumber = Annotated[int, Field(ge=1971, le=8998)]
+
+
+class Selection(Strict):
+    """Campaigns by name, or a study area."""
+
+    campaigns: list[str] = Field(default_factory=list, max_length=10_000)
+    """Exactly these are pooled."""
+    study_area: Id | None = None
+    """In place of names: each of its obligations, with its campaigns that have windows or results."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if bool(self.campaigns) == bool(self.study_area):
+            raise ValueError("give either campaigns' names or a study area")
+        return self
+
+
+class PeriodSelection(Selection):
+    quarter: Annotated[str, Field(max_length=50)] | None = None
+    """Such as 2027Q1. By default, the latest with results."""
+    week: Day | None = None
+    """The first of seven days, to take only those of their quarter, as for a retest."""
+
+    @property
+    def period(self) -> Period | None:
+        """The quarter or week that was asked for, if any was."""
+        quarter = Quarter.parse(self.quarter) if self.quarter else None
+        if not self.week:
+            return Period(quarter) if quarter else None
+        if quarter and quarter != Quarter.of(self.week):
+            raise Refusal("invalid", f"week: {self.week} is not in {quarter}")
+        return Period(Quarter.of(self.week), self.week)
+
+
+class VerdictRequest(PeriodSelection):
+    year: YearNumber | None = None
+    """Judge this year, on all its quarters' tests together."""
+
+    @model_validator(mode="after")
+    def _one_period(self) -> Self:
+        if self.year and (self.quarter or self.week):
+            raise ValueError("give a year, or a quarter or week, but not both")
+        return self
+
+
+class ExplainRequest(PeriodSelection):
+    all: bool = False
+    """Whether to give every row of the lists that are otherwise cut."""
+    plots: bool = False
+    html: bool = False
+    """Whether to make the report: one page that needs no network."""
+
+
+class Grade(Response):
+    compliance: float | None
+    level: str | None
+    withheld_percent: int | float | None
+
+
+class Figures(Response):
+    """The tests and slots of one kind."""
+
+    tests: int
+    passed: int
+    expected: int
+    lost: int
+    to_come: int
+    missing: int
+    excused: int
+    counted: int
+    """Results. A ping is one result, however many packets it sends."""
+    not_counted: dict[str, int]
+    above_advertised: int
+    too_short: int
+    mean: float | None
+    """In Mbit/s or milliseconds."""
+
+
+class WorstCase(Response):
+    compliance: float | None
+    can_still_fail: int
+
+
+class Standard(Figures):
+    compliance: float | None
+    can_still_fail: int
+    out_of_reach: bool
+    worst_case: WorstCase
+
+
+class LocationFigures(Response):
+    campaign: str
+    location_id: str
+    evenings: int | None
+    """The whole evenings that it is in the sample for, together with any location that it replaces."""
+    replaces: str | None
+    download: Figures
+    upload: Figures
+    latency: Figures
+
+
+class MissingSlots(Response):
+    campaign: str
+    location_id: str
+    evening: date
+    download: int
+    upload: int
+    latency: int
+
+
+class LostSlots(MissingSlots):
+    cause: str
+
+
+class JudgedBy(Response):
+    """The revision whose tier and rules judged a campaign's quarter."""
+
+    campaign: str
+    revision: int
+    profile: Profile
+    timezone: str
+    download_mbps: float
+    upload_mbps: float
+    rules: Rules
+    cadence: Cadence
+
+
+class Override(Response):
+    """A rule or a part of the cadence that differs from the profile's."""
+
+    campaign: str
+    key: str
+    value: JsonValue
+    profile_value: JsonValue
+
+
+class Change(Response):
+    """A tier or rule that changed between two revisions. The new value judges the whole quarter."""
+
+    campaign: str
+    key: str
+    was: JsonValue
+    value: JsonValue
+    revision: int
+    at: IsoInstant
+
+
+class Correction(Response):
+    """A revision that was made to apply to this quarter, by `fcc update --correct`."""
+
+    campaign: str
+    revision: int
+    at: IsoInstant
+
+
+class OtherQuarter(Response):
+    quarter: str
+    has_results: bool
+    """If not, it has scheduled windows."""
+
+
+class VerdictResponse(Grade):
+    campaign: str
+    campaigns: list[str]
+    quarter: str
+    week: date | None
+    """The first day, if only one week of the quarter was judged."""
+    study_area: str | None
+    """Of the campaigns' latest revisions, if they all have the same."""
+    archived: bool
+    simulated: bool
+    practice: bool
+    rehearsal: bool
+    inferred: bool
+    """Whether the week was guessed from an archive's results, for lack of a schedule."""
+    outlook: Outlook | None
+    outcome: Outcome
+    complete: bool
+    evenings: int | None
+    lacks: list[str]
+    worst_case: Grade
+    download: Standard
+    upload: Standard
+    latency: Standard
+    locations: list[LocationFigures]
+    missing_slots: list[MissingSlots]
+    lost_slots: list[LostSlots]
+    """For each location, evening and cause."""
+    causes: dict[str, int]
+    """How many slots were lost for each cause, the commonest first."""
+    held_twice: int
+    """Results that two of the pooled campaigns hold. They count once."""
+    complete_weeks: list[date]
+    """If the quarter is incomplete, the first days of the weeks in it that are complete."""
+    judged_by: list[JudgedBy]
+    overrides: list[Override]
+    changes: list[Change]
+    corrections: list[Correction]
+    other_quarters: list[OtherQuarter]
+    warnings: list[str]
+
+
+class Table(Response):
+    title: str
+    headers: list[str]
+    rows: list[list[str]]
+    cut: bool = False
+    """Whether rows were left out, which `all` would give."""
+
+
+class Explanation(Response):
+    """A verdict with its words, for a terminal or a page. The words are not public, and may change."""
+
+    verdict: VerdictResponse
+    title: str
+    as_of: IsoInstant
+    timezone: str
+    has_results: bool
+    marks: list[str]
+    """What a reader must know before any figure."""
+    headline: str
+    findings: list[str]
+    tables: list[Table]
+    """The standards come first."""
+    remarks: list[str]
+    plots: dict[str, str]
+    """If asked for: each plot's title, and its HTML."""
+    html: str | None

@@ -1,0 +1,98 @@
+"""What a definition becomes as a new revision, and the checks that only new revisions have to pass."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+from fcc_models.definition import AnyDefinition, CampaignConfig
+from fcc_models.refusal import Refusal
+from fcc_models.schedule import DEFAULT_OPENING_HOUR
+
+Stored = dict[str, Any]  # A definition as the JSON that a revision holds.
+_CORRECTABLE_IN_AN_ARCHIVE = ("advertised_download_mbps", "advertised_upload_mbps", "replaces")
+
+
+def config_of(stored: Stored) -> CampaignConfig:
+    """Read a stored definition without its targets and locations."""
+    return CampaignConfig.model_validate(
+        {k: v for k, v in stored.items() if k not in ("targets", "locations")}
+    )
+
+
+def next_revision(given: Stored, config: CampaignConfig, latest: Stored | None) -> Stored:
+    """Return what to store for a definition, which is given as JSON and as a model.
+
+    A definition that equals the latest revision as it stands is unchanged, whatever its evening hours.
+    """
+    if given == latest:
+        return given
+    return given | config.with_evening_windows().model_dump(
+        mode="json", exclude_none=True, include={"schedule", "cadence"}
+    )
+
+
+def revised_archive(given: AnyDefinition, latest: Stored) -> Stored:
+    """Return an archive's definition after an update. Its results decide its locations and subscribers."""
+    listed = {location.location_id: location for location in given.locations}
+    locations = []
+    for location in latest["locations"]:
+        if restated := listed.pop(location["location_id"], None):
+            values = {key: getattr(restated, key) for key in _CORRECTABLE_IN_AN_ARCHIVE}
+            location = location | {k: value for k, value in values.items() if value != location.get(k)}
+        locations.append(location)
+    locations += [location.model_dump(exclude={"device"}) for location in listed.values()]
+    return {key: value for key, value in given.stored().items() if key != "targets"} | {
+        "locations": locations
+    }
+
+
+def check_evening_hours(config: CampaignConfig) -> None:
+    start, end = config.rules.evening_from_hour, config.rules.evening_until_hour
+    if end <= start:
+        cause = f"the evening must end after it starts, not run from {start} to {end}. Midnight is 24"
+        raise Refusal("invalid", f"{config.name}: rules.evening_until_hour: {cause}")
+    if config.schedule and config.schedule.opening_hour not in (None, start):
+        cause = f"must equal rules.evening_from_hour, {start}. Leave it out, and it follows the rules"
+        raise Refusal("invalid", f"{config.name}: schedule.opening_hour: {cause}")
+
+
+def check_replacements(name: str, locations: Sequence[Mapping[str, Any]], former: Collection[str]) -> None:
+    """Refuse a `replaces` that makes no sense. `former` holds the locations that may have been replaced."""
+    listed = {location["location_id"] for location in locations}
+    successors: dict[str, str] = {}
+    for location in locations:
+        new, old = location["location_id"], location.get("replaces")
+        if old is None:
+            continue
+        if old == new:
+            cause = "which is itself"
+        elif old in successors:
+            cause = f"and so does {successors[old]!r}: only one can take its place"
+        elif old not in former and old in listed:
+            cause = "which is still in the sample: remove that one"
+        elif old not in former:
+            cause = "which this campaign never had: correct the id, or leave `replaces` empty"
+        else:
+            successors[old] = new
+            continue
+        raise Refusal("invalid", f"{name}: location {new!r} replaces {old!r}, {cause}")
+    for location_id in successors.keys() - successors.values():  # Each chain's start. A circle has none.
+        while location_id in successors:
+            location_id = successors.pop(location_id)
+    if successors:
+        raise Refusal(
+            "invalid", f"{name}: location {min(successors)!r} replaces one that in turn replaces it"
+        )
+
+
+def window_warnings(config: CampaignConfig) -> Iterator[str]:
+    """Say where a stored revision's `week_of` windows are not its rules' evening hours."""
+    schedule, rules = config.schedule, config.rules
+    if not (schedule and schedule.week_of):
+        return
+    evening = f"the rules' evening is from {rules.evening_from_hour}:00 to {rules.evening_until_hour}:00"
+    if schedule.opening_hour is None and rules.evening_from_hour != DEFAULT_OPENING_HOUR:
+        remedy = f"To move them, update it with opening_hour = {rules.evening_from_hour} under [schedule]."
+        yield f"{config.name}: its windows open at {DEFAULT_OPENING_HOUR}:00, but {evening}. {remedy}"
+    elif (seconds := config.cadence.window_seconds) != rules.evening_seconds:
+        remedy = f"For a test week, set cadence.window_seconds to {rules.evening_seconds}."
+        yield f"{config.name}: its windows last {seconds:,} seconds, but {evening}. {remedy}"

@@ -1,0 +1,103 @@
+"""What to set on a device to start or stop a ping or a TR-143 speed test."""
+
+import json
+import math
+
+from fcc_models.reports import Kind
+from fcc_workers.acs.genieacs.datamodels import TARGET, ways_to_count
+from fcc_workers.acs.genieacs.nbi import Document
+from fcc_workers.acs.genieacs.parameters import Router
+from fcc_workers.acs.genieacs.quirks import quirks_of
+from fcc_workers.acs.genieacs.tasks import ScriptCall
+from fcc_workers.acs.genieacs.wan import find_wan
+from fcc_workers.prober.gateway import Diagnostic
+
+# The most that a test moves over all its connections. Devices count it in 32 bits, headers included.
+MAX_BYTES = 3_000_000_000
+# The least that a test by time is offered. The clock should end it, and this lasts 15 s at 1 Gbit/s.
+TIMED_BYTES = 2_000_000_000
+MAX_TIMED_SECONDS = 999  # The range of TimeBasedTestDuration.
+CONNECTIONS = 8
+ASSUMED_MAX_CONNECTIONS = 3  # For a device that states no maximum. No known device states a lower one.
+
+# Inputs that keep whatever value the last test left, which may have been someone else's.
+COMMON_INPUTS = {"Interface": "", "ProtocolVersion": "Any", "DSCP": 0}
+PING_INPUTS = {"DataBlockSize": 56}
+SPEED_INPUTS = {
+    "EthernetPriority": 0,
+    "TimeBasedTestMeasurementInterval": 0,
+    "TimeBasedTestMeasurementOffset": 0,
+    "EnablePerConnectionResults": False,
+}
+
+
+def start_call(router: Router, diagnostic: Diagnostic) -> ScriptCall:
+    """Make the call of scripts/start.js, which fits the plan to the parameters that it finds on the device.
+
+    It must be able to set the `required` inputs, and sets those of the `optional` ones that exist. It also
+    has the `identity` read, so that the result can be looked up in the table of models.
+    """
+    kind = diagnostic.kind
+    target = diagnostic.target if kind == "latency" else numbered_url(diagnostic.target, diagnostic.number)
+    plan = {
+        "identity": router.data_model.identity,
+        "required": required_inputs(router, kind, target, diagnostic.seconds),
+        "optional": COMMON_INPUTS | (PING_INPUTS if kind == "latency" else SPEED_INPUTS),
+        "speed": None if kind == "latency" else _speed_plan(router, diagnostic),
+    }
+    return ["fcc_start", router.data_model.objects[kind], diagnostic.number, json.dumps(plan)]
+
+
+def required_inputs(router: Router, kind: Kind, target: str = "", seconds: float = 0) -> Document:
+    """Give the inputs without which this device cannot run the test. Preflight needs only their names."""
+    inputs: Document = {TARGET[kind]: target}
+    if kind == "latency":
+        inputs |= {"NumberOfRepetitions": 1, "Timeout": math.ceil(seconds * 1000)}
+    if kind == "upload":
+        inputs["TestFileLength"] = "{bytes}"
+    if interface := interface_for(router):
+        inputs["Interface"] = interface
+    return inputs
+
+
+def _speed_plan(router: Router, diagnostic: Diagnostic) -> Document:
+    """Give the figures for a test by time and for one by size. The sizes are sums over all connections."""
+    size = min(math.ceil(diagnostic.mbps * 1_000_000 / 8 * diagnostic.seconds), MAX_BYTES)
+    # One slow result must not let the next test run so long that its count wraps at the line's full speed.
+    seconds_to_limit = MAX_BYTES * 8 / (max(diagnostic.mbps, diagnostic.sold_mbps) * 1_000_000)
+    configured = quirks_of(router).connections
+    spellings = "DiagnosticMaxConnections", "DiagnosticsMaxConnections"
+    return {
+        "ways_to_count": ways_to_count(diagnostic.kind),
+        "sizable": diagnostic.kind == "upload" or "{bytes}" in diagnostic.target,
+        "sized_bytes": size,
+        "timed_bytes": max(size, TIMED_BYTES),
+        # The time keeps to the limit too, for a file whose size we do not choose.
+        "seconds": math.ceil(min(diagnostic.seconds, MAX_TIMED_SECONDS, seconds_to_limit)),
+        "connections": configured or CONNECTIONS,
+        "maximums": router.data_model.capability(diagnostic.kind, *spellings),
+        "assumed_maximum": configured or ASSUMED_MAX_CONNECTIONS,
+    }
+
+
+def stop_call(router: Router, diagnostic: Diagnostic) -> ScriptCall:
+    """Make the call of scripts/stop.js, which sets one input to a value that no start uses."""
+    path = router.data_model.objects[diagnostic.kind]
+    if diagnostic.kind == "latency":
+        return ["fcc_stop", diagnostic.number, f"{path}.NumberOfRepetitions", 2]
+    server = "/".join(diagnostic.target.split("/")[:3])
+    return ["fcc_stop", diagnostic.number, f"{path}.{TARGET[diagnostic.kind]}", f"{server}/stopped"]
+
+
+def numbered_url(url: str, number: int) -> str:
+    """Add a test's number to an HTTP URL. A new URL frees a device that is stuck, and no cache has it."""
+    if url.startswith("ftp:"):
+        return url
+    address, hash_sign, fragment = url.partition("#")
+    return f"{address}{'&' if '?' in address else '?'}fcc={number}{hash_sign}{fragment}"
+
+
+def interface_for(router: Router) -> str | None:
+    """Return the value for a test's Interface, or None if the model needs its WAN named and none is known."""
+    interface = quirks_of(router).interface
+    return find_wan(router).interface if interface == "wan" else interface

@@ -1,0 +1,91 @@
+"""The table of router models: what must be known of a model because the device itself does not say it."""
+
+import re
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, ValidationError, model_validator
+
+from fcc_models.fields import INTERFACE_PATTERN, Mbps, Strict
+from fcc_models.refusal import describe
+from fcc_workers.acs.genieacs.parameters import Router
+from fcc_workers.settings import CounterPath, SettingError, settings
+
+BUILT_IN = Path(__file__).with_name("quirks.toml")
+
+
+class Quirks(Strict):
+    """How to treat a model. The defaults are right for a device that follows the standard."""
+
+    wan_counter: CounterPath | None = None  # The received-bytes counter, in place of the one that is found.
+    # The interface to test over: a path, "wan" for the WAN that is found, or "" to let the device route.
+    interface: Annotated[str, Field(pattern=INTERFACE_PATTERN)] = ""
+    connections: Annotated[int, Field(ge=1, le=32)] | None = None  # Never more than the device's own maximum.
+    ping_unit: Literal["ms", "us"] = "ms"  # Of AverageResponseTime.
+    limit_mbps: Mbps | None = None  # The most that the router's own processor can test.
+
+
+class Entry(Quirks):
+    """One row of the table. It applies to a device that fits all four patterns, in any letter case."""
+
+    manufacturer: str = "*"
+    model: str = "*"  # Its ModelName or its ProductClass.
+    hardware: str = "*"
+    firmware: str = "*"
+    source: str = ""
+
+    def applies_to(self, router: Router) -> bool:
+        return (
+            _fits(router.manufacturer, self.manufacturer)
+            and (_fits(router.model_name, self.model) or _fits(router.product_class, self.model))
+            and _fits(router.hardware, self.hardware)
+            and _fits(router.firmware, self.firmware)
+        )
+
+
+class Table(Strict):
+    models: list[Entry] = Field(default_factory=list)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_headings(cls, table: dict[str, Any]) -> dict[str, Any]:
+        if table.keys() & Entry.model_fields or isinstance(table.get("models"), dict):
+            raise ValueError("begin each entry with the line [[models]]")
+        return table
+
+
+def quirks_of(router: Router) -> Quirks:
+    """Merge the entries that apply to the device. Key by key, a later entry overrides an earlier one."""
+    merged: dict[str, Any] = {}
+    for entry in entries():
+        if entry.applies_to(router):
+            merged |= entry.model_dump(include=set(Quirks.model_fields), exclude_unset=True)
+    return Quirks(**merged)
+
+
+def entries() -> list[Entry]:
+    """List the built-in entries, then those of FCC_WAN_COUNTERS, then those of FCC_ROUTER_MODELS."""
+    counters = [Entry(model=name, wan_counter=path) for name, path in settings().wan_counters.items()]
+    own_file = settings().router_models
+    return [*_read(BUILT_IN), *counters, *(_read(own_file.expanduser()) if own_file else [])]
+
+
+@cache
+def _read(path: Path) -> list[Entry]:
+    try:
+        return Table.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig"))).models
+    except OSError as error:
+        cause = str(error.strerror)
+    except ValidationError as error:
+        cause = describe(error)
+    except ValueError as error:
+        cause = f"not a TOML file in UTF-8: {error}"
+    raise SettingError(f"FCC_ROUTER_MODELS: {path}: {cause}")
+
+
+def _fits(text: str | None, pattern: str) -> bool:
+    """Only a star is special: brackets and question marks occur in real names and versions."""
+    expression = ".*".join(map(re.escape, pattern.strip().split("*")))
+    return bool(re.fullmatch(expression, (text or "").strip(), re.IGNORECASE))

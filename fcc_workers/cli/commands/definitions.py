@@ -1,0 +1,241 @@
+"""Commands that store, read back, try out and retire campaigns' definitions."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import typer
+
+from fcc_models.api.base import Named, named
+from fcc_models.api.definitions import (
+    MAX_WINDOWS,
+    DefinitionRequest,
+    Definitions,
+    Practice,
+    PreviewWindows,
+    Update,
+    Updated,
+)
+from fcc_models.definition import AnyDefinition, Definition
+from fcc_models.fields import local
+from fcc_models.refusal import Refusal, parse
+from fcc_workers.cli.actor import system_user
+from fcc_workers.cli.local_files import open_definition, read_definition
+from fcc_workers.cli.output import (
+    Campaign,
+    Json,
+    Reason,
+    parse_flags,
+    plain,
+    print_answer,
+    print_json,
+    print_table,
+)
+from fcc_workers.files.definition_file import DefinitionFile
+from fcc_workers.files.update_file import read_update
+from fcc_workers.services import definitions, status
+
+app = typer.Typer()
+PANEL = "Campaigns"
+MAX_DIFFERENCES = 50  # Printed for one campaign.
+Read = TypeVar("Read")
+FileOrName = Annotated[
+    Path, typer.Argument(metavar="FILE|NAME", help="A definition in TOML, or a stored campaign.")
+]
+Files = Annotated[list[Path], typer.Argument(metavar="FILE", help="Campaigns' definitions, in TOML.")]
+
+
+@app.command(rich_help_panel=PANEL)
+def create(files: Files, as_json: Json = False) -> None:
+    """Store new campaigns, all or none. Each runs once it is activated."""
+    given, warnings = _read_all(files, read_definition)
+    answer = definitions.create(system_user(), parse(Definitions, {"definitions": given}))
+    answer.warnings[:0] = warnings
+    if as_json:
+        return print_json(answer)
+    for name, count in answer.locations.items():
+        done = "Created" if name in answer.created else "Nothing changed in"
+        print(f"{done} {name}, with {_locations(count)}. {_next_run(name)}")
+    if answer.created:
+        name = "NAME" if answer.created[1:] else answer.created[0]
+        print(f"Next: check the routers with `fcc preflight {name}`, and then run `fcc activate {name}`.")
+    return _print_warnings(answer.warnings)
+
+
+@app.command(rich_help_panel=PANEL)
+def update(
+    files: Files,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would change, and store nothing.")
+    ] = False,
+    correct: Annotated[
+        str | None,
+        typer.Option(metavar="QUARTER", help="Also judge this quarter, such as 2027Q1, by the new revision."),
+    ] = None,
+    based_on: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Refuse if the latest revision is no longer this one."),
+    ] = None,
+    reason: Reason = None,
+    as_json: Json = False,
+) -> None:
+    """Store new revisions, all or none, and show what each changes and from when."""
+    given, warnings = _read_all(files, _read_update)
+    bases = {one.name: based_on for one in given if based_on}
+    request = parse_flags(
+        Update, definitions=given, dry_run=dry_run, correct=correct, based_on=bases, reason=reason
+    )
+    answer = definitions.update(system_user(), request)
+    answer.warnings[:0] = warnings
+    if as_json:
+        return print_json(answer)
+    for one in given:
+        _print_update(one.name, answer)
+        if correct and not dry_run and one.name in answer.updated:
+            print(f"The verdict may have changed: see `fcc verdict {one.name} --quarter {correct}`.")
+    return _print_warnings(answer.warnings)
+
+
+@app.command(rich_help_panel=PANEL)
+def definition(
+    name: Campaign,
+    revision: Annotated[int | None, typer.Option(metavar="N", help="Default: the latest.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Print a campaign's stored definition, as TOML that `fcc update` reads back."""
+    found = definitions.definition(
+        system_user(), parse_flags(DefinitionRequest, campaign=name, revision=revision)
+    )
+    if as_json:
+        return print_json(found.definition)
+    correction = f", a correction of {found.corrects}" if found.corrects else ""
+    print(f"# Revision {found.revision} of {found.latest_revision}{correction}. Defaults are left out.")
+    return print(found.toml, end="")
+
+
+@app.command(rich_help_panel=PANEL)
+def retire(name: Campaign, as_json: Json = False) -> None:
+    """Take a campaign that is not running out of lists, warnings and pools. Nothing is deleted."""
+    answer = definitions.retire(system_user(), named(name))
+    done = "is retired" if answer.changed else "was retired already"
+    words = f"{name} {done}. `fcc list --all` shows it, and `fcc unretire {name}` brings it back."
+    print_answer(answer, words, as_json)
+
+
+@app.command(rich_help_panel=PANEL)
+def unretire(name: Campaign, as_json: Json = False) -> None:
+    """Bring a retired campaign back."""
+    answer = definitions.unretire(system_user(), named(name))
+    print_answer(
+        answer,
+        f"{name} {'is no longer' if answer.changed else 'was not'} retired. {_next_run(name)}",
+        as_json,
+    )
+
+
+@app.command(rich_help_panel=PANEL)
+def windows(
+    file: FileOrName,
+    after: Annotated[str | None, typer.Option(metavar="INSTANT", help="Default: now.")] = None,
+    count: Annotated[int, typer.Option(metavar="N", min=0, max=MAX_WINDOWS, help="The first so many.")] = 10,
+    as_json: Json = False,
+) -> None:
+    """Preview the windows that end after an instant. For a file, this needs no server."""
+    definition, warnings = _read_file_or_stored(file)
+    asked = min(count + 1, MAX_WINDOWS)  # One more than is shown, to tell whether the list is cut short.
+    request = parse_flags(PreviewWindows, definition=definition, after=after or None, count=asked)
+    ahead = definitions.windows(system_user(), request).items
+    found = ahead[:count]
+    if as_json:
+        return print_json(found)
+    cells = ([local(at, definition.timezone) for at in (each.starts_at, each.ends_at)] for each in found)
+    none = (
+        "No window is left."
+        if definition.schedule
+        else "No schedule: it runs once each time it is activated."
+    )
+    print(f"{definition.name} has {_locations(len(definition.locations))}.")
+    print_table(["Opens", "Closes"], cells, "" if ahead else none)
+    if ahead[count:]:
+        print("There are more: raise --count.")
+    return _print_warnings(warnings)
+
+
+@app.command(rich_help_panel=PANEL)
+def practice(
+    file: FileOrName,
+    minutes: Annotated[float, typer.Option(help="How long it runs.")] = 15,
+    as_json: Json = False,
+) -> None:
+    """Run a copy of the campaign now, without its schedule, and marked as practice for good."""
+    request = parse_flags(Practice, definition=_read_file_or_stored(file).definition, minutes=minutes)
+    moved = definitions.practice(system_user(), request)
+    name = moved.campaign
+    words = f"{name} runs for {minutes:g} min. Follow it with `fcc show {name}`."
+    print_answer(moved, f"{words}\nAfterwards, `fcc verdict {name}` says which locations failed.", as_json)
+
+
+def _read_file_or_stored(path: Path) -> DefinitionFile:
+    """Read a definition's file or, if there is no such file, the latest revision of the campaign so named."""
+    if path.suffix == ".toml" or path.parts[1:] or (path.exists() and not path.is_dir()):
+        return read_definition(path)
+    stored = definitions.definition(
+        system_user(), parse_flags(DefinitionRequest, campaign=str(path))
+    ).definition
+    if "targets" not in stored:
+        raise Refusal("denied", f"{path} is an archive of past results, and never runs")
+    return DefinitionFile(parse(Definition, stored), [])
+
+
+def _read_all(
+    files: Sequence[Path], read: Callable[[Path], tuple[Read, list[str]]]
+) -> tuple[list[Read], list[str]]:
+    """Read the definitions and their samples' warnings. With several files, a refusal says which."""
+    given, warnings = [], []
+    for file in files:
+        try:
+            one, about_sample = read(file)
+        except Refusal as refusal:
+            if len(files) == 1 or refusal.message.startswith(str(file)):
+                raise
+            raise Refusal(refusal.error, f"{file}: {refusal.message}") from None
+        given.append(one)
+        warnings += about_sample
+    return given, warnings
+
+
+def _read_update(path: Path) -> tuple[AnyDefinition, list[str]]:
+    with open_definition(path) as (file, sample):
+        return read_update(file, sample)
+
+
+def _locations(count: int) -> str:
+    return "1 location" if count == 1 else f"{count:,} locations"
+
+
+def _next_run(name: str) -> str:
+    return status.summary(system_user(), Named(campaign=name)).next_run
+
+
+def _print_update(name: str, answer: Updated) -> None:
+    change = next((change for change in answer.changes if change.campaign == name), None)
+    if answer.dry_run:
+        print(
+            f"Would store revision {change.revision} of {name}."
+            if change
+            else f"Nothing would change in {name}."
+        )
+    else:
+        done = f"Stored revision {change.revision} of" if change else "Nothing changed in"
+        print(f"{done} {name}. {_next_run(name)}")
+    if change:
+        for difference in change.differences[:MAX_DIFFERENCES]:
+            print(f"  {plain(difference.text)}")
+        if (more := len(change.differences) - MAX_DIFFERENCES) > 0:
+            print(f"  There are {more:,} more differences. --json lists them all.")
+        print(change.applies)
+
+
+def _print_warnings(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        print(f"Warning: {plain(warning)}")

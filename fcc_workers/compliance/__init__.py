@@ -1,0 +1,1 @@
+"""Counts results against the slots that were expected: a quarter's verdict, and tonight's coverage."""

@@ -1,0 +1,64 @@
+"""Infers an archive's windows and its changes of sample from its results, since it has no activations."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
+
+from sqlalchemy import Connection, text
+
+from fcc_models.evenings import evening, inferred_weeks
+from fcc_models.quarter import Period
+from fcc_models.schedule import Span
+from fcc_models.slots import Revision, Sample, Window, is_rehearsal
+from fcc_workers.compliance.campaigns import EACH_SERIES, IN_SPAN, OF_SERIES, Campaign, spans_with_results
+
+_OPENINGS = text(f"SELECT DISTINCT date_bin(:length, started_at, :since) FROM results WHERE {IN_SPAN}")
+_FIRST_RESULTS = text(f"""
+    SELECT location_id, min(first) FROM {EACH_SERIES},
+    LATERAL (SELECT min(started_at) AS first FROM results r WHERE {OF_SERIES}) AS series
+    WHERE location_id = ANY(:locations) AND first IS NOT NULL GROUP BY 1 ORDER BY 2, 1
+""")
+
+
+def inferred_windows(
+    tx: Connection, campaign: Campaign, revision: Revision, period: Period, measured: Span
+) -> Iterator[Window]:
+    """Guess the windows of an archive without a schedule. `measured` spans its results in the period."""
+    if is_rehearsal(revision.config):
+        length = timedelta(seconds=revision.config.cadence.window_seconds)
+        asked = {"campaign": campaign.id, "since": measured.starts_at, "until": measured.ends_at}
+        for opening in tx.scalars(_OPENINGS, asked | {"length": length}):
+            yield Window.under(revision, Span(opening, opening + length))
+    elif period.week_of:
+        yield from inferred_weeks([period.week_of], revision, period)
+    else:
+        evenings = {day: evening(day, revision.config) for day in period.days()}
+        days = [day for day, hours in evenings.items() if hours.overlaps(measured)]
+        found = spans_with_results(tx, campaign, [evenings[day] for day in days])
+        if len(found) > 1 or not revision.config.schedule:  # One evening off the schedule is a stray.
+            yield from inferred_weeks([days[index] for index in found], revision, period)
+
+
+def with_replacements(
+    tx: Connection,
+    campaign: Campaign,
+    windows: Sequence[Window],
+    listed: set[str],
+    replaced: Mapping[str, str],
+) -> tuple[list[Window], dict[int, set[str]]]:
+    """Let each location that replaces another take that place with its first result.
+
+    An archive lists both in one revision. This returns its windows with a sample for each replacement,
+    numbered from 1 as revisions would be, and the locations of those samples.
+    """
+    samples, changes = {1: listed - replaced.keys()}, list[Sample]()
+    for newcomer, since in tx.execute(_FIRST_RESULTS, {"campaign": campaign.id, "locations": [*replaced]}):
+        number = len(samples) + 1
+        samples[number] = samples[number - 1] - {replaced[newcomer]} | {newcomer}
+        changes.append(Sample(since, number))
+
+    def with_changes(window: Window) -> Window:
+        opening = Sample(window.starts_at, 1 + sum(change.since <= window.starts_at for change in changes))
+        inside = [change for change in changes if window.starts_at < change.since < window.ends_at]
+        return window._replace(samples=(opening, *inside))
+
+    return [with_changes(window) for window in windows], samples

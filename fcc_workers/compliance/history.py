@@ -1,0 +1,77 @@
+"""Reads what a campaign did during a span: its activations, its changes of state, and its samples."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from sqlalchemy import Connection, text
+
+from fcc_models.causes import Timeline, Transition
+from fcc_models.machines.campaign import Event, State
+from fcc_models.schedule import Span
+from fcc_models.slots import Revision, Run, Window
+from fcc_workers.compliance.standards import LONGEST_CAUSE
+
+# Of a row of `activations`: it is neither still planned, nor was it cancelled before its time.
+FELL_DUE = "(command_seq > 0 OR state = 'MISSED')"
+
+_RUNS = text(f"""
+    SELECT revision, starts_at, ends_at, state = 'MISSED', started_at, coalesce(stopped_at, finished_at),
+           CASE WHEN stop_reason = 'ACS_ERROR' THEN (
+               SELECT coalesce(nullif(left(trim(detail), {LONGEST_CAUSE}), ''), 'ACS error') FROM history
+               WHERE campaign_id = a.campaign_id AND activation_id = a.id AND to_state = 'FAILED' LIMIT 1
+           ) END
+    FROM activations a
+    WHERE campaign_id = :campaign AND starts_at < :until AND ends_at > :since AND {FELL_DUE}
+    ORDER BY starts_at, ordinal
+""")
+# Those in the span, and the last one before it.
+_TRANSITIONS = text("""
+    SELECT at, event, to_state FROM (
+        SELECT id, at, event, to_state, lead(at) OVER (ORDER BY id) AS next_at FROM history
+        WHERE campaign_id = :campaign AND activation_id IS NULL AND event = ANY(:events)
+    ) AS own
+    WHERE at < :until AND (next_at IS NULL OR next_at > :since) ORDER BY id
+""")
+_SAMPLES = text("""
+    SELECT revision, location_id FROM locations WHERE campaign_id = :campaign AND revision = ANY(:revisions)
+""")
+# What the latest of the revisions that say anything about it says. Only a correction can take it back.
+_REPLACED = text("""
+    SELECT DISTINCT ON (location_id) location_id, replaces FROM locations
+    WHERE campaign_id = :campaign
+      AND (revision <= :latest AND replaces IS NOT NULL OR revision = ANY(:corrections))
+    ORDER BY location_id, revision DESC
+""")
+_LAST_START = text("""
+    SELECT starts_at FROM activations WHERE campaign_id = :campaign AND command_seq > 0
+    ORDER BY ordinal DESC LIMIT 1
+""")
+
+
+def timeline(tx: Connection, campaign: int, span: Span) -> Timeline:
+    asked = {"campaign": campaign, "since": span.starts_at, "until": span.ends_at}
+    runs = [Run(*row) for row in tx.execute(_RUNS, asked)]
+    rows = tx.execute(_TRANSITIONS, asked | {"events": [str(event) for event in Event]})
+    return Timeline(runs, [Transition(at, Event(event), State(state)) for at, event, state in rows])
+
+
+def samples(tx: Connection, campaign: int, windows: Iterable[Window]) -> dict[int, set[str]]:
+    """The location ids of each revision whose sample these windows expect."""
+    revisions = {sample.revision for window in windows for sample in window.samples}
+    found = defaultdict(set)
+    for revision, location in tx.execute(_SAMPLES, {"campaign": campaign, "revisions": list(revisions)}):
+        found[revision].add(location)
+    return found
+
+
+def replaced(tx: Connection, campaign: int, latest: int, corrections: Sequence[Revision]) -> dict[str, str]:
+    """For each location, the one whose place it took, by the revisions up to `latest` and the corrections."""
+    asked = {"campaign": campaign, "latest": latest, "corrections": [each.number for each in corrections]}
+    return {newcomer: leaver for newcomer, leaver in tx.execute(_REPLACED, asked) if leaver}
+
+
+def last_start(tx: Connection, campaign: int) -> datetime | None:
+    """When the last activation that was sent to the ACS was to start."""
+    starts_at: datetime | None = tx.scalar(_LAST_START, {"campaign": campaign})
+    return starts_at

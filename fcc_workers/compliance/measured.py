@@ -1,0 +1,51 @@
+"""What a campaign measured in a span. Whole days come from the kept counts, so few results are read."""
+
+from datetime import UTC, datetime, time, timedelta
+from typing import NamedTuple
+
+from sqlalchemy import Connection, text
+
+from fcc_models.quarter import Period, Quarter
+from fcc_models.schedule import Span
+from fcc_models.slots import Revision
+from fcc_workers.compliance.campaigns import IN_SPAN, Campaign, first_and_last
+
+_DAYS = text("""
+    SELECT day, revision, simulated, sum(added - removed)::bigint FROM result_counts
+    WHERE campaign_id = :campaign AND day BETWEEN CAST(:since AS date) AND CAST(:until AS date)
+    GROUP BY 1, 2, 3 HAVING sum(added - removed) > 0
+""")
+_PART_OF_DAY = text(f"SELECT revision, simulated, count(*) FROM results WHERE {IN_SPAN} GROUP BY 1, 2")
+
+
+class Measured(NamedTuple):
+    revisions: list[int]  # Those with results, in order.
+    results: int
+    simulated: bool  # Whether any result is.
+    first_and_last: Span | None  # When they started, if there are any.
+
+
+def possible_judges(tx: Connection, campaign: Campaign, quarter: Quarter) -> list[Revision]:
+    """The revisions among which is the one that judges a quarter with results. No result is read."""
+    days = tx.execute(_DAYS, campaign.within(campaign.span(Period(quarter))))
+    numbers = {day.revision for day in days}
+    return [*(campaign.revisions[number - 1] for number in numbers), *campaign.corrections(quarter)]
+
+
+def measured_in(tx: Connection, campaign: Campaign, span: Span) -> Measured:
+    counts, parts = [], set()
+    for day, *count in tx.execute(_DAYS, campaign.within(span)):
+        midnight = datetime.combine(day, time(), UTC)
+        whole = Span(midnight, midnight + timedelta(days=1))
+        part = Span(max(whole.starts_at, span.starts_at), min(whole.ends_at, span.ends_at))
+        if part == whole:
+            counts.append(tuple(count))
+        else:
+            parts.add(part)
+    counts += [tuple(row) for part in parts for row in tx.execute(_PART_OF_DAY, campaign.within(part))]
+    return Measured(
+        revisions=sorted({revision for revision, _, _ in counts}),
+        results=sum(results for _, _, results in counts),
+        simulated=any(simulated for _, simulated, _ in counts),
+        first_and_last=first_and_last(tx, campaign, span) if counts else None,
+    )

@@ -1,0 +1,225 @@
+"""One campaign's quarter, or a week of it: the windows that it expected, and the rules that judge it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta
+from functools import cached_property
+from itertools import islice
+
+from sqlalchemy import Connection, text
+
+from fcc_models.causes import Timeline
+from fcc_models.definition import CampaignConfig
+from fcc_models.evenings import evening
+from fcc_models.quarter import Period
+from fcc_models.refusal import Refusal
+from fcc_models.schedule import Span
+from fcc_models.slots import (
+    MICROSECOND,
+    Revision,
+    Window,
+    expected_windows,
+    is_rehearsal,
+    scheduled_windows,
+    window_at,
+)
+from fcc_workers.compliance import archives, history
+from fcc_workers.compliance.campaigns import IN_SPAN, Campaign
+from fcc_workers.compliance.measured import measured_in
+
+MAX_WINDOWS = 20_000
+
+_ANY_THAT_COUNTS = text(f"""
+    SELECT bool_or(width_bucket(started_at, CAST(:filed AS timestamptz[])) % 2 = 1
+                   AND width_bucket(started_at, CAST(:hours AS timestamptz[])) % 2 = 1)
+    FROM results WHERE {IN_SPAN} AND revision = :revision AND status = 'ok'
+""")
+
+
+@dataclass(frozen=True)
+class CampaignQuarter:
+    campaign: Campaign
+    period: Period
+    span: Span  # No result outside it is read.
+    judged_by: Revision  # Its tier, rules and time zone hold for every result.
+    measured: Sequence[Revision]  # Those with results.
+    windows: Sequence[Window]
+    samples: Mapping[int, set[str]]  # The location ids of each revision that a window expects.
+    timeline: Timeline
+    scheduled: bool  # Whether a schedule has windows in the period. Results outside them are then left out.
+    results: int = 0
+    simulated: bool = False
+    any_hour: bool = False  # Whether tests count outside the evening's hours, as a rehearsal's always do.
+    replaced: Mapping[str, str] = field(default_factory=dict)  # For a location, the one whose place it took.
+    held_by: Sequence["CampaignQuarter"] = ()  # In a pool, those that count a result if both hold it.
+    filled_by: Sequence["CampaignQuarter"] = ()  # Those that have it in `held_by`. They fill its slots too.
+
+    @property
+    def id(self) -> int:
+        return self.campaign.id
+
+    @property
+    def name(self) -> str:
+        return self.campaign.name
+
+    @property
+    def practice(self) -> bool:
+        return self.campaign.practice
+
+    @property
+    def config(self) -> CampaignConfig:
+        return self.judged_by.config
+
+    @property
+    def rehearsal(self) -> bool:
+        return is_rehearsal(self.config)
+
+    @property
+    def has_windows_or_results(self) -> bool:
+        return bool(self.windows or self.measured)
+
+    @property
+    def study_area(self) -> str | None:
+        """The study area of the revision that judges the quarter, or else of the next that names one."""
+        if self.campaign.archived:  # All of it is past, so an update can only be meant for the past.
+            return self.campaign.revisions[-1].config.study_area
+        from_then_on = self.campaign.revisions[self.judged_by.number - 1 :]
+        return next((each.config.study_area for each in from_then_on if each.config.study_area), None)
+
+    @property
+    def inferred(self) -> bool:
+        """Whether the windows were guessed from the results, as for an archive without a schedule."""
+        return self.campaign.archived and not self.scheduled and bool(self.windows)
+
+    @property
+    def precedence(self) -> tuple[bool, int, str]:
+        """Of pooled campaigns that hold the same result, the first in this order counts it and files it."""
+        return self.campaign.archived, -self.results, self.name
+
+    @cached_property
+    def locations(self) -> set[str]:
+        return set().union(*self.samples.values())
+
+    @cached_property
+    def evenings(self) -> dict[date, Span]:
+        return {day: evening(day, self.config) for day in self.period.days()}
+
+    @cached_property
+    def hours(self) -> list[datetime]:
+        """The starts and ends of the spans in which a test counts."""
+        return list(self.span) if self.any_hour or self.rehearsal else _edges(self.evenings.values())
+
+    @cached_property
+    def filed(self) -> list[datetime]:
+        """The starts and ends of the spans whose results are filed: the windows, or else the whole period."""
+        return _edges(window.span for window in self.windows) if self.scheduled else list(self.span)
+
+
+def campaign_quarter(tx: Connection, campaign: Campaign, period: Period, now: datetime) -> CampaignQuarter:
+    span = campaign.span(period)
+    found = measured_in(tx, campaign, span)
+    measured = [campaign.revisions[number - 1] for number in found.revisions]
+    life = _life(campaign, span, found.first_and_last or (), now)
+    timeline = history.timeline(tx, campaign.id, span)
+
+    revisions, corrections = campaign.revisions, campaign.corrections(period.quarter)
+    if campaign.archived:  # Its further revisions hold its locations' further subscribers, or corrections.
+        revisions = [revisions[0]._replace(config=(corrections or revisions[:1])[-1].config)]
+    scheduled = list(islice(scheduled_windows(revisions, span, life), MAX_WINDOWS + 1))
+    if len(scheduled) > MAX_WINDOWS:
+        cause = f"{campaign.name} has more than {MAX_WINDOWS:,} windows in {period}"
+        raise Refusal(
+            "invalid", f"{cause}, too many to judge. Once it is retired, the standing leaves it out"
+        )
+    planned = scheduled
+    if campaign.archived and found.first_and_last and not scheduled:
+        first, last = found.first_and_last
+        spanned = Span(first, last + MICROSECOND)
+        planned = list(archives.inferred_windows(tx, campaign, revisions[0], period, spanned))
+    runs = [run._replace(starts_at=max(run.starts_at, span.starts_at)) for run in timeline.runs]
+    windows = [_until(span.ends_at, window) for window in expected_windows(revisions, runs, planned)]
+
+    # The revisions that exist when the quarter ends say which location replaced which.
+    quarter_end = campaign.span(Period(period.quarter)).ends_at
+    stated = max(
+        [revisions[0], *measured, *(r for r in revisions if r.created_at < quarter_end)], key=_number
+    )
+    last_planned = revisions[windows[-1].samples[-1].revision - 1] if windows else revisions[-1]
+    samples = history.samples(tx, campaign.id, windows)
+    replaced = history.replaced(tx, campaign.id, stated.number, corrections)
+    if campaign.archived and replaced:
+        windows, samples = archives.with_replacements(tx, campaign, windows, samples[1], replaced)
+    quarter = CampaignQuarter(
+        campaign=campaign,
+        period=period,
+        span=span,
+        judged_by=measured[-1] if measured else last_planned,
+        measured=measured,
+        windows=windows,
+        samples=samples,
+        timeline=timeline,
+        scheduled=bool(scheduled),
+        results=found.results,
+        simulated=found.simulated,
+        replaced=replaced,
+    )
+    judges = [_latest_that_counts(tx, quarter), *corrections]
+    if period.week_of and campaign.revisions[1:]:  # A week is held to the tier and rules of its quarter.
+        judges.append(campaign_quarter(tx, campaign, Period(period.quarter), now).judged_by)
+    return replace(quarter, judged_by=max(judges, key=_number))
+
+
+def one_window(tx: Connection, campaign: Campaign, instant: datetime) -> CampaignQuarter | None:
+    """The window that is open at this instant, taken alone. Every test in it counts, whatever its hour."""
+    period = Period(campaign.quarter_at(instant))
+    longest = timedelta(seconds=max(each.config.cadence.window_seconds for each in campaign.revisions))
+    timeline = history.timeline(tx, campaign.id, Span(instant - longest, instant + longest))
+    if not (window := window_at(campaign.revisions, timeline.runs, instant)):
+        return None
+    return CampaignQuarter(
+        campaign=campaign,
+        period=period,
+        span=window.span,
+        judged_by=campaign.revisions[window.samples[-1].revision - 1],
+        measured=[],
+        windows=[window],
+        samples=history.samples(tx, campaign.id, [window]),
+        timeline=timeline,
+        scheduled=True,
+        any_hour=True,
+    )
+
+
+def _latest_that_counts(tx: Connection, quarter: CampaignQuarter) -> Revision:
+    """The latest revision with a result that counts by its own rules. No rehearsal displaces a real week."""
+    if quarter.measured[1:]:
+        for revision in sorted(quarter.measured, key=lambda each: (is_rehearsal(each.config), -each.number)):
+            own = replace(quarter, judged_by=revision)
+            spans = {"revision": revision.number, "filed": own.filed, "hours": own.hours}
+            if tx.scalar(_ANY_THAT_COUNTS, quarter.campaign.within(quarter.span) | spans):
+                return revision
+    return quarter.judged_by
+
+
+def _number(revision: Revision) -> int:
+    return revision.number
+
+
+def _life(campaign: Campaign, span: Span, results: Sequence[datetime], now: datetime) -> Span:
+    """When the campaign existed, for a cron that leaves out its bounds. `results` are results' starts."""
+    first = campaign.revisions[0]
+    if not campaign.archived:
+        results = [*results, first.created_at, now]
+    elif not is_rehearsal(first.config):
+        return span
+    return Span(min(results), max(results) + MICROSECOND) if results else Span(now, now)
+
+
+def _until(end: datetime, window: Window) -> Window:
+    """Cut off the part of a window that lies after the period's end."""
+    samples = tuple(sample for sample in window.samples if sample.since < end)
+    return window._replace(ends_at=min(window.ends_at, end), samples=samples)
+
+
+def _edges(spans: Iterable[Span]) -> list[datetime]:
+    return [edge for span in spans for edge in span]

@@ -1,0 +1,1 @@
+"""The files that users bring and take away: definitions, samples, and the PMM files for USAC."""

@@ -1,0 +1,196 @@
+"""Parses a cell's text as an id, a number or an instant.
+
+Each parser raises ValueError for text that is damaged or could be read two ways.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from functools import lru_cache
+from typing import Self
+
+from pydantic import TypeAdapter, ValidationError
+
+from fcc_models import fields
+from fcc_models.refusal import describe
+
+# A file's rows, numbered as in a spreadsheet. The cells are None if a line cannot be split into any.
+Rows = Iterator[tuple[int, list[str] | None]]
+
+# What people and programs write in place of an empty cell.
+_NO_VALUE = {"n/a", "nan", "null", "none", "<na>", "tbd", "unknown", "?"}
+_ESCAPED_CONTROL = re.compile(r"_x00[01][0-9A-F]_")  # As xlsx stores a line break. Some converters leave it.
+_SPEED = re.compile(r"(.*?)\s*(?:([kmg])(?-i:b(?:ps|it/s|/s)?|BPS))?", re.I | re.S)
+_KBPS = {"k": 1, "m": 1000, "g": 1_000_000}
+_SCIENTIFIC = re.compile(r"\d([.,]\d+)?E\+\d+", re.I)
+_AS_A_NUMBER = re.compile(r"\d+\.0+|\d{1,3}(,\d{3})+")
+_AS_A_DATE = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
+_EXCEL_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|#+)")
+_DECIMAL = re.compile(r"(\d+([.,]\d*)?|[.,]\d+)(E[-+]?\d+)?", re.I)
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,'\s])\d{3}(?:\1\d{3})*|(?:\.\d{3}){2,})")
+_PMM_INSTANT = re.compile(r"20\d\d-\d\d-\d\d ([01]\d|2[0-3]):\d\d:\d\d:\d{3}[-+](0\d|1[0-4]):[0-5]\d")
+_INSTANT = re.compile(
+    r"""(?P<day>.+?) (?:,?\s+(?:at\s+)?|T) (?P<hour>\d\d?) : (?P<minute>\d\d)
+        (?: : (?P<second>\d\d) (?: [:.,] (?P<fraction>\d{1,9}) )? )? \s* (?P<half>[AP]M)? \s*
+        (?P<zone>Z|UTC|GMT)? \s* (?: (?P<sign>[-+]) (?P<hours>\d\d?) (?: :? (?P<minutes>[0-5]\d) )? )?""",
+    re.X | re.I,
+)
+_DAYS = ["%Y %m %d", "%m %d %Y", "%d %m %Y", "%m %d %y", "%d %m %y"]
+_DAYS += [day.replace("M", month) for day in ("M %d %Y", "%d M %Y", "%d M %y") for month in ("%b", "%B")]
+_FILED_ID: TypeAdapter[str] = TypeAdapter(fields.FiledId)
+_ID: TypeAdapter[str] = TypeAdapter(fields.Id)
+
+
+class UnreadableCell(str):
+    """A cell whose value cannot be known. It is a fault only in a column that is read, and else is empty."""
+
+    cause: str
+
+    def __new__(cls, cause: str) -> Self:
+        cell = super().__new__(cls)
+        cell.cause = cause
+        return cell
+
+
+@lru_cache(maxsize=2**15)
+def filed_id(text: str) -> str:
+    """Parse a location's or a subscriber's id, which goes into the PMM files unchanged."""
+    return _identifier(text, _FILED_ID)
+
+
+def optional_filed_id(text: str) -> str | None:
+    return None if _is_blank(text) else filed_id(text)
+
+
+def device(text: str) -> str:
+    return _identifier(text, _ID)
+
+
+def _is_blank(text: str) -> bool:
+    return text in ("", "-") or text.lower() in _NO_VALUE
+
+
+def _identifier(text: str, kind: TypeAdapter[str]) -> str:
+    if text.lower() in _NO_VALUE:
+        raise ValueError(f"{text} stands for a missing value, and is not an id")
+    if escape := _ESCAPED_CONTROL.search(text):
+        raise ValueError(f"{escape[0]} in {text[:50]!r} is left over from a line break or tab: remove it")
+    if _SCIENTIFIC.fullmatch(text) or _AS_A_NUMBER.fullmatch(text):
+        raise ValueError(f"a spreadsheet made the number {text[:50]} of this id: enter it again, as text")
+    if _AS_A_DATE.fullmatch(text):
+        raise ValueError(f"a spreadsheet made the date {text} of this id: enter it again, as text")
+    if _EXCEL_ERROR.fullmatch(text):
+        raise ValueError(f"{text[:50]} is a spreadsheet's error, not an id")
+    try:
+        return kind.validate_python(text)
+    except ValidationError as error:
+        raise ValueError(describe(error)) from None
+
+
+@lru_cache(maxsize=4096)
+def whole(text: str, below: int = 2**31) -> int:
+    """Parse a whole number from 0 up, with or without thousands separators."""
+    digits = text
+    if not text.isdecimal():
+        if _SCIENTIFIC.fullmatch(text):
+            raise ValueError(
+                f"a spreadsheet rounded this to {text[:50]}: use the file as it was first written"
+            )
+        grouped = _GROUPED.fullmatch(plain := re.sub(r"[.,]00?$", "", text))
+        digits = re.sub(r"\D", "", plain) if grouped else plain
+    if not digits.isdecimal():
+        raise ValueError(f"{text[:50]!r} is not a whole number from 0 up")
+    if len(digits) > 30 or int(digits) >= below:
+        raise ValueError(f"{text[:50]} is too large")
+    return int(digits)
+
+
+def decimal(text: str) -> float:
+    """Parse a number from 0 up, with a decimal point or a decimal comma."""
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise ValueError(f"{text} could be {text.replace(',', '')} or {text.replace(',', '.')}: write which")
+    if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+", text):
+        text = text.replace(",", "")
+    if re.fullmatch(r"\d{1,3}(\s\d{3})+([.,]\d+)?", text):
+        text = "".join(text.split())
+    if not _DECIMAL.fullmatch(text) or (number := float(text.replace(",", "."))) > 1e9:
+        raise ValueError(f"{text[:50]!r} is not a number such as 25 or 23.4")
+    return number
+
+
+@lru_cache(maxsize=4096)
+def milliseconds(text: str) -> float:
+    return decimal(text.lower().removesuffix("ms").rstrip())
+
+
+def mbps(text: str, default_unit: str = "m") -> float | None:
+    """Parse a speed such as `25` or `1 Gbps` into Mbit/s. A unit is given by its first letter."""
+    if _is_blank(text):
+        return None
+    match = _SPEED.fullmatch(text[:100])
+    assert match  # It matches any text.
+    number, unit = match[1], (match[2] or default_unit).lower()
+    if unit == "k" and re.fullmatch(r"[1-9]\d{0,2}([.,]\d{3})+", number):
+        number = re.sub(r"\D", "", number)  # Nobody sells 3.000 kbit/s, so the mark separates thousands.
+    speed = decimal(number) * _KBPS[unit] / 1000
+    if not 0 < speed <= 1_000_000:
+        raise ValueError(f"{text[:50]} is not a speed in Mbit/s")
+    return speed
+
+
+def tier(text: str) -> tuple[float, float] | None:
+    """Parse a tier such as `25/3` or `1 Gbps/500 Mbps` into Mbit/s. Other text, such as a name, is None."""
+    with suppress(ValueError):
+        download, upload = re.split(r"/(?!s)|x", text.replace(" ", ""))
+        unit = _SPEED.fullmatch(upload[:100])  # In `1/1 Gbps`, the last unit is that of both.
+        down, up = mbps(download, (unit and unit[2]) or "m"), mbps(upload)
+        return (down, up) if down and up else None
+    return None
+
+
+def instant(text: str, assumed_zone: str | None = None) -> datetime:
+    """Parse a date and time into UTC, cut to milliseconds. `assumed_zone` serves if it has no offset."""
+    if _PMM_INSTANT.fullmatch(text):  # Nearly every row has this form, and it is ten times quicker to read.
+        try:
+            return datetime.fromisoformat(f"{text[:19]}.{text[20:]}").astimezone(UTC)
+        except ValueError:
+            pass  # What follows says what is wrong with it.
+    match = _INSTANT.fullmatch(text) if len(text) < 100 else None
+    if not match:
+        raise ValueError(f"{text[:50]!r} is not a date and time such as 2027-01-11 18:03:01:123-06:00")
+    day, hour, minute, second, fraction, half, utc, sign, hours, minutes = match.groups("")
+    if len(fraction) in (1, 2) and text[match.start("fraction") - 1] == ":" and int(fraction):
+        raise ValueError(f"{text} could end in {int(fraction)} or {fraction:0<3} ms: write three digits")
+    of_day = int(hour) % 12 + 12 * (half.upper() == "PM") if half and int(hour) <= 12 else int(hour)
+    clock = time(of_day, int(minute), int(second or 0), int(fraction.ljust(3, "0")[:3]) * 1000)
+    local = datetime.combine(_day(day), clock)
+    if sign or utc:
+        return fields.instant(local.replace(tzinfo=_offset(sign, hours, minutes)))
+    if not assumed_zone:
+        raise ValueError(f"{text} has no UTC offset: add one, or name its zone with --assume-timezone")
+    local = local.replace(tzinfo=fields.zone(assumed_zone))
+    if local.utcoffset() != local.replace(fold=1).utcoffset():
+        raise ValueError(f"{text} falls where the clocks changed in {assumed_zone}: add its UTC offset")
+    return fields.instant(local)
+
+
+@lru_cache(maxsize=256)
+def _offset(sign: str, hours: str, minutes: str) -> timezone:
+    if int(hours or 0) > 14:
+        raise ValueError(f"{sign}{hours} is not a UTC offset")
+    return timezone(timedelta(hours=int(sign + hours or 0), minutes=int(sign + (minutes or "0"))))
+
+
+@lru_cache(maxsize=4096)
+def _day(text: str) -> date:
+    parts = re.sub(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", "", text)
+    parts, readings = re.sub(r"[-/.,\s]+", " ", parts).strip(), set()
+    for spelling in _DAYS:
+        with suppress(ValueError):
+            readings.add(datetime.strptime(parts, spelling).date())  # noqa: DTZ007
+    if not readings:
+        raise ValueError(f"{text!r} is not a date such as 2027-01-11")
+    if len(readings) > 1:
+        raise ValueError(f"{text} could be {' or '.join(map(str, sorted(readings)))}: write the year first")
+    return readings.pop()

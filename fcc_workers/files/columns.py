@@ -1,0 +1,57 @@
+"""Finds a table's header row, and its columns by their names."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from fcc_models.refusal import Refusal
+from fcc_workers.files.cells import Rows
+
+HEADER_WITHIN = 50  # Rows.
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    title: str
+    pattern: str = ""  # Matches the header as `normalize` spells it. By default, only the title does.
+    required: bool = True
+    unique: bool = True  # Whether two headers that match are refused. If not, the first is read.
+    if_missing: str = ""  # What to tell the user when a header lacks it.
+
+    def matches(self, header: str) -> bool:
+        name = normalize(header)
+        return bool(name and re.fullmatch(self.pattern or normalize(self.title), name))
+
+
+class Header(NamedTuple):
+    row: int
+    cells: list[str]
+    positions: dict[Column, int]  # Of the columns that were found, from 0.
+    missing: list[Column]  # The required columns that were not.
+
+
+def normalize(header: str) -> str:
+    """Spell a header in lower case, with nothing but its letters and digits."""
+    return re.sub(r"[^a-z0-9]", "", header[:200].lower())
+
+
+def find_header(name: str, rows: Rows, columns: Sequence[Column]) -> Header:
+    """Read up to the first row that has every required column. If none does, return the closest."""
+    closest = Header(0, [], {}, [column for column in columns if column.required])
+    for number, cells in islice(rows, HEADER_WITHIN):
+        cells = cells or []
+        matches = {column: [n for n, cell in enumerate(cells) if column.matches(cell)] for column in columns}
+        missing = [column for column in columns if column.required and not matches[column]]
+        if len(missing) < len(closest.missing):
+            closest = Header(number, cells, {column: at[0] for column, at in matches.items() if at}, missing)
+        if missing:
+            continue
+        for column, positions in matches.items():
+            if column.unique and len(positions) > 1:
+                headers = " and ".join(repr(cells[n]) for n in positions)
+                cause = f"{headers} could both be {column.title}: rename or remove one"
+                raise Refusal("invalid", f"{name}, row {number}: {cause}")
+        break
+    return closest

@@ -1,0 +1,79 @@
+"""A campaign's definition as a TOML file, which may name a sample file in place of its locations."""
+
+import tomllib
+from io import StringIO
+from typing import Any, NamedTuple
+
+from fcc_models.api.files import NamedFile, SampleWhere
+from fcc_models.definition import Definition
+from fcc_models.refusal import Refusal, parse
+from fcc_workers.files.sample import Sample, read_sample
+from fcc_workers.files.sample_warnings import definition_warnings
+from fcc_workers.files.sheet import check_size, refuse_faults
+
+MAX_BYTES = 20_000_000
+
+
+class DefinitionFile(NamedTuple):
+    definition: Definition
+    warnings: list[str]  # About its sample.
+
+
+def read_definition(file: NamedFile, sample: NamedFile | None = None) -> DefinitionFile:
+    """Read a definition, and its locations from `sample` if it names a sample file."""
+    keys, found = read_keys(file, sample)
+    definition = parse(Definition, keys)
+    return DefinitionFile(definition, definition_warnings(definition, found))
+
+
+def sample_name(file: NamedFile) -> str | None:
+    """Return the name of the sample file that a definition needs, so that the caller can open it."""
+    return _sample_name(read_toml(file))
+
+
+def read_keys(
+    file: NamedFile, sample: NamedFile | None, *, devices: bool = True
+) -> tuple[dict[str, Any], Sample | None]:
+    """Return a definition's keys, with its sample read into `locations`, and that sample if it has one."""
+    keys = read_toml(file)
+    name, where = _sample_name(keys), _sample_where(keys)
+    if not name:
+        if sample or "sample_where" in keys:
+            raise Refusal("invalid", 'sample: missing. Name the sample\'s file, such as "sample.xlsx"')
+        return keys, None
+    if not sample:
+        raise Refusal("invalid", f"sample: {name} was not given with the definition")
+    found = read_sample(sample, where, devices=devices)
+    refuse_faults([(sample.name, fault) for fault in found.faults])
+    keys = {key: value for key, value in keys.items() if key not in ("sample", "sample_where")}
+    return keys | {"locations": found.locations()}, found
+
+
+def read_toml(file: NamedFile) -> dict[str, Any]:
+    check_size(file, MAX_BYTES)
+    try:
+        text = file.stream.read().decode("utf-8-sig")
+        return tomllib.loads(StringIO(text, newline=None).read())  # With any system's line ends.
+    except UnicodeDecodeError:
+        cause = 'a definition is text saved as UTF-8, which names its workbook with sample = "sample.xlsx"'
+    except tomllib.TOMLDecodeError as error:
+        cause = str(error)
+    raise Refusal("invalid", f"{file.name}: not TOML in UTF-8: {cause}")
+
+
+def _sample_name(keys: dict[str, Any]) -> str | None:
+    if "sample" not in keys:
+        return None
+    name = keys["sample"]
+    if not isinstance(name, str) or not name or not name.isprintable():
+        raise Refusal("invalid", 'sample: must be a file\'s name, such as "sample.xlsx"')
+    if "locations" in keys:
+        raise Refusal("invalid", "sample, locations: give one or the other")
+    return name
+
+
+def _sample_where(keys: dict[str, Any]) -> SampleWhere:
+    where = keys.get("sample_where", {})
+    if not isinstance(where, dict) or any(type(value) not in (str, int) for value in where.values()):
+        raise Refusal("invalid", 'sample_where: must give columns and their text, such as { SAC = "411001" }')
+    return where

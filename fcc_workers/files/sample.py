@@ -1,0 +1,165 @@
+"""USAC's sample, with the carrier's column of devices. Names and addresses never leave this module."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from fcc_models.api.files import NamedFile, RowFault, SampleColumn, SampleGroup, SampleLocation, SampleWhere
+from fcc_models.definition import MAX_LOCATIONS
+from fcc_models.refusal import Refusal
+from fcc_workers.files import cells
+from fcc_workers.files.columns import Column, normalize
+from fcc_workers.files.sheet import MAX_FAULTS, CellError, Sheet, open_sheet
+
+MAX_BYTES = 20_000_000
+
+_UNIT = "(in)?(?P<unit>[kmg])(bps|bits?)"
+_ADVERTISED = f"(subscriber)?advertised(speed)?{{}}(load|stream)?(speed)?({_UNIT})?"
+LOCATION = Column("HUBB Location ID", "(hubb|fabric|bsl)?locationid|hubbid")
+SUBSCRIBER = Column("Subscriber ID")
+_DEVICE = Column(
+    "Device",
+    "(acs|cpe|router)?(device(id)?|(device)?serial(number|num|no)?|sn)|(cpe|router)id",
+    if_missing="Add a column Device or Serial Number, with each subscriber's router as your ACS knows it",
+)
+_DOWNLOAD = Column("Advertised Download Mbps", _ADVERTISED.format("(down|dl)"), required=False)
+_UPLOAD = Column("Advertised Upload Mbps", _ADVERTISED.format("(up|ul)"), required=False)
+_REPLACES = Column("Replaces", "replaces((hubb)?location(id)?)?", required=False)
+
+# These only sort the rows into groups, and are never stored.
+_STUDY_AREA = Column(
+    "Study Area", "sac(code)?|studyarea(code|id|number)?(sac)?", required=False, unique=False
+)
+_TIER = Column("Speed Tier", "(speed|service|performance)?tier(mbps)?", required=False, unique=False)
+_TIME_ZONE = Column("Time Zone", "timezone|tz", required=False, unique=False)
+_GROUPING = (_STUDY_AREA, _TIER, _TIME_ZONE)
+
+
+@dataclass
+class Sample:
+    name: str
+    header_row: int
+    columns: list[SampleColumn]
+    groups: list[SampleGroup]
+    faults: list[RowFault]
+    unassigned_rows: list[int]  # Left out because a cell that `sample_where` asks about is empty.
+
+    def locations(self) -> list[dict[str, Any]]:
+        """Return the locations as a definition lists them, in the file's order."""
+        found = sorted((each for group in self.groups for each in group.locations), key=lambda each: each.row)
+        return [location.model_dump(exclude={"row"}, exclude_none=True) for location in found]
+
+
+def read_sample(
+    file: NamedFile, where: SampleWhere | None = None, *, devices: bool = True, max_faults: int = MAX_FAULTS
+) -> Sample:
+    """Read the rows that have the values in `where`. Bad rows are returned as faults, not refused."""
+    known = [LOCATION, SUBSCRIBER, _DOWNLOAD, _UPLOAD, _REPLACES, *_GROUPING]
+    if devices:
+        known.insert(2, _DEVICE)
+    wanted = {_filter_column(header, known): str(value) for header, value in (where or {}).items()}
+    reader = _RowReader(wanted, devices)
+    with open_sheet(file, [*known, *wanted], MAX_BYTES) as sheet:
+        for count in sheet.read(reader.read, max_faults):
+            if count > MAX_LOCATIONS:
+                raise Refusal("invalid", f"{file.name}: more than the limit of {MAX_LOCATIONS:,} locations")
+    if not reader.groups and not sheet.faults:
+        raise Refusal("invalid", f"{file.name}: {reader.why_empty()}")
+    read_as = {at: column.title for column, at in sheet.header.positions.items() if column in known}
+    columns = [
+        SampleColumn(header=header.strip(), read_as=read_as.get(position))
+        for position, header in enumerate(sheet.header.cells)
+        if header.strip()
+    ]
+    groups = list(reader.groups.values())
+    return Sample(file.name, sheet.header.row, columns, groups, sheet.faults, reader.unassigned_rows)
+
+
+def _filter_column(header: str, known: list[Column]) -> Column:
+    """Make the column for a key of `sample_where`. A column that we know is found under any of its names."""
+    same = next((column for column in known if column.matches(header)), None)
+    return Column(header, same.pattern, unique=False) if same else Column(header)
+
+
+@dataclass
+class _RowReader:
+    """Sorts the rows that `sample_where` keeps into groups of one study area, tier and time zone."""
+
+    wanted: dict[Column, str]
+    devices: bool
+    groups: dict[tuple[str, ...], SampleGroup] = field(default_factory=dict)
+    count: int = 0
+    unassigned_rows: list[int] = field(default_factory=list)
+    _first_rows: dict[tuple[Column, str], int] = field(default_factory=dict)
+    _filter_values: set[tuple[str, ...]] = field(default_factory=set)  # Each row's, in the `wanted` columns.
+
+    def read(self, sheet: Sheet) -> int:
+        """Add the current row to its group if it is wanted, and return the number of locations so far."""
+        if self._is_wanted(sheet):
+            location = self._location(sheet)
+            key = tuple(comparable(sheet.text(column)) for column in _GROUPING)
+            if key not in self.groups:
+                self.groups[key] = self._new_group(sheet)
+            self.groups[key].locations.append(location)
+            self.count += 1
+        return self.count
+
+    def why_empty(self) -> str:
+        if not self._filter_values:
+            return "no locations under the header"
+        asked = " and ".join(f"{column.title} is {value!r}" for column, value in self.wanted.items())
+        present = ", ".join(" with ".join(map(repr, values)) for values in sorted(self._filter_values)[:10])
+        more = " and more" if len(self._filter_values) > 10 else ""
+        return f"sample_where: there is no row in which {asked} (the file has {present}{more})"
+
+    def _is_wanted(self, sheet: Sheet) -> bool:
+        texts = {column: sheet.text(column) for column in self.wanted}
+        self._filter_values.add(tuple(text[:50] for text in texts.values()))
+        differing = [text for at, text in texts.items() if comparable(text) != comparable(self.wanted[at])]
+        if differing and not any(differing):
+            self.unassigned_rows.append(sheet.row)
+        return not differing
+
+    def _location(self, sheet: Sheet) -> SampleLocation:
+        return SampleLocation(
+            row=sheet.row,
+            location_id=self._unique(sheet, LOCATION, sheet.get(LOCATION, cells.filed_id)),
+            subscriber_id=sheet.get(SUBSCRIBER, cells.filed_id),
+            device=self._unique(sheet, _DEVICE, sheet.get(_DEVICE, cells.device)) if self.devices else None,
+            advertised_download_mbps=_speed(sheet, _DOWNLOAD),
+            advertised_upload_mbps=_speed(sheet, _UPLOAD),
+            replaces=sheet.get(_REPLACES, cells.optional_filed_id),
+        )
+
+    def _unique(self, sheet: Sheet, column: Column, value: str) -> str:
+        first = self._first_rows.setdefault((column, value), sheet.row)
+        if first != sheet.row:
+            raise CellError(column, f"duplicate {value!r}, first in row {first}")
+        return value
+
+    def _new_group(self, sheet: Sheet) -> SampleGroup:
+        where = {column.title: value for column, value in self.wanted.items()}
+        where |= {sheet.title(each): sheet.text(each) for each in _GROUPING if each in sheet.header.positions}
+        download, upload = cells.tier(sheet.text(_TIER)) or (None, None)
+        return SampleGroup(
+            study_area=sheet.text(_STUDY_AREA) or None,
+            tier=sheet.text(_TIER) or None,
+            timezone=sheet.text(_TIME_ZONE) or None,
+            download_mbps=download,
+            upload_mbps=upload,
+            sample_where=dict(where),
+            locations=[],
+        )
+
+
+def _speed(sheet: Sheet, column: Column) -> float | None:
+    """Read an advertised speed in Mbit/s. A cell with no unit has that of its header."""
+    header = re.fullmatch(column.pattern, normalize(sheet.title(column)))
+    return sheet.get_decimal(column, partial(cells.mbps, default_unit=(header and header["unit"]) or "m"))
+
+
+def comparable(text: str) -> str:
+    """Spell a value without the differences that people do not mean, such as letter case and spaces."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")

@@ -1,0 +1,196 @@
+"""Reads a table as people save it, as CSV or xlsx, and collects what is wrong with its rows."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from io import SEEK_END
+from operator import itemgetter
+from typing import TypeVar
+
+from fcc_models.api.files import NamedFile, RowFault
+from fcc_models.refusal import Refusal
+from fcc_workers.files import csv_rows
+from fcc_workers.files.cells import Rows, UnreadableCell
+from fcc_workers.files.columns import HEADER_WITHIN, Column, Header, find_header
+
+MAX_FAULTS = 20  # In one refusal.
+_POINT_OR_THOUSANDS = re.compile(r"([1-9]\d{0,2}\.\d{3})(?!\d)")
+_DECIMAL_MARK = re.compile(r"\.|,(?!\d{3}(?!\d))")  # A comma before three digits may separate thousands.
+
+T = TypeVar("T")
+
+
+class CellError(ValueError):
+    """What is wrong with the current row, and in which column."""
+
+    def __init__(self, column: Column, cause: str) -> None:
+        super().__init__(cause)
+        self.column = column
+
+
+class Sheet:
+    """The rows under a header. `read` steps through them, and `get` takes a cell of the current one."""
+
+    def __init__(self, name: str, header: Header, rows: Rows, separator: str | None = None) -> None:
+        self.name, self.header = name, header
+        self.row = header.row
+        self.faults: list[RowFault] = []
+        self._rows, self._separator = rows, separator  # An xlsx has no separator.
+        self._cells: list[str] = []
+        self._decimal_marks: set[str] = set()  # Those that the file's numbers have shown beyond doubt.
+        self._doubtful_numbers: list[RowFault] = []
+        self._max_faults = MAX_FAULTS
+
+    def read(self, parse: Callable[["Sheet"], T], max_faults: int = MAX_FAULTS) -> Iterator[T]:
+        """Parse each row that is not empty. Bad rows go to `faults`, and `max_faults` end the reading."""
+        self._max_faults = max_faults
+        width, table = len(self.header.cells), self._table_columns()
+        for row, cells in self._rows:
+            self.row = row
+            if cells is None:
+                self._add_fault("a quotation mark is left open, or stands inside a cell")
+            elif self._separator and "".join(cells[width:]).strip():
+                self._add_fault("more cells than headers: is a separator not in quotes?")
+            elif not _is_empty(cells[table]) and cells != self.header.cells:  # Joined files repeat theirs.
+                self._cells = cells + [""] * (width - len(cells))
+                try:
+                    yield parse(self)
+                except CellError as error:
+                    self._add_fault(str(error), error.column)
+            if len(self.faults) == max_faults:
+                break
+        # Semicolons separate the cells where commas are decimal marks, so they count as evidence too.
+        if "," in self._decimal_marks or (self._separator == ";" and "." not in self._decimal_marks):
+            self.faults = sorted(self.faults + self._doubtful_numbers, key=lambda each: each.row)[:max_faults]
+
+    def text(self, column: Column) -> str:
+        """Return the current row's cell, or empty text if the file lacks this optional column."""
+        position = self.header.positions.get(column)
+        cell = "" if position is None else self._cells[position]
+        if isinstance(cell, UnreadableCell):
+            raise CellError(column, cell.cause)
+        return cell.strip()
+
+    def get(self, column: Column, parse: Callable[[str], T]) -> T:
+        text = self.text(column)
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise CellError(column, str(error) if text else "missing") from None
+
+    def get_decimal(self, column: Column, parse: Callable[[str], T]) -> T:
+        """Parse the current row's cell as a number that may have a fraction.
+
+        1.250 is 1250 in a file that has decimal commas. Only the last row may show that it does, so such a
+        number is parsed as it stands, and `read` reports it at the end.
+        """
+        value, text = self.get(column, parse), self.text(column)
+        if doubtful := _POINT_OR_THOUSANDS.match(text):
+            if len(self._doubtful_numbers) < self._max_faults:
+                readings = f"{doubtful[1].replace('.', '')} or {doubtful[1].replace('.', ',')}"
+                cause = f"{doubtful[1]} could be {readings} in a file with decimal commas or semicolons"
+                fault = RowFault(row=self.row, column=self.title(column), cause=f"{cause}: write which")
+                self._doubtful_numbers.append(fault)
+        elif mark := _DECIMAL_MARK.search(text):
+            self._decimal_marks.add(mark[0])
+        return value
+
+    def cached(self, parse: Callable[["Sheet"], T], *columns: Column) -> Callable[[], T]:
+        """Wrap a parser that reads only these columns, so that it runs once for rows that repeat them."""
+        if not self._separator:  # An xlsx's unreadable cell would pass for an empty one.
+            return partial(parse, self)
+        pick = itemgetter(*(self.header.positions[each] for each in columns if each in self.header.positions))
+        parse_once = lru_cache(maxsize=2**15)(lambda cells: parse(self))
+        return lambda: parse_once(pick(self._cells))
+
+    def title(self, column: Column) -> str:
+        """Return the column's header as this file spells it."""
+        position = self.header.positions.get(column)
+        return column.title if position is None else self.header.cells[position].strip()
+
+    def refuse_faults(self) -> None:
+        refuse_faults([(self.name, fault) for fault in self.faults])
+
+    def _add_fault(self, cause: str, column: Column | None = None) -> None:
+        self.faults.append(RowFault(row=self.row, column=column and self.title(column), cause=cause))
+
+    def _table_columns(self) -> slice:
+        """Find how far the table reaches to each side. Beyond a column with no header, all is notes."""
+        used = self.header.positions.values()
+        untitled = [n for n, title in enumerate([*self.header.cells, ""]) if not title.strip()]
+        left = max((n + 1 for n in untitled if n < min(used)), default=0)
+        return slice(left, min(n for n in untitled if n > max(used)))
+
+
+def _is_empty(cells: list[str]) -> bool:
+    return not "".join(cells).strip() and not any(isinstance(cell, UnreadableCell) for cell in cells)
+
+
+def refuse_faults(faults: Sequence[tuple[str, RowFault]]) -> None:
+    """Refuse with one line for each fault, if there are any. Each comes with its file's name."""
+    lines = [
+        f"{name}, row {fault.row}{f', column {fault.column}' if fault.column else ''}: {fault.cause}"
+        for name, fault in faults
+    ]
+    if len(lines) >= MAX_FAULTS:
+        lines[MAX_FAULTS:] = [f"These are the first {MAX_FAULTS}; there may be more."]
+    if lines:
+        raise Refusal("invalid", "\n".join(lines))
+
+
+def check_size(file: NamedFile, max_bytes: int) -> None:
+    """Refuse a file that is too large, and go to its start."""
+    if not file.stream.seekable():  # A pipe has no size, and can be read only once.
+        raise Refusal("invalid", f"{file.name}: not a regular file")
+    if file.stream.seek(0, SEEK_END) > max_bytes:
+        raise Refusal("invalid", f"{file.name}: larger than the limit of {max_bytes // 10**6:,} MB")
+    file.stream.seek(0)
+
+
+@contextmanager
+def open_sheet(file: NamedFile, columns: Sequence[Column], max_bytes: int) -> Iterator[Sheet]:
+    """Open the one sheet, or use the one separator, that gives a header with all the required columns."""
+    check_size(file, max_bytes)
+    signature = file.stream.read(4)
+    if not signature:
+        raise Refusal("invalid", f"{file.name}: the file is empty")
+    if signature == b"\xd0\xcf\x11\xe0":
+        cause = "an old (xls) or password-protected Excel file: save it as xlsx or CSV"
+        raise Refusal("invalid", f"{file.name}: {cause}")
+    if signature == b"PK\x03\x04":
+        yield _xlsx_sheet(file, columns)
+        return
+    with csv_rows.open_text(file) as text:
+        headers = []
+        for separator in csv_rows.SEPARATORS:
+            rows = csv_rows.rows(file.name, text, separator)
+            headers.append(find_header(file.name, rows, columns))
+            if not headers[-1].missing:
+                yield Sheet(file.name, headers[-1], rows, separator)
+                return
+        raise _no_header(file, headers)
+
+
+def _xlsx_sheet(file: NamedFile, columns: Sequence[Column]) -> Sheet:
+    from fcc_workers.files.xlsx_rows import visible_sheets  # openpyxl is slow to import.
+
+    sheets = [Sheet(file.name, find_header(file.name, rows, columns), rows) for rows in visible_sheets(file)]
+    usable = [sheet for sheet in sheets if not sheet.header.missing]
+    if len(usable) > 1:
+        cause = "several sheets have these columns: keep one, or hide the others"
+        raise Refusal("invalid", f"{file.name}: {cause}")
+    if not usable:
+        raise _no_header(file, [sheet.header for sheet in sheets])
+    return usable[0]
+
+
+def _no_header(file: NamedFile, candidates: Sequence[Header]) -> Refusal:
+    if not candidates:
+        return Refusal("invalid", f"{file.name}: has no visible sheet")
+    closest = min(candidates, key=lambda header: len(header.missing))
+    missing = f"the column{'s' if closest.missing[1:] else ''} {', '.join(c.title for c in closest.missing)}"
+    if not closest.positions:
+        return Refusal("invalid", f"{file.name}: no header in the first {HEADER_WITHIN} rows has {missing}")
+    advice = "".join(f". {column.if_missing}" for column in closest.missing if column.if_missing)
+    return Refusal("invalid", f"{file.name}, row {closest.row}: the header lacks {missing}{advice}")

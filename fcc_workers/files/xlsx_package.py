@@ -1,0 +1,75 @@
+"""The zip of XML parts that an xlsx file is, with each part checked before openpyxl may read it.
+
+openpyxl builds a whole row in memory, so a small file with millions of cells in one row would take gigabytes.
+A streaming pass over the part refuses such a file first. It also finds the merged cells, which are listed
+only after the last row.
+"""
+
+from typing import IO, Any
+from xml.parsers import expat
+from zipfile import ZipFile
+
+from fcc_models.api.files import NamedFile
+from fcc_models.refusal import Refusal
+
+MAX_UNPACKED = 50_000_000
+MAX_ROWS = 250_000  # With cells, in one sheet. More than the unpacked limit leaves room for in a PMM file.
+_MAX_ELEMENTS = 4_000_000  # In all the parts that are read.
+_MAX_ELEMENTS_AT_ONCE = 200_000  # In one row, or in a part that has no rows, such as the styles.
+_STRICT_NAMESPACE = "http://purl.oclc.org/ooxml/"
+_OTHER_FORMATS = {
+    "content.xml": "an OpenDocument (ods) file",
+    "xl/workbook.bin": "a binary Excel (xlsb) file",
+    "Index/Document.iwa": "an Apple Numbers file",
+}
+
+
+class Package(ZipFile):
+    def __init__(self, file: NamedFile) -> None:
+        super().__init__(file.stream)
+        self.name = file.name
+        self.merged_ranges: dict[str, list[str]] = {}  # Such as A2:A5, for each part that has been checked.
+        self._elements = 0
+        for part, description in _OTHER_FORMATS.items():
+            if part in self.namelist():
+                raise self._refusal(f"{description}: save it as xlsx or CSV")
+        # zipfile unpacks no more than these sizes, even if they lie.
+        if sum(member.file_size for member in self.infolist()) > MAX_UNPACKED:
+            raise self._refusal(f"unpacks to more than {MAX_UNPACKED // 10**6} MB")
+
+    def open(self, name: Any, *args: Any, **options: Any) -> IO[bytes]:
+        if name not in self.merged_ranges and "/media/" not in name:  # A chart sheet may hold pictures.
+            with super().open(name) as part:
+                self.merged_ranges[name] = self._check(part)
+        return super().open(name, *args, **options)
+
+    def _check(self, part: IO[bytes]) -> list[str]:
+        """Refuse a part that is past a limit, and return its merged ranges."""
+        merged: list[str] = []
+        rows = in_row = 0
+
+        def count(tag: str, attributes: dict[str, str]) -> None:
+            nonlocal rows, in_row
+            tag = tag.rpartition(" ")[2]
+            in_row = 0 if tag in ("row", "si") else in_row + 1  # Shared strings are read one `si` at a time.
+            rows += tag == "c" and in_row == 1
+            self._elements += 1
+            if tag == "mergeCell":
+                merged.append(attributes["ref"])
+            if rows > MAX_ROWS:
+                raise self._refusal(f"a sheet has more than the limit of {MAX_ROWS:,} rows: save it as CSV")
+            if in_row > _MAX_ELEMENTS_AT_ONCE or self._elements > _MAX_ELEMENTS:
+                raise self._refusal("has too many cells or styles to read: save it as CSV")
+
+        def refuse_strict(prefix: str, namespace: str | None) -> None:
+            if (namespace or "").startswith(_STRICT_NAMESPACE):
+                raise self._refusal("a Strict Open XML file: save it as an ordinary Excel Workbook or as CSV")
+
+        parser = expat.ParserCreate(namespace_separator=" ")
+        parser.StartElementHandler = count
+        parser.StartNamespaceDeclHandler = refuse_strict
+        parser.ParseFile(part)
+        return merged
+
+    def _refusal(self, cause: str) -> Refusal:
+        return Refusal("invalid", f"{self.name}: {cause}")

@@ -1,0 +1,121 @@
+"""The rows of an xlsx workbook, with each cell as the text that a spreadsheet shows.
+
+This uses openpyxl's reader and sheet parser directly. Its public rows are padded to their last cell, which
+may be 16,384 columns away, and do not tell an empty cell from a formula with no saved value.
+"""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import time
+from typing import Any
+
+from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.cell.text import Text
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.utils import range_boundaries
+from openpyxl.utils.escape import unescape
+from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
+from openpyxl.xml.functions import iterparse
+
+from fcc_models.api.files import NamedFile
+from fcc_models.refusal import Refusal
+from fcc_workers.files.cells import Rows, UnreadableCell
+from fcc_workers.files.number_format import show_number, show_text
+from fcc_workers.files.xlsx_package import Package
+
+MAX_COLUMNS = 256  # Cells further right are not read.
+_UNSAVED = UnreadableCell("a formula with no saved value: open the file in a spreadsheet, and save it again")
+_MERGED = UnreadableCell("merged with the cell to its left: unmerge them, and fill in each")
+
+
+def visible_sheets(file: NamedFile) -> list[Rows]:
+    with _refusing_damage(file), warnings.catch_warnings(action="ignore"):  # Of styles that we do not read.
+        package = Package(file)
+        reader = _WorkbookReader(file.stream, read_only=True, data_only=True, keep_links=False)
+        reader.archive = package
+        reader.read()
+    return [_rows(file, package, sheet) for sheet in reader.wb.worksheets if sheet.sheet_state == "visible"]
+
+
+@contextmanager
+def _refusing_damage(file: NamedFile) -> Iterator[None]:
+    try:
+        yield
+    except Refusal:
+        raise
+    except Exception as error:  # A damaged file surfaces as whatever zipfile, XML or openpyxl stumbled on.
+        raise Refusal("invalid", f"{file.name}: not a readable xlsx file: {error}") from None
+
+
+class _WorkbookReader(ExcelReader):
+    def read_strings(self) -> None:
+        """Read the shared strings with their escapes intact. openpyxl undoes some, and leaves the others."""
+        manifest: Any = self.package
+        if part := manifest.find(SHARED_STRINGS):
+            with self.archive.open(part.PartName[1:]) as source:
+                for _, node in iterparse(source):
+                    if node.tag == f"{{{SHEET_MAIN_NS}}}si":
+                        text: Any = Text.from_tree(node)
+                        self.shared_strings.append(text.content)
+                        node.clear()
+
+
+class _SheetParser(WorkSheetParser):
+    def parse_cell(self, element: Any) -> Any:
+        cell: Any = super().parse_cell(element)
+        # A formula whose saved value is empty text has the type "str".
+        if cell["value"] is None and cell["data_type"] != "str" and element.find(FORMULA_TAG) is not None:
+            cell["value"] = _UNSAVED
+        return cell
+
+
+def _rows(file: NamedFile, package: Package, sheet: Any) -> Rows:
+    book, part = sheet.parent, sheet._worksheet_path
+    with _refusing_damage(file), package.open(part) as source:
+        parser = _SheetParser(source, sheet._shared_strings, True, book.epoch, book._date_formats)
+        merged = _MergedCells(package.merged_ranges[part])
+        for number, parsed in parser.parse():
+            cells = {
+                cell["column"]: _text(ReadOnlyCell(sheet, **cell))
+                for cell in parsed
+                if cell["value"] is not None and cell["column"] <= MAX_COLUMNS
+            }
+            if cells:
+                cells |= merged.covered_cells(number, cells)
+                yield number, [cells.get(column, "") for column in range(1, max(cells) + 1)]
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if type(value) is str:
+        return show_text(unescape(value), cell.number_format)
+    if type(value) in (int, float):
+        try:
+            return show_number(value, cell.number_format)
+        except ValueError as error:
+            return UnreadableCell(str(error))
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, time):
+        return UnreadableCell(f"a spreadsheet made the time {value} of this cell: enter it again, as text")
+    return _UNSAVED if value is _UNSAVED else str(value)
+
+
+class _MergedCells:
+    """A value merged down several rows holds for each of them. One merged across columns is ambiguous."""
+
+    def __init__(self, ranges: list[str]) -> None:
+        bounds: list[Any] = [range_boundaries(each) for each in ranges]
+        self._ahead = sorted(bounds, key=lambda each: -each[1])  # The next to begin is last.
+        self._begun: dict[int, tuple[int, str]] = {}  # By column: a range's last row, and its text there.
+
+    def covered_cells(self, row: int, cells: dict[int, str]) -> dict[int, str]:
+        """Return the text of this row's merged cells, by column. Rows must be given in order."""
+        while self._ahead and self._ahead[-1][1] <= row:
+            left, top, right, bottom = self._ahead.pop()
+            if top == row and cells.get(left):
+                self._begun |= dict.fromkeys(range(left, min(right, MAX_COLUMNS) + 1), (bottom, _MERGED))
+                self._begun[left] = bottom, cells[left]
+        return {column: text for column, (bottom, text) in self._begun.items() if row <= bottom}

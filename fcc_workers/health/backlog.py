@@ -1,0 +1,107 @@
+"""Find work that is stuck: commands, reports, failures, dead letters, and what we could not deliver.
+
+Each kind is summed up in one problem, however many rows are stuck.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Connection, Select, column, func, select, table, text, true
+from sqlalchemy.dialects.postgresql import distinct_on
+
+from fcc_models.tables import alerts, campaigns, commands, dead_letters, deferred_reports, events, failures
+from fcc_workers.engine.commands import WAITING
+from fcc_workers.engine.dead_letters import COUNTED
+from fcc_workers.health.liveness import duration
+from fcc_workers.health.problem import PATIENCE, Problem
+from fcc_workers.settings import settings
+
+_TOTAL = func.count().over().label("total")
+# A locked row's xmax is the transaction that holds it. PostgreSQL hides when another role's transaction
+# began, so that counts as old, unless it is one of our own.
+_LONG_HELD: Select[str, int] = (
+    select(campaigns.c.name, column("pid"))
+    .join_from(campaigns, table("pg_stat_activity"), text("backend_xid = campaigns.xmax"))
+    .where(text("coalesce(xact_start < clock_timestamp() - :patience, application_name <> 'fcc-workers')"))
+    .order_by(campaigns.c.name)
+)
+
+
+def of_campaigns(tx: Connection, now: datetime, name: str | None) -> Iterator[Problem]:
+    """Find the stuck work of all campaigns, or of the named one."""
+    which = campaigns.c.name == name if name else true()
+    yield from _waiting_commands(tx, now, which)
+    yield from _locked_campaigns(tx, now, which)
+    yield from _failures(tx, which)
+
+
+def of_system(tx: Connection, now: datetime) -> Iterator[Problem]:
+    """Find the stuck work that belongs to no campaign."""
+    yield from _dead_letters(tx)
+    yield from _waiting_alerts(tx, now)
+    yield from _waiting_events(tx, now)
+
+
+def _waiting_commands(tx: Connection, now: datetime, which: ColumnElement[bool]) -> Iterator[Problem]:
+    late = (
+        select(campaigns.c.name, *commands.c["type", "created_at", "detail"], _TOTAL)
+        .join_from(commands, campaigns, campaigns.c.id == commands.c.campaign_id)
+        .where(WAITING, commands.c.created_at < now - PATIENCE, which)
+    )
+    if oldest := tx.execute(late.order_by(*commands.c["created_at", "id"]).limit(1)).first():
+        waited = duration((now - oldest.created_at).total_seconds())
+        words = f"The ACS has not accepted the {oldest.type} of {oldest.name} for {waited}"
+        words += f", the oldest of {oldest.total:,} late commands." if oldest.total > 1 else "."
+        cause = f"The last try gave: {oldest.detail}" if oldest.detail else "Look at the worker for fcc.acs."
+        yield Problem("command_waiting", f"{words} {cause}", oldest.name)
+
+
+def _locked_campaigns(tx: Connection, now: datetime, which: ColumnElement[bool]) -> Iterator[Problem]:
+    """Find a campaign whose row stays locked: by its reports that wait, or else by the lock's holder."""
+    late = select(campaigns.c.name, deferred_reports.c.created_at).where(
+        campaigns.c.id == deferred_reports.c.campaign_id,
+        deferred_reports.c.created_at < now - PATIENCE,
+        which,
+    )
+    if oldest := tx.execute(late.order_by(deferred_reports.c.created_at).limit(1)).first():
+        waited = duration((now - oldest.created_at).total_seconds())
+        words = (
+            f"Another database session holds the row of {oldest.name}, whose reports have waited {waited}."
+        )
+        yield Problem("campaign_locked", words, oldest.name)
+    elif held := tx.execute(_LONG_HELD.where(which), {"patience": PATIENCE}).first():
+        words = f"Another database session (pid {held.pid}) holds the row of {held.name}"
+        yield Problem("campaign_locked", f"{words}, so it cannot start or stop.", held.name)
+
+
+def _failures(tx: Connection, which: ColumnElement[bool]) -> Iterator[Problem]:
+    stored = select(campaigns.c.name, *failures.c["stage", "message"], _TOTAL).join_from(failures, campaigns)
+    if latest := tx.execute(stored.where(which).order_by(failures.c.failed_at.desc()).limit(1)).first():
+        others = f", the latest of {latest.total:,} stored failures" if latest.total > 1 else ""
+        words = f"A {latest.stage} of {latest.name} failed and is being retried{others}: {latest.message}"
+        yield Problem("failures", words, latest.name)
+
+
+def _dead_letters(tx: Connection) -> Iterator[Problem]:
+    total, newest = tx.execute(select(func.count(), func.max(dead_letters.c.created_at)).where(COUNTED)).one()
+    if total:
+        words = f"Reports that could not be used, and are dead letters: {total:,}."
+        cure = "Mend the cause and `fcc replay`, or `fcc dismiss` them."
+        yield Problem("dead_letters", f"{words} {cure}", occasion=str(newest.date()))
+
+
+def _waiting_alerts(tx: Connection, now: datetime) -> Iterator[Problem]:
+    failing = alerts.c.due_at.is_not(None) & alerts.c.detail.is_not(None)
+    late = select(*alerts.c["destination", "detail"]).where(failing, alerts.c.created_at < now - PATIENCE)
+    latest_try = late.order_by(alerts.c.destination, alerts.c.due_at.desc())
+    for destination, detail in tx.execute(latest_try.ext(distinct_on(alerts.c.destination))):
+        words = f"Alerts are not reaching {destination}: {detail}."
+        yield Problem("alerts_waiting", words, occasion=destination)
+
+
+def _waiting_events(tx: Connection, now: datetime) -> Iterator[Problem]:
+    late = select(func.count(), func.max(events.c.detail)).where(events.c.created_at < now - PATIENCE)
+    total, detail = tx.execute(late).one()
+    if detail or (total and settings().events_url):
+        cause = detail or "no worker has tried to send them"
+        yield Problem("events_waiting", f"Events are not reaching FCC_EVENTS_URL ({total:,} wait): {cause}.")

@@ -1,0 +1,83 @@
+"""Make a batch's calls to the gateway, in threads and outside any transaction."""
+
+import logging
+import os
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from functools import cache
+
+from fcc_workers.prober.gateway import Cause, Failure, Gateway
+from fcc_workers.prober.job_table import Step
+from fcc_workers.prober.state import CompletedCall, GatewayCall, Response
+from fcc_workers.settings import settings
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class CallsInFlight:
+    """The calls that one probe task has begun, and whose responses it has not yet taken."""
+
+    gateway: Gateway
+    pending: set[Future[list[CompletedCall]]] = field(default_factory=set)
+
+    def begin(self, calls: Sequence[GatewayCall]) -> None:
+        for group in grouped(calls):
+            self.pending.add(_threads(os.getpid(), group[0].in_session).submit(make, self.gateway, group))
+
+    def wait(self, seconds: float) -> None:
+        """Sleep for these seconds, or until the last pending call has come back if that is sooner."""
+        if self.pending:
+            wait(self.pending, seconds)
+        else:
+            time.sleep(seconds)
+
+    def take_completed(self) -> list[CompletedCall]:
+        """Take the calls that have come back, with their responses."""
+        done, self.pending = wait(self.pending, timeout=0)
+        return [completed for future in done for completed in future.result()]
+
+
+def grouped(calls: Sequence[GatewayCall]) -> list[list[GatewayCall]]:
+    """Put each session in a group of its own, so that it waits for no other, and all collects in one."""
+    collecting = [call for call in calls if not call.in_session]
+    return [[call] for call in calls if call.in_session] + ([collecting] if collecting else [])
+
+
+def make(gateway: Gateway, group: list[GatewayCall]) -> list[CompletedCall]:
+    """Make one group's calls. If the gateway raises, only the device at fault gets a failure."""
+    try:
+        if group[0].in_session:
+            return [(call, _call_device(gateway, call)) for call in group]
+        return list(zip(group, gateway.collect([call.diagnostic for call in group]), strict=True))
+    except Exception as error:
+        if len(group) > 1:
+            half = len(group) // 2
+            return [*make(gateway, group[:half]), *make(gateway, group[half:])]
+        log.exception("The gateway failed at the step %s", group[0].step.name)
+        failure = Failure(Cause.ACS_UNREACHABLE, f"{type(error).__name__}: see the probe worker's log")
+        # A start that broke off may have taken effect.
+        return [(group[0], None if group[0].step is Step.START else failure)]
+
+
+def _call_device(gateway: Gateway, call: GatewayCall) -> Response:
+    match call.step:
+        case Step.READ_COUNTERS:
+            return gateway.counters(call.diagnostic.device)
+        case Step.START:
+            return gateway.start(call.diagnostic, call.within)
+        case Step.REFRESH:
+            return gateway.refresh(call.diagnostic)
+        case _:
+            return gateway.stop(call.diagnostic)
+
+
+@cache
+def _threads(pid: int, in_session: bool) -> ThreadPoolExecutor:
+    """One pool for sessions and one for collects, so that neither waits for the other.
+
+    Each process has its own two, because threads do not survive a fork.
+    """
+    return ThreadPoolExecutor(settings().acs_sessions, "prober")

@@ -1,0 +1,139 @@
+"""Accept the bridge's ACTIVATE and STOP commands. They are only stored: the probe task carries them out."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, func, select, update
+
+from fcc_models.definition import Definition, Location
+from fcc_models.reports import Kind
+from fcc_models.tables import activations, probed_activations, probed_devices, probes, results
+from fcc_workers import db
+from fcc_workers.engine.bulk import any_of, batch, insert_all, rows_of
+from fcc_workers.engine.commands import Command, Refused
+from fcc_workers.engine.ingest import ingest
+from fcc_workers.prober import store
+from fcc_workers.prober.gateway import Gateway
+from fcc_workers.prober.plan import PLANS, Plans, make_plans
+
+
+def accept(gateway: Gateway, commands: Sequence[Command]) -> Mapping[str, Refused]:
+    """Store the commands, and refuse none: whatever is wrong with a device shows in that device's results."""
+    activates = [(c, Definition.model_validate_json(c.definition)) for c in commands if c.definition]
+    names = {location.device for _, definition in activates for location in definition.locations}
+    ids = gateway.identify(sorted(names)) if names else {}
+    with db.transaction() as tx:
+        store.lock(tx)
+        now = db.now(tx)
+        # Stops first: a campaign's next activation takes up the slots where its last one left off.
+        if stops := [command for command in commands if command.type == "STOP"]:
+            _stop(tx, now, stops)
+        if activates:
+            _activate(tx, now, activates, ids, simulated=gateway.simulated)
+    return {}
+
+
+def _activate(
+    tx: Connection,
+    now: datetime,
+    activates: Sequence[tuple[Command, Definition]],
+    ids: Mapping[str, str],
+    *,
+    simulated: bool,
+) -> None:
+    """Store a plan for each new activation and a probe for each of its tests, and report it as started."""
+    plans = {
+        c.activation_id: make_plans(d, c.starts_at, c.ends_at, simulated=simulated) for c, d in activates
+    }
+    stored = {id: PLANS.dump_json(plan).decode() for id, plan in plans.items()}
+    rows = [
+        {"id": c.activation_id, "seq": c.seq, "plan": stored[c.activation_id], "due_at": c.ends_at}
+        for c, _ in activates
+    ]
+    # ACTIVATE is an activation's first command, so any row that is there has its seq or a higher one.
+    insert = insert_all(probed_activations).on_conflict_do_nothing().returning(probed_activations.c.id)
+    new = set(tx.scalars(insert, batch(rows)))
+    if not new:
+        return
+    wanted: list[dict[str, Any]] = [
+        {
+            "activation_id": command.activation_id,
+            "location_id": location.location_id,
+            "kind": kind,
+            "device": ids.get(location.device, location.device),
+            "slot_at": plan.slots.start_at(plan.starts_at),
+            "advertised_mbps": _advertised_mbps(location, kind),
+        }
+        for command, definition in activates
+        if command.activation_id in new
+        for location in definition.locations
+        for kind, plan in plans[command.activation_id].items()
+    ]
+    _skip_closed_slots(tx, wanted, plans)
+    _wake_devices(tx, now, {probe["device"] for probe in wanted}, ids)
+    tx.execute(insert_all(probes), batch(wanted))
+    ingest(
+        tx, [{"type": "started", "activation_id": id} for id in sorted(new)], "prober", simulated=simulated
+    )
+
+
+def _advertised_mbps(location: Location, kind: Kind) -> float | None:
+    return {"download": location.advertised_download_mbps, "upload": location.advertised_upload_mbps}.get(
+        kind
+    )
+
+
+def _wake_devices(tx: Connection, now: datetime, devices: set[str], ids: Mapping[str, str]) -> None:
+    """Make these devices due, adding those that are new. `ids` maps the locations' names to the ACS's ids."""
+    serials = {id: name for name, id in ids.items() if name != id}
+    insert = insert_all(probed_devices, ["id", "due_at", "serial"])
+    changes = {"due_at": now, "serial": func.coalesce(insert.excluded.serial, probed_devices.c.serial)}
+    rows = [{"id": id, "due_at": now, "serial": serials.get(id)} for id in devices]
+    tx.execute(insert.on_conflict_do_update(index_elements=["id"], set_=changes), batch(rows))
+
+
+def _skip_closed_slots(tx: Connection, wanted: list[dict[str, Any]], plans: Mapping[str, Plans]) -> None:
+    """Move each wanted probe past the slots that have a result already, from before a pause or a stop."""
+    probe = rows_of(probes, [*store.KEY, "slot_at"])
+    latest = (
+        select(func.max(results.c.started_at).label("at"))
+        .where(results.c.campaign_id == activations.c.campaign_id)
+        .where(results.c.location_id == probe.c.location_id, results.c.kind == probe.c.kind)
+        .where(results.c.started_at >= probe.c.slot_at, results.c.started_at < activations.c.ends_at)
+        .lateral()
+    )
+    found = select(*(probe.c[name] for name in store.KEY), latest.c.at).select_from(
+        probe.join(activations, activations.c.id == probe.c.activation_id).join(
+            latest, latest.c.at.is_not(None)
+        )
+    )
+    closed = {
+        (row.activation_id, row.location_id, row.kind): row.at for row in tx.execute(found, batch(wanted))
+    }
+    for row in wanted:
+        if at := closed.get((row["activation_id"], row["location_id"], row["kind"])):
+            plan = plans[row["activation_id"]][row["kind"]]
+            row["slot_at"] = plan.slots.start(plan.slots.number_at(at) + 1)
+
+
+def _stop(tx: Connection, now: datetime, stops: Sequence[Command]) -> None:
+    """Mark the activations as stopped, and make their devices due so that running tests are aborted.
+
+    The mark is when the stop was asked for, not when it got here: the next activation begins after that.
+    """
+    ours = any_of(activations.c.id, [command.activation_id for command in stops])
+    asked = dict(tx.execute(select(activations.c.id, activations.c.stopped_at).where(ours)).all())
+    rows = [
+        {"id": c.activation_id, "seq": c.seq, "stopped_at": asked.get(c.activation_id) or now, "due_at": now}
+        for c in stops
+    ]
+    insert = insert_all(probed_activations)
+    upsert = insert.on_conflict_do_update(
+        index_elements=["id"],
+        set_={name: insert.excluded[name] for name in ("seq", "stopped_at", "due_at")},
+        where=probed_activations.c.seq < insert.excluded.seq,
+    )
+    stopped = tx.scalars(upsert.returning(probed_activations.c.id), batch(rows)).all()
+    theirs = select(probes.c.device).where(any_of(probes.c.activation_id, stopped))
+    tx.execute(update(probed_devices).where(probed_devices.c.id.in_(theirs)).values(due_at=now))

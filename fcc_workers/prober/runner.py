@@ -1,0 +1,122 @@
+"""Own the prober's transactions, and take a batch that failed apart until the row at fault fails alone.
+
+As in a tick of the engine, an error rolls the whole batch back and is raised again. Unlike there, the halves
+are tried in this process, because the gateway's responses exist only in its memory.
+"""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from fcc_workers import db
+from fcc_workers.engine import ticks
+from fcc_workers.engine.ingest import ingest
+from fcc_workers.prober import recovery, store
+from fcc_workers.prober.batch import BatchResult, run_batch
+from fcc_workers.prober.gateway import Gateway
+from fcc_workers.prober.state import CompletedCall, GatewayCall
+from fcc_workers.settings import settings
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Runner:
+    gateway: Gateway
+    make_calls: Callable[[Sequence[GatewayCall]], None] | None  # None only stores responses.
+    clock: Callable[[Connection], datetime] = db.now
+
+    def advance_devices(self, completed: Sequence[CompletedCall]) -> BatchResult:
+        """Run one batch, of the devices whose calls came back and those that are due, and make its calls."""
+        work: dict[str, list[CompletedCall]] = defaultdict(list)
+        for call, response in completed:
+            work[call.diagnostic.device].append((call, response))
+
+        def advance_part(ids: Sequence[str]) -> None:
+            with self._transaction() as (tx, now):
+                result = self._run_batch(tx, now, {id: work[id] for id in ids})
+            self._call(result)
+
+        try:
+            with self._transaction() as (tx, now):
+                for id in store.due_devices(tx, now, settings().batch_size) if self.make_calls else ():
+                    work.setdefault(id, [])
+                result = self._run_batch(tx, now, work)
+        except Exception as error:
+            if not db.is_outage(error):
+                for id, own_error in _failing_alone(list(work), advance_part):
+                    self._recover_device(id, own_error)
+            raise
+        self._call(result)
+        return result
+
+    def finish_activations(self) -> int:
+        """Report the end of a batch of activations that have nothing left to do. Returns how many."""
+        ids: Sequence[str] = []
+
+        def finish_part(part: Sequence[str]) -> None:
+            with self._transaction() as (tx, _):
+                self._finish(tx, part)
+
+        try:
+            with self._transaction() as (tx, now):
+                recovery.forget_old_failures(tx, now)
+                if ids := store.ended_activations(tx, now, settings().batch_size):
+                    self._finish(tx, ids)
+        except Exception as error:
+            if not db.is_outage(error):
+                for id, own_error in _failing_alone(ids, finish_part):
+                    with self._transaction() as (tx, now):
+                        recovery.back_off_activation(tx, now, id, own_error)
+            raise
+        return len(ids)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[tuple[Connection, datetime]]:
+        with db.transaction() as tx:
+            store.lock(tx)
+            yield tx, self.clock(tx)
+
+    def _run_batch(self, tx: Connection, now: datetime, work: dict[str, list[CompletedCall]]) -> BatchResult:
+        ticks.mark(tx, "probe", now)
+        return run_batch(tx, now, self.gateway, work, may_call=self.make_calls is not None)
+
+    def _call(self, result: BatchResult) -> None:
+        if self.make_calls:
+            self.make_calls(result.calls)
+
+    def _finish(self, tx: Connection, ids: Sequence[str]) -> None:
+        ingest(tx, store.finish(tx, ids), "prober", simulated=self.gateway.simulated)
+
+    def _recover_device(self, id: str, error: Exception) -> None:
+        """Store the failure first, and in a transaction of its own, since the repair may fail too."""
+        log.error("The prober failed on device %s", id, exc_info=error)
+        with self._transaction() as (tx, now):
+            recovery.back_off_device(tx, now, id, error)
+        try:
+            with self._transaction() as (tx, now):
+                recovery.repair_device(tx, now, id, error, simulated=self.gateway.simulated)
+        except Exception:
+            log.exception("Device %s could not be repaired, and will be tried again", id)
+
+
+def _failing_alone(
+    ids: Sequence[str], attempt: Callable[[Sequence[str]], None]
+) -> Iterator[tuple[str, Exception]]:
+    """Attempt a failed batch in ever smaller halves, and yield each id that fails alone, with its error.
+
+    A batch of one is attempted once more too, so that an error which does not recur blames nobody.
+    """
+    middle = len(ids) // 2
+    for half in filter(None, (ids[:middle], ids[middle:])):
+        try:
+            attempt(half)
+        except Exception as error:
+            if db.is_outage(error):
+                raise
+            yield from [(half[0], error)] if len(half) == 1 else _failing_alone(half, attempt)

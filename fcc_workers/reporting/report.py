@@ -1,0 +1,59 @@
+"""A verdict explained: its words, tables and plots, and all of it as one page that needs no network."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from sqlalchemy import Connection
+
+from fcc_models.api.verdicts import Explanation
+from fcc_models.fields import zone
+from fcc_workers.compliance.response import response
+from fcc_workers.compliance.verdict import Verdict
+from fcc_workers.reporting import wording
+from fcc_workers.reporting.grid import grid
+from fcc_workers.reporting.plots import plots
+from fcc_workers.reporting.tables import UNITS, tables
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def explain(
+    tx: Connection, verdict: Verdict, *, whole: bool = False, plots: bool = False, html: bool = False
+) -> Explanation:
+    """Put a verdict into words. `whole` cuts no list. `tx` must still see the results that it counted."""
+    explained = Explanation(
+        verdict=response(verdict),
+        title=f"{verdict.name}, {verdict.period}",
+        as_of=verdict.as_of,
+        timezone=verdict.config.timezone,
+        has_results=any(each.measured for each in verdict.campaigns),
+        marks=wording.marks(verdict),
+        headline=wording.headline(verdict),
+        findings=list(wording.findings(verdict)),
+        tables=tables(verdict, whole=whole),
+        remarks=list(wording.remarks(verdict)),
+        plots=_plots(tx, verdict) if plots or html else {},
+        html=None,
+    )
+    if html:
+        explained.html = _TEMPLATES.get_template("report.html").render(
+            explained=explained,
+            tables=tables(verdict, whole=True),
+            config=verdict.config,
+            as_of=verdict.as_of.astimezone(zone(verdict.config.timezone)),
+            grid=grid(verdict, whole=whole),
+        )
+    return explained
+
+
+def _plots(tx: Connection, verdict: Verdict) -> dict[str, str]:
+    drawn, template = {}, _TEMPLATES.get_template("plot.html")
+    for each in verdict.campaigns:
+        for plot in plots(tx, each, verdict.as_of):
+            title = f"{plot.kind.title()} by hour" + (f": {each.name}" if verdict.campaigns[1:] else "")
+            drawn[title] = template.render(plot=plot, unit=UNITS[plot.kind])
+    return drawn

@@ -1,0 +1,210 @@
+"""A verdict in sentences, the same in the terminal, on the pages and in the report."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from fcc_models.evenings import has_consecutive
+from fcc_models.fields import local
+from fcc_models.profiles import SHORTEST_SPEED_TEST_SECONDS
+from fcc_models.verdict import KINDS, Grade, shown, total
+from fcc_workers.compliance import differences
+from fcc_workers.compliance.verdict import Verdict
+
+PROJECTION = "This is a projection from the rules stored with the campaign. USAC's own verdict decides."
+_EXCLUDED = {
+    "crosstalk": "put off for cross-talk",
+    "not_run": "that could not be run",
+    "outside_hours": "outside the evening's hours",
+    "outside_windows": "outside the schedule's windows",
+}
+
+
+def summary(verdict: Verdict) -> list[str]:
+    """The lines that sum a verdict up, without its tables."""
+    return [f"{verdict.name}, {verdict.period}", *marks(verdict), headline(verdict), *findings(verdict)]
+
+
+def marks(verdict: Verdict) -> list[str]:
+    """List the notices that precede every figure: simulated results, a practice run, a rehearsal."""
+    rehearsal = (
+        "REHEARSAL: its tests are sparser or its windows shorter than the profile's."
+        " Tests count at any hour, and it can never make its week."
+    )
+    marked = {
+        "SIMULATED results: they say nothing of a real network, and are not for filing.": verdict.simulated,
+        "PRACTICE run: not for filing.": verdict.practice,
+        rehearsal: verdict.rehearsal,
+    }
+    return [mark for mark, applies in marked.items() if applies]
+
+
+def headline(verdict: Verdict) -> str:
+    """The outlook, or the outcome if that is final or there is no outlook."""
+    return _outlook(verdict) or outcome(verdict)
+
+
+def outcome(verdict: Verdict) -> str:
+    judgement = verdict.judgement
+    if judgement.outcome == "none":
+        lacking = [kind for kind, standard in judgement.standards.items() if not standard.counts.tests]
+        return f"NO VERDICT: no {_listed(lacking, 'or')} tests count in {verdict.period}"
+    if judgement.outcome != "incomplete":
+        return f"{judgement.outcome.upper()}: compliance {_graded(judgement.measured)}"
+    if judgement.measured.level == "full":  # Naming that level would read as a pass.
+        tests = "so far" if any(map(verdict.to_come, KINDS)) else "that ran"
+        return f"INCOMPLETE: compliance {percent(judgement.measured.compliance)} on the tests {tests}"
+    return f"INCOMPLETE and failing: compliance {_graded(judgement.measured)}"
+
+
+def findings(verdict: Verdict) -> Iterator[str]:
+    """What follows the headline: what keeps the week from a pass, and then what the verdict rests on."""
+    if _outlook(verdict):
+        yield f"{outcome(verdict)}."
+    yield from _shortfalls(verdict)
+    yield from _rules(verdict)
+    yield from _assumptions(verdict)
+    yield from verdict.warnings
+    for has_results, words in ((True, "with results"), (False, "with scheduled windows and no results")):
+        if others := [str(quarter) for quarter, has in verdict.other_quarters.items() if has == has_results]:
+            yield f"Other quarters {words}: {', '.join(others)}."
+
+
+def remarks(verdict: Verdict) -> Iterator[str]:
+    """Yield the notes that follow the tables: results that are left out or flagged, and how to read on."""
+    config, results = verdict.config, verdict.tally.results_of(*KINDS)
+    if excluded := [f"{n:,} {words}" for why, words in _EXCLUDED.items() if (n := results.excluded[why])]:
+        yield f"Results not counted: {', '.join(excluded)}."
+    if verdict.tally.held_twice:
+        yield f"Results that two of these campaigns hold, and that count once: {verdict.tally.held_twice:,}."
+    if results.too_short:
+        yield (
+            f"Speed tests shorter than the profile's {SHORTEST_SPEED_TEST_SECONDS[config.profile]} seconds:"
+            f" {results.too_short:,}. They count here, but may not be accepted."
+        )
+    if results.above_advertised:
+        fate = "as BEAD leaves no result out" if config.profile == "bead" else "but USAC may leave them out"
+        yield (
+            f"Speed tests above {config.rules.advertised_limit_percent:g}% of the advertised speed:"
+            f" {results.above_advertised:,}. They count here, {fate}."
+        )
+    if any(counts.failed or counts.lost for counts in verdict.totals.values()):
+        yield "To see one location's tests: fcc results --location ID"
+    yield "Compliance is the share of tests that met a standard, over the share it needs: 100% is enough."
+    yield PROJECTION
+
+
+def percent(compliance: Fraction | None) -> str:
+    return "none" if compliance is None else f"{shown(compliance):.2f}%"
+
+
+def _outlook(verdict: Verdict) -> str | None:
+    judgement = verdict.judgement
+    if judgement.outcome in ("pass", "fail"):
+        return None
+    if not verdict.begun and (
+        openings := [w.starts_at for each in verdict.campaigns for w in each.windows[:1]]
+    ):
+        opening = local(min(openings), verdict.config.timezone)
+        return f"NOT BEGUN: no slot has ended yet, of the windows from {opening}"
+    match verdict.outlook:
+        case "safe":
+            worst = percent(judgement.worst_case.compliance)
+            return f"SAFE: the week passes even in the worst case, with compliance {worst}"
+        case "on_track":
+            return "ON TRACK: every standard is met so far, even with the lost slots as failures"
+        case "failing":
+            lost = [kind for kind, standard in judgement.standards.items() if standard.out_of_reach]
+            return f"FAILING: the {_listed(lost)} standard{'s are' if lost[1:] else ' is'} out of reach"
+        case "at_risk":
+            if not verdict.can_get_evenings:
+                return "AT RISK: not every location has, or can still get, results from all its evenings"
+            if short := [kind for kind, standard in judgement.standards.items() if not standard.holds_so_far]:
+                return f"AT RISK: {_listed(short)} tests fall short, with any lost slots as failures"
+            return "AT RISK: a standard has no test that counts, and no slot is still to come"
+    return None
+
+
+def _shortfalls(verdict: Verdict) -> Iterator[str]:
+    slots, worst = total(verdict.totals.values()), verdict.judgement.worst_case
+    if slots.missing:
+        parts = {"lost": slots.lost, "still to come": slots.to_come}
+        which = " and ".join(f"{count:,} {word}" for word, count in parts.items() if count)
+        yield f"Missing, of {slots.expected:,} slots: {which}."
+    if causes := [f"{cause} ({count:,})" for cause, count in verdict.tally.all_causes.most_common()]:
+        yield f"Why slots were lost: {', '.join(causes[:3])}{', and others' if causes[3:] else ''}."
+    if too_few := verdict.too_few_evenings:
+        yield f"{too_few[0].upper()}{too_few[1:]}."
+    # While slots are to come, the worst case only says how much of the week is left.
+    elif slots.lost and not slots.to_come and verdict.outlook != "safe" and worst.compliance is not None:
+        grade = percent(worst.compliance) if worst.level == "full" else _graded(worst)
+        yield f"Worst case, if every missing slot counts as a failure: compliance {grade}."
+    for first_day in verdict.complete_weeks:
+        yield f"The week of {first_day} is complete: --week {first_day} judges and exports it alone."
+
+
+def _rules(verdict: Verdict) -> Iterator[str]:
+    """Name every rule that is not the profile's, and every change of tier or rules."""
+    for each in verdict.campaigns:
+        of = f" of {each.name}" if verdict.campaigns[1:] else ""
+        if overrides := [
+            f"{one.key} is {_value(one.value)}, not {_value(one.profile_value)}"
+            for one in differences.overrides(each)
+        ]:
+            yield f"The settings{of} differ from the {each.config.profile} profile's: {'; '.join(overrides)}."
+        for change in differences.changes(each):
+            yield (
+                f"Revision {change.revision}{of}, of {local(change.at, each.config.timezone)},"
+                f" changed {change.key} from {_value(change.was)} to {_value(change.value)}."
+                " The last value judges every result."
+            )
+        if later := differences.not_applied(each):
+            values = "; ".join(f"{one.key} is {_value(one.value)}, not {_value(one.was)}" for one in later)
+            yield (
+                f"These figures ignore revision {later[0].revision}{of}, in which {values}."
+                " It applies once it has measured in this quarter, or with"
+                f" `fcc update --correct {verdict.quarter}`."
+            )
+        for revision in each.campaign.corrections(verdict.quarter):
+            when = local(revision.created_at, each.config.timezone)
+            yield f"This quarter was corrected by revision {revision.number}{of}, of {when}."
+
+
+def _assumptions(verdict: Verdict) -> Iterator[str]:
+    for each in verdict.campaigns:
+        if each.inferred:
+            inferred = f"its week was inferred from its results, as starting on {each.windows[0].evening}"
+            doubt = " If it began earlier, the evenings named as lost are the wrong ones."
+            unscheduled = f"{each.name} has no schedule for {verdict.period}"
+            yield f"{unscheduled}, so {inferred}.{doubt if verdict.gaps else ''}"
+    if replaced := [verdict.place_label(place) for place in verdict.places if place.locations[1:]]:
+        yield (
+            f"Counted as one location, because one replaces the other: {'; '.join(replaced)}."
+            " Whether USAC accepts a replacement in mid-week is unknown."
+        )
+    needed = verdict.config.rules.evenings
+    if verdict.enough_evenings and not all(has_consecutive(place.whole, needed) for place in verdict.places):
+        yield f"The {needed} evenings are not consecutive. Whether USAC accepts that is unknown."
+    if verdict.period.week_of:
+        yield "Whether USAC wants the quarter's other weeks filed beside this one is unknown."
+    if verdict.config.profile == "bead":
+        yield "This covers three of BEAD's four standards. The fourth, availability, is not measured."
+
+
+def _listed(words: Sequence[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _graded(grade: Grade) -> str:
+    if grade.withheld_percent is None:
+        return percent(grade.compliance)
+    withheld = f"{grade.withheld_percent:g}% of" if grade.withheld_percent else "no"
+    level = f"level {grade.level}, {withheld} support withheld if the year ends like this"
+    return f"{percent(grade.compliance)}, {level}"
+
+
+def _value(value: object) -> str:
+    """Write a setting's value. The only list among the settings is that of the levels."""
+    if isinstance(value, list):
+        levels = (f"{each['withheld_percent']:g}% from {each['from_compliance']:g}" for each in value)
+        return f"[{', '.join(levels)}]"
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,238 @@
+"""What the operator's pages show, each read in one transaction. These responses are not public."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import Field
+from sqlalchemy import Connection, case, func, select
+
+from fcc_models.actor import READ, Actor
+from fcc_models.api.base import Named, Response
+from fcc_models.api.campaigns import Activation, Summary, Transition, Verb
+from fcc_models.api.health import ListedFailure
+from fcc_models.definition import CampaignConfig
+from fcc_models.fields import Strict, storable
+from fcc_models.machines.campaign import State
+from fcc_models.reports import Kind
+from fcc_models.schedule import Timetable
+from fcc_models.tables import campaigns, commands, dead_letters, failures
+from fcc_workers import db
+from fcc_workers.compliance import campaigns as choose
+from fcc_workers.compliance.counting import DueSlots
+from fcc_workers.compliance.coverage import Coverage, coverage, totals
+from fcc_workers.engine.bulk import any_of
+from fcc_workers.engine.commands import WAITING
+from fcc_workers.engine.dead_letters import COUNTED
+from fcc_workers.engine.dead_letters import count as count_dead_letters
+from fcc_workers.engine.failures import listed
+from fcc_workers.health.problem import PATIENCE, Problem
+from fcc_workers.health.problems import count, problems, with_redis
+from fcc_workers.reporting.tonight import Tonight, tonight
+from fcc_workers.services.service import service
+from fcc_workers.services.status import CampaignRow, find_campaign, latest_transitions, read_status, summarise
+
+LATEST = 100  # Commands, and rows of history, on a campaign's page.
+PREVIEW_CHARACTERS = 2_000  # Of a dead letter, which may be megabytes long.
+_WAITING = (State.SCHEDULED, State.SCHEDULED_FOR_REACTIVATION)
+# The order of the list, after the campaigns in trouble. The home page relies on the past ones being last.
+_FIRST = (State.RUNNING, State.FAILED, State.STOPPED, State.PAUSED, *_WAITING)
+_ORDER = (*_FIRST, *(state for state in State if state not in _FIRST))
+
+
+class PageNumber(Strict):
+    page: Annotated[int, Field(ge=1)] = 1
+    per_page: Annotated[int, Field(ge=1)]
+
+    @property
+    def offset(self) -> int:
+        return (self.page - 1) * self.per_page
+
+
+class Search(PageNumber):
+    part_of_name: str = ""
+    state: State | None = None
+    in_trouble: bool = False
+
+
+@dataclass(frozen=True)
+class CampaignLine:
+    name: str
+    state: State
+    practice: bool
+    timezone: str
+    next_window: datetime | None
+    will_run: bool
+    troubles: list[str]  # The kinds of its problems.
+
+    @property
+    def is_past(self) -> bool:
+        return self.state in (State.COMPLETED, State.ARCHIVED) and not self.troubles
+
+
+@dataclass(frozen=True)
+class Overview:
+    problems: list[Problem]
+    coverages: dict[str, Coverage]  # By name, for each campaign with an open window.
+    totals: dict[Kind, DueSlots]
+    counts: dict[State, int]  # Of the campaigns whose names match.
+    in_trouble: int  # Of the campaigns whose names match.
+    total: int  # Of those that match the whole search, on all pages.
+    lines: list[CampaignLine]
+    any_campaign: bool
+
+
+class ListedCommand(Response):
+    created_at: datetime
+    seq: int
+    type: str
+    outcome: str | None
+    activation_id: str
+    attempts: int
+    detail: str | None
+
+
+@dataclass(frozen=True)
+class CampaignDetails:
+    """Its three lists are newest first."""
+
+    summary: Summary
+    buttons: list[Verb]
+    retired: bool
+    in_trouble: list[str]  # The kinds of its own problems.
+    config: CampaignConfig
+    problems: list[Problem]
+    coverage: Coverage | None
+    tonight: Tonight | None
+    activations: list[Activation]
+    commands: list[ListedCommand]
+    history: list[Transition]
+
+
+class DeadLetterPreview(Response):
+    id: int
+    reason: str
+    created_at: datetime
+    start: str  # Of the report's JSON.
+    length: int
+
+
+@service(READ)
+def overview(tx: Connection, actor: Actor, request: Search) -> Overview:
+    """Give what is wrong, tonight's coverage, and one page of the campaigns, those in trouble first."""
+    now = db.now(tx)
+    coverages = coverage(tx, now)
+    wrong = problems(tx, now, coverages)
+    troubles = _troubles(tx, now, wrong)
+    troubled = any_of(campaigns.c.name, troubles)
+    named = campaigns.c.name.icontains(storable(request.part_of_name.strip()), autoescape=True)
+    named &= campaigns.c.retired_at.is_(None)
+    by_state = select(campaigns.c.state, func.count(), func.count().filter(troubled)).where(named)
+    counted = tx.execute(by_state.group_by(campaigns.c.state)).all()
+    counts, in_trouble = {state: n for state, n, _ in counted}, {state: n for state, _, n in counted}
+    states = [request.state] if request.state else _ORDER
+    rank = case({str(state): n for n, state in enumerate(_ORDER)}, value=campaigns.c.state)
+    matching = select(campaigns).where(named, campaigns.c.state.in_(states))
+    if request.in_trouble:
+        matching = matching.where(troubled)
+    ranked = matching.order_by(troubled.desc(), rank, campaigns.c.name)
+    page = tx.execute(ranked.offset(request.offset).limit(request.per_page))
+    return Overview(
+        problems=with_redis(wrong),
+        coverages=coverages,
+        totals=totals(coverages.values()),
+        counts={state: counts[state] for state in _ORDER if state in counts},
+        in_trouble=sum(in_trouble.values()),
+        total=sum((in_trouble if request.in_trouble else counts).get(state, 0) for state in states),
+        lines=[_line(row, now, troubles) for row in page],
+        any_campaign=bool(counts or tx.scalar(select(campaigns.c.id).limit(1))),
+    )
+
+
+@service(READ)
+def campaign_details(tx: Connection, actor: Actor, request: Named) -> CampaignDetails:
+    """Give all that one campaign's page shows, except the verdict, which takes longer."""
+    now, campaign = db.now(tx), find_campaign(tx, request.campaign)
+    [revised], coverages = choose.named(tx, [campaign.name]), coverage(tx, now, campaign.name)
+    sent = select(commands).filter_by(campaign_id=campaign.id).order_by(commands.c.seq.desc()).limit(LATEST)
+    summary, wrong = summarise(tx, campaign, now), problems(tx, now, coverages, campaign.name)
+    return CampaignDetails(
+        summary=summary,
+        buttons=useful_requests(campaign, summary, now),
+        retired=bool(campaign.retired_at),
+        in_trouble=list(dict.fromkeys(problem.kind for problem in wrong if problem.campaign)),
+        config=revised.revisions[-1].config,
+        problems=with_redis(wrong),
+        coverage=coverages.get(campaign.name),
+        tonight=tonight(tx, revised, coverages.get(campaign.name), now),
+        activations=read_status(tx, campaign.name).activations[::-1],
+        commands=[ListedCommand.model_validate(row) for row in tx.execute(sent)],
+        history=latest_transitions(tx, campaign.id, LATEST),
+    )
+
+
+@service(READ)
+def failures_page(tx: Connection, actor: Actor, request: PageNumber) -> tuple[list[ListedFailure], int]:
+    """Give one page of the stored failures, and how many there are in all."""
+    return listed(tx, request.offset, request.per_page), count(tx, failures)
+
+
+@service(READ)
+def dead_letters_page(
+    tx: Connection, actor: Actor, request: PageNumber
+) -> tuple[list[DeadLetterPreview], int]:
+    """Give the beginnings of one page of dead letters, newest first, and how many there are in all."""
+    letter = dead_letters.c
+    start, length = func.left(letter.report, PREVIEW_CHARACTERS), func.length(letter.report)
+    query = select(letter.id, letter.reason, letter.created_at, start.label("start"), length.label("length"))
+    rows = tx.execute(
+        query.where(COUNTED).order_by(letter.id.desc()).offset(request.offset).limit(request.per_page)
+    )
+    return [DeadLetterPreview.model_validate(row) for row in rows], count_dead_letters(tx)
+
+
+def useful_requests(campaign: CampaignRow, summary: Summary, now: datetime) -> list[Verb]:
+    """List the allowed requests that would change something. Only these get a button."""
+    return [verb for verb in summary.allowed if verb != "activate" or _worth_activating(campaign, now)]
+
+
+def _troubles(tx: Connection, now: datetime, wrong: Iterable[Problem]) -> dict[str, list[str]]:
+    """List the kinds of problem of each campaign that has any.
+
+    Late commands and stored failures are each summed up in one problem, which names only one campaign.
+    The other campaigns that they concern are therefore read from their tables.
+    """
+    late = select(commands.c.campaign_id).where(WAITING, commands.c.created_at < now - PATIENCE)
+    pairs: list[tuple[str | None, str]] = [(problem.campaign, problem.kind) for problem in wrong]
+    for kind, ids in (("command_waiting", late), ("failures", select(failures.c.campaign_id))):
+        pairs += [
+            (name, kind) for name in tx.scalars(select(campaigns.c.name).where(campaigns.c.id.in_(ids)))
+        ]
+    found = defaultdict(list)
+    for name, kind in dict.fromkeys(pairs):
+        if name:
+            found[name].append(kind)
+    return dict(found)
+
+
+def _worth_activating(campaign: CampaignRow, now: datetime) -> bool:
+    """Whether an activate would be accepted, and would start the campaign sooner than it starts anyway."""
+    timetable, pending = Timetable.load(campaign.timetable), campaign.scheduled_at
+    if not timetable.schedule or (campaign.state == State.PAUSED and pending and pending > now):
+        return True
+    if not (window := timetable.window_after(now)):
+        return False
+    return campaign.state not in _WAITING or pending > max(now, window.starts_at)
+
+
+def _line(campaign: CampaignRow, now: datetime, troubles: Mapping[str, list[str]]) -> CampaignLine:
+    timetable, opens = Timetable.load(campaign.timetable), campaign.scheduled_at
+    if campaign.state not in (*_WAITING, State.ARCHIVED):
+        opens = next((window.starts_at for window in timetable.windows(now) if window.starts_at > now), None)
+    will_run = campaign.state in (State.RUNNING, *_WAITING)
+    own = troubles.get(campaign.name, [])
+    return CampaignLine(
+        campaign.name, campaign.state, campaign.practice, timetable.timezone, opens, will_run, own
+    )

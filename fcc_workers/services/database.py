@@ -1,0 +1,30 @@
+"""Check the database, and bring its schema up to date."""
+
+from sqlalchemy import Connection
+
+from fcc_models.actor import ADMIN, READ, Actor
+from fcc_models.api.base import NoArguments, Ok
+from fcc_models.api.health import BrokenInvariant, Checked
+from fcc_workers import db
+from fcc_workers.compliance import kept
+from fcc_workers.engine import invariants
+from fcc_workers.services.service import service, service_without_transaction
+
+
+@service(READ, db.snapshot)
+def check(tx: Connection, actor: Actor, request: NoArguments) -> Checked:
+    """Test the invariants on the live database, and compare what is kept ahead of time with the results."""
+    found = invariants.broken(tx) | {"a stored summary says what the results say": kept.wrong(tx)}
+    broken = [
+        BrokenInvariant(invariant=rule, campaigns=names[: invariants.MAX_NAMED])
+        for rule, names in found.items()
+        if names
+    ]
+    return Checked(ok=not broken, checked=len(invariants.INVARIANTS) + 1, broken=broken)
+
+
+@service_without_transaction(ADMIN, audited=False)  # The audit trail may have no table yet.
+def migrate(actor: Actor, request: NoArguments) -> Ok:
+    """Bring the schema up to date. It is safe to run twice at once."""
+    db.migrate()
+    return Ok()

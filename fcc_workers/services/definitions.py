@@ -1,0 +1,152 @@
+"""Make campaigns from definitions, revise them, read them back and retire them."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from datetime import UTC, datetime
+from itertools import islice
+from math import ceil
+
+from sqlalchemy import Connection, select
+
+from fcc_models.actor import OPERATE, READ, Actor
+from fcc_models.api.base import Listing, Named
+from fcc_models.api.campaigns import Activate, Moved
+from fcc_models.api.definitions import (
+    Created,
+    DefinitionRequest,
+    Definitions,
+    Practice,
+    PreviewWindows,
+    Retirement,
+    StoredDefinition,
+    Update,
+    Updated,
+    Window,
+)
+from fcc_models.definition import AnyDefinition, Definition
+from fcc_models.fields import zone
+from fcc_models.quarter import Quarter
+from fcc_models.refusal import Refusal, parse
+from fcc_models.revisions import check_evening_hours, config_of, window_warnings
+from fcc_models.tables import campaigns, revisions
+from fcc_workers import db
+from fcc_workers.engine import definitions, requests
+from fcc_workers.engine.bulk import any_of
+from fcc_workers.engine.retirement import set_retired
+from fcc_workers.engine.revisions import latest_definitions
+from fcc_workers.files.definition_toml import to_toml
+from fcc_workers.files.sample_warnings import tier_above_advertised
+from fcc_workers.services.changes import describe_changes
+from fcc_workers.services.service import service, service_without_transaction
+from fcc_workers.services.status import find_campaign
+
+
+@service(OPERATE)
+def create(tx: Connection, actor: Actor, request: Definitions) -> Created:
+    """Store new campaigns, all or none."""
+    given = request.definitions
+    return Created(
+        created=definitions.create(tx, given, actor).created,
+        locations={one.name: len(one.locations) for one in given},
+        warnings=_warnings(tx, given),
+    )
+
+
+@service(OPERATE)
+def update(tx: Connection, actor: Actor, request: Update) -> Updated:
+    """Store new revisions, all or none, and say what each changes and from when."""
+    given, correct = request.definitions, Quarter.parse(request.correct) if request.correct else None
+    # A dry run does all that an update does and then rolls back, so that the two cannot disagree.
+    with tx.begin_nested() if request.dry_run else nullcontext() as savepoint:
+        updated = definitions.update(tx, given, actor, correct, request.based_on, request.reason).updated
+        changes, warnings = describe_changes(tx, updated, db.now(tx)), _warnings(tx, given)
+        if savepoint:
+            savepoint.rollback()
+    return Updated(updated=updated, dry_run=request.dry_run, changes=changes, warnings=warnings)
+
+
+@service(READ)
+def definition(tx: Connection, actor: Actor, request: DefinitionRequest) -> StoredDefinition:
+    """Give a campaign's stored definition, by default that of its latest revision."""
+    campaign = find_campaign(tx, request.campaign)
+    number = request.revision or campaign.revision
+    found = tx.execute(select(revisions).filter_by(campaign_id=campaign.id, revision=number)).first()
+    if not found:
+        raise Refusal(
+            "not_found", f"{campaign.name} has no revision {number}: its latest is {campaign.revision}"
+        )
+    return StoredDefinition(
+        campaign=campaign.name,
+        revision=number,
+        latest_revision=campaign.revision,
+        created_at=found.created_at,
+        corrects=found.corrects,
+        definition=found.definition,
+        toml=to_toml(found.definition),
+    )
+
+
+@service(OPERATE)
+def retire(tx: Connection, actor: Actor, request: Named) -> Retirement:
+    """Take a campaign out of lists, warnings and pools. Nothing is deleted."""
+    return set_retired(tx, request.campaign, actor, retired=True)
+
+
+@service(OPERATE)
+def unretire(tx: Connection, actor: Actor, request: Named) -> Retirement:
+    """Bring a retired campaign back."""
+    return set_retired(tx, request.campaign, actor, retired=False)
+
+
+@service(OPERATE)
+def practice(tx: Connection, actor: Actor, request: Practice) -> Moved:
+    """Run a copy of a definition now, without its schedule, and marked as practice for good."""
+    original = request.definition or runnable_definition(tx, request.campaign or "")
+    seconds = ceil(request.minutes * 60)
+    # Speed tests are staggered over their slot, so a run shorter than a slot would end before they were due.
+    speed_every = min(original.cadence.speed_every_seconds, seconds)
+    cadence = original.cadence.model_dump() | {"window_seconds": seconds, "speed_every_seconds": speed_every}
+    name = f"{practice_prefix(original.name)}{db.now(tx):%Y%m%d-%H%M%S}"
+    copy = parse(Definition, original.stored() | {"name": name, "schedule": None, "cadence": cadence})
+    if not definitions.create(tx, [copy], actor, practice=True).created:
+        raise Refusal("conflict", f"{name} was started a moment ago")
+    return requests.activate(tx, Activate(campaign=name), actor)
+
+
+@service_without_transaction(READ)
+def windows(actor: Actor, request: PreviewWindows) -> Listing[Window]:
+    """Preview a definition's windows that end after an instant, by default now. Nothing is stored."""
+    check_evening_hours(request.definition)
+    timetable, local = request.definition.with_evening_windows().timetable, zone(request.definition.timezone)
+    spans = islice(timetable.windows(request.after or datetime.now(UTC)), request.count)
+    return Listing(
+        items=[
+            Window(starts_at=start.astimezone(local), ends_at=end.astimezone(local)) for start, end in spans
+        ]
+    )
+
+
+def practice_prefix(name: str) -> str:
+    """Return what the names of a campaign's practice runs begin with. The time of each follows."""
+    return f"{name[:75]}-practice-"
+
+
+def runnable_definition(tx: Connection, name: str) -> Definition:
+    """Read a campaign's latest definition. An archive is refused, as it has no devices to test."""
+    if find_campaign(tx, name).state == "ARCHIVED":
+        raise Refusal("denied", f"{name} is an archive of past results, and has no devices")
+    return parse(Definition, latest_definitions(tx, [name])[name])
+
+
+def _warnings(tx: Connection, given: Sequence[AnyDefinition]) -> list[str]:
+    """List what looks mistaken in definitions that have just been stored all the same."""
+    names = [one.name for one in given]
+    retired = select(campaigns.c.name).where(
+        any_of(campaigns.c.name, names), campaigns.c.retired_at.is_not(None)
+    )
+    latest, warnings = latest_definitions(tx, names), []
+    for one in given:
+        warnings += [*tier_above_advertised(one), *window_warnings(config_of(latest[one.name]))]
+    return warnings + [
+        f"{name}: it is retired, so it is in no list and will not run." for name in tx.scalars(retired)
+    ]

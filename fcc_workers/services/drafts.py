@@ -1,0 +1,261 @@
+"""Draft campaigns from a sample or from an earlier campaign, for a person to complete and review.
+
+A proposal holds what can be worked out. The person's choices turn it into a draft, whose definitions
+`definitions.create` stores. Nothing is stored here, and these requests and responses are not public.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+from typing import Annotated, Any
+from zlib import crc32
+
+from pydantic import Field
+from sqlalchemy import Connection, func, select
+
+from fcc_models.actor import OPERATE, Actor
+from fcc_models.api.base import Named, Response
+from fcc_models.api.definitions import Definitions
+from fcc_models.api.files import InspectSampleRequest, RowFault, SampleColumn, SampleGroup
+from fcc_models.definition import AnyDefinition, Definition, Location, Targets
+from fcc_models.fields import Day, Id, Mbps, Name, Strict, ZoneName
+from fcc_models.profiles import Profile
+from fcc_models.quarter import Quarter, at_hour
+from fcc_models.refusal import Refusal, parse
+from fcc_models.schedule import DAYS_IN_WEEK, EPOCH, Span, Timetable
+from fcc_models.tables import campaigns, locations, revisions
+from fcc_models.us_zones import guess_zone, short_name
+from fcc_workers import db
+from fcc_workers.engine.bulk import any_of
+from fcc_workers.files.definition_toml import stated_keys
+from fcc_workers.services import definitions, files
+from fcc_workers.services.service import service
+from fcc_workers.services.status import find_campaign
+
+MAX_GROUPS = 100
+WEEK = timedelta(days=DAYS_IN_WEEK)
+
+
+class Tier(Strict):
+    """What decides a campaign's obligation, and when its evenings are."""
+
+    study_area: Id | None = None
+    timezone: ZoneName
+    profile: Profile = "fcc"
+    download_mbps: Mbps
+    upload_mbps: Mbps
+
+
+class Group(Response):
+    """Locations that can be one campaign."""
+
+    key: str
+    """It stays the same when a mended file is read, so that what was typed for the group still applies."""
+    label: str
+    suggested: dict[str, str | float | None]
+    """The keys of `Tier`, as far as they are known."""
+    locations: list[Location]
+
+    def agrees_with(self, campaign: AnyDefinition) -> bool:
+        """Whether the campaign has the study area, tier and time zone that these rows state, if any."""
+        return all(value in (None, getattr(campaign, key)) for key, value in self.suggested.items())
+
+
+class Proposal(Response):
+    source: str
+    """The sample's file name, or the name of the campaign that is copied."""
+    copy_of: str | None = None
+    columns: list[SampleColumn] = Field(default_factory=list)
+    faults: list[RowFault] = Field(default_factory=list)
+    more_faults: bool = False
+    warnings: list[str] = Field(default_factory=list)
+    groups: list[Group]
+    """Empty while a row is bad, because a campaign would then lack that location."""
+    week_of: date
+    targets: Targets | None
+
+
+class Choice(Tier):
+    name: Name | None = None  # By default, one is made of the study area, tier and quarter.
+    locations: list[Location]
+
+
+class DraftRequest(Strict):
+    campaigns: Annotated[dict[str, Choice], Field(max_length=MAX_GROUPS)]  # By their group's key.
+    week_of: Day
+    targets: Targets
+    copy_of: Id | None = None  # The campaign whose own cadence and rules are kept.
+
+
+class Drafted(Response):
+    definition: Definition
+    evenings: list[Span]
+
+
+class Draft(Response):
+    campaigns: list[Drafted]
+    quarter: str
+    warnings: list[str]
+
+
+@service(OPERATE, audited=False)
+def from_sample(tx: Connection, actor: Actor, request: InspectSampleRequest) -> Proposal:
+    """Propose a campaign for each study area, tier and time zone of a sample, with the latest test server."""
+    read, name = files.inspect_sample(actor, request), request.sample.name
+    if len(read.groups) > MAX_GROUPS:
+        cause = f"its study areas, tiers and time zones make {len(read.groups):,} campaigns"
+        raise Refusal("invalid", f"{name}: {cause}, and the limit is {MAX_GROUPS}. Split the file")
+    targets = revisions.c.definition["targets"]
+    latest = select(targets).where(revisions.c.definition.has_key("targets"))
+    return Proposal(
+        source=name,
+        columns=read.columns,
+        faults=read.faults,
+        more_faults=read.more_faults,
+        # The command's advice to choose rows with sample_where does not apply: the groups do that.
+        warnings=[line for line in read.warnings if "sample_where" not in line],
+        groups=[] if read.faults else _groups(read.groups),
+        week_of=_first_week(db.now(tx).date()),
+        targets=tx.scalar(latest.order_by(revisions.c.created_at.desc()).limit(1)),
+    )
+
+
+@service(OPERATE, audited=False)
+def from_campaign(tx: Connection, actor: Actor, request: Named) -> Proposal:
+    """Propose a campaign's copy for its next quarter. Replacements become ordinary locations in it."""
+    original, earliest = _original(tx, request.campaign), db.now(tx).date()
+    if original.schedule and original.schedule.week_of:
+        earliest = max(earliest, Quarter.of(max(original.schedule.week_of)).following.first_day)
+    group = Group(
+        key="copy",
+        label=f"The copy of {original.name}",
+        suggested=original.model_dump(include=set(Tier.model_fields)),
+        locations=[each.model_copy(update={"replaces": None}) for each in original.locations],
+    )
+    return Proposal(
+        source=original.name,
+        copy_of=original.name,
+        groups=[group],
+        week_of=_first_week(earliest),
+        targets=original.targets,
+    )
+
+
+@service(OPERATE, audited=False)
+def draft(tx: Connection, actor: Actor, request: DraftRequest) -> Draft:
+    """Make the definitions, list their evenings, and refuse whatever creating them would refuse."""
+    if not request.campaigns:
+        raise Refusal("invalid", "every group is left out, so there is nothing to create")
+    now, quarter = db.now(tx), Quarter.of(request.week_of)
+    kept = stated_keys(_original(tx, request.copy_of).stored()) if request.copy_of else {}
+    drafted, warnings = list[Drafted](), list[str]()
+    for key, name in _names(request, quarter).items():
+        if name in (each.definition.name for each in drafted):
+            raise Refusal("invalid", f"campaigns.{key}.name: two campaigns would be named {name}")
+        chosen = dict(request.campaigns[key]) | {"name": name, "targets": request.targets}
+        definition = with_week(kept | chosen, request.week_of, now)
+        warnings += _try_creating(tx, actor, key, definition)
+        evenings = list(definition.with_evening_windows().timetable.windows(EPOCH))
+        if begun := sum(evening.starts_at < now for evening in evenings):
+            warnings.append(f"{name}: {begun} of its evenings began already, so its week will be incomplete.")
+        warnings += _tested_already(tx, definition, quarter)
+        drafted.append(Drafted(definition=definition, evenings=evenings))
+    return Draft(campaigns=drafted, quarter=str(quarter), warnings=warnings)
+
+
+def with_week(keys: dict[str, Any], week_of: date, now: datetime) -> Definition:
+    """Make a definition that tests this week. Refuse a week that is over, or that spans two quarters."""
+    check_one_quarter(week_of)
+    definition = parse(Definition, keys | {"schedule": {"week_of": week_of}})
+    if not definition.with_evening_windows().timetable.window_after(now):
+        raise Refusal("invalid", f"week_of: the week from {week_of} is over")
+    return definition
+
+
+def check_one_quarter(week_of: date) -> None:
+    if not _fits_its_quarter(week_of):
+        raise Refusal("invalid", f"week_of: the seven evenings from {week_of} end in the next quarter")
+
+
+def _original(tx: Connection, name: str) -> Definition:
+    if find_campaign(tx, name).practice:
+        raise Refusal("denied", f"{name} is a practice run: copy the campaign that it practised")
+    return definitions.runnable_definition(tx, name)
+
+
+def _groups(read: list[SampleGroup]) -> list[Group]:
+    """Join the groups that only spell their tier or time zone differently, as in "Central" and "CST"."""
+    groups: dict[str, Group] = {}
+    for group in read:
+        timezone = guess_zone(group.timezone or "")
+        tier = (group.download_mbps, group.upload_mbps) if group.download_mbps else group.tier
+        key = f"{crc32(repr((group.study_area, tier, timezone or group.timezone)).encode()):08x}"
+        if key not in groups:
+            label = " · ".join(filter(None, (group.study_area, group.tier, group.timezone)))
+            suggested = group.model_dump(include={"study_area", "download_mbps", "upload_mbps"})
+            groups[key] = Group(
+                key=key,
+                label=label or ("Rows that state no group" if read[1:] else "The whole sample"),
+                suggested=suggested | {"timezone": timezone},
+                locations=[],
+            )
+        groups[key].locations.extend(
+            parse(Location, each.model_dump(exclude={"row"})) for each in group.locations
+        )
+    return list(groups.values())
+
+
+def _first_week(after: date) -> date:
+    """Find the first Monday after this day whose week lies in one quarter."""
+    monday = after + WEEK - timedelta(days=after.weekday())
+    return monday if _fits_its_quarter(monday) else monday + WEEK
+
+
+def _fits_its_quarter(week_of: date) -> bool:
+    return week_of + WEEK <= Quarter.of(week_of).following.first_day
+
+
+def _names(request: DraftRequest, quarter: Quarter) -> dict[str, str]:
+    """Name each campaign that was not named, as in 411001-25-3-central-2027q1. A copy keeps its stem."""
+    names, used = {}, Counter[str]()
+    for key, choice in request.campaigns.items():
+        tier = f"{choice.download_mbps:g}-{choice.upload_mbps:g}"
+        stem = f"{choice.study_area or 'tier'}-{tier}-{short_name(choice.timezone)}".lower()
+        if request.copy_of:
+            stem = re.sub(r"(?i)[._-]?\d{4}-?q[1-4]", "", request.copy_of)
+        made = f"{re.sub(r'[^A-Za-z0-9._-]+', '-', stem)[:85]}-{str(quarter).lower()}".lstrip("-")
+        used[made] += not choice.name
+        names[key] = choice.name or (made if used[made] == 1 else f"{made}-{used[made]}")
+    return names
+
+
+def _try_creating(tx: Connection, actor: Actor, key: str, definition: Definition) -> list[str]:
+    """Create the campaign and roll back, so that a review and the real thing cannot disagree."""
+    with tx.begin_nested() as savepoint:
+        try:
+            created = definitions.create.work(tx, actor, Definitions(definitions=[definition]))
+        except Refusal as refusal:
+            if refusal.error != "conflict":
+                raise
+            cause = f"another campaign is named {definition.name}. Choose a new name"
+            raise Refusal("conflict", f"campaigns.{key}.name: {cause}") from None
+        savepoint.rollback()
+    return created.warnings + [f"{definition.name} exists already, just like this."] * (not created.created)
+
+
+def _tested_already(tx: Connection, definition: Definition, quarter: Quarter) -> Iterator[str]:
+    """Warn of other campaigns that have some of these locations, and a window in the same quarter."""
+    sharing = (
+        select(campaigns.c.name, campaigns.c.timetable, func.count())
+        .join_from(campaigns, locations, locations.c.campaign_id == campaigns.c.id)
+        .where(locations.c.revision == campaigns.c.revision, campaigns.c.retired_at.is_(None))
+        .where(campaigns.c.name != definition.name)
+        .where(any_of(locations.c.location_id, [each.location_id for each in definition.locations]))
+        .group_by(campaigns.c.id)
+        .order_by(campaigns.c.name)
+    )
+    for name, timetable, count in tx.execute(sharing):
+        window = Timetable.load(timetable).window_after(at_hour(quarter.first_day, 0, definition.timezone))
+        if window and Quarter.at(window.starts_at, definition.timezone) == quarter:
+            yield f"{definition.name}: {name} also tests {count:,} of its locations in {quarter}."

@@ -1,0 +1,172 @@
+"""Everyday changes to a campaign. Each gives a definition for `definitions.update` to preview or store.
+
+An edit applies to the revision that its author saw. The update is `based_on` the same one, and so is refused
+if somebody else has changed the campaign since. These requests and responses are not public.
+"""
+
+from typing import Any
+
+from sqlalchemy import Connection
+
+from fcc_models.actor import OPERATE, Actor
+from fcc_models.api.base import Named, Response
+from fcc_models.api.campaigns import Summary
+from fcc_models.api.definitions import DefinitionRequest, Difference, RevisionNumber
+from fcc_models.definition import AnyDefinition, ArchiveDefinition, Definition, Location, Targets
+from fcc_models.differences import differences
+from fcc_models.fields import Day, FiledId, Id
+from fcc_models.quarter import at_hour
+from fcc_models.refusal import Refusal, parse
+from fcc_workers import db
+from fcc_workers.compliance import campaigns as choose
+from fcc_workers.engine.retirement import RETIRABLE
+from fcc_workers.files.definition_toml import stated_keys
+from fcc_workers.services import definitions
+from fcc_workers.services.drafts import Tier, with_week
+from fcc_workers.services.service import service
+from fcc_workers.services.status import find_campaign, summarise
+
+
+class Editable(Response):
+    summary: Summary
+    definition: dict[str, Any]
+    """Of the latest revision."""
+    changed_since: list[Difference]
+    """Between the revision that was asked about and the latest."""
+    quarters: list[str]
+    """Those with results, which a correction can name."""
+    retired: bool
+    may_retire: bool
+
+
+class Edit(Named):
+    based_on: RevisionNumber
+
+
+class SwapRouter(Edit):
+    location: FiledId
+    device: Id
+
+
+class ReplaceSubscriber(Edit):
+    location: FiledId  # The one that leaves.
+    new: Location
+
+
+class NewSample(Edit):
+    locations: list[Location]
+
+
+class CorrectTier(Edit, Tier):
+    pass
+
+
+class MoveWeek(Edit):
+    week_of: Day | None = None  # By default, the schedule stays.
+    targets: Targets
+
+
+@service(OPERATE, db.snapshot, audited=False)
+def editable(tx: Connection, actor: Actor, request: DefinitionRequest) -> Editable:
+    """Give a campaign as it is now, and what has changed since the revision that an editor started from."""
+    campaign = find_campaign(tx, request.campaign)
+    latest = _stored(tx, actor, campaign.name, campaign.revision)
+    seen = _stored(tx, actor, campaign.name, request.revision) if request.revision else latest
+    [revised] = choose.named(tx, [campaign.name])
+    return Editable(
+        summary=summarise(tx, campaign, db.now(tx)),
+        definition=latest,
+        changed_since=differences(seen, latest),
+        quarters=[str(quarter) for quarter in choose.quarters_with_results(tx, revised)],
+        retired=bool(campaign.retired_at),
+        may_retire=campaign.state in RETIRABLE,
+    )
+
+
+@service(OPERATE, audited=False)
+def swap_router(tx: Connection, actor: Actor, request: SwapRouter) -> Definition:
+    """Give a location another device. It keeps its results."""
+    keys = _live_keys(tx, actor, request)
+    old = _location_for_device(keys, request.location, request.device, "device")
+    old["device"] = request.device
+    return parse(Definition, keys)
+
+
+@service(OPERATE, audited=False)
+def replace_subscriber(tx: Connection, actor: Actor, request: ReplaceSubscriber) -> Definition:
+    """Put a new subscriber in a location's place. If it is at another location, the two count as one."""
+    keys, new = _live_keys(tx, actor, request), request.new
+    old = _location_for_device(keys, request.location, new.device, "new.device")
+    moves = new.location_id != request.location
+    if moves and any(each["location_id"] == new.location_id for each in keys["locations"]):
+        raise Refusal("invalid", f"new.location_id: location {new.location_id} is in the sample already")
+    old.update(new.model_dump(), replaces=request.location if moves else old.get("replaces"))
+    return parse(Definition, keys)
+
+
+@service(OPERATE, audited=False)
+def new_sample(tx: Connection, actor: Actor, request: NewSample) -> Definition:
+    """Put these locations in place of all the present ones.
+
+    A replacement still counts as one with its forerunner, although USAC's workbook has no column for that.
+    """
+    if not request.locations:
+        raise Refusal("invalid", "choose a sample, and at least one group of its locations")
+    keys, ids = _live_keys(tx, actor, request), {each.location_id for each in request.locations}
+    forerunners = {
+        each["location_id"]: each.get("replaces")
+        for each in keys["locations"]
+        if each.get("replaces") not in ids
+    }
+    keys["locations"] = [
+        each.model_dump() | {"replaces": each.replaces or forerunners.get(each.location_id)}
+        for each in request.locations
+    ]
+    return parse(Definition, keys)
+
+
+@service(OPERATE, audited=False)
+def correct_tier(tx: Connection, actor: Actor, request: CorrectTier) -> AnyDefinition:
+    """Set the tier, study area, profile and time zone. Rules that the campaign does not state follow them."""
+    keys = stated_keys(_stored(tx, actor, request.campaign, request.based_on))
+    keys |= request.model_dump(include=set(Tier.model_fields))
+    if "targets" in keys:
+        return parse(Definition, keys)
+    return parse(ArchiveDefinition, keys | {"locations": []})  # An archive keeps those of its results.
+
+
+@service(OPERATE, audited=False)
+def move_week(tx: Connection, actor: Actor, request: MoveWeek) -> Definition:
+    """Set the test server, and another week. A week that has begun stays beside it, as for a retest."""
+    now, keys = db.now(tx), _live_keys(tx, actor, request)
+    keys["targets"] = request.targets
+    if request.week_of:
+        with_week(keys, request.week_of, now)  # Refuses a week that cannot be tested.
+        hour = parse(Definition, keys).rules.evening_from_hour
+        weeks = keys.get("schedule", {}).get("week_of", ())
+        begun = [first for first in weeks if at_hour(first, hour, keys["timezone"]) <= now]
+        keys["schedule"] = {"week_of": sorted({*begun, request.week_of})}
+    return parse(Definition, keys)
+
+
+def _stored(tx: Connection, actor: Actor, name: str, revision: int) -> dict[str, Any]:
+    request = DefinitionRequest(campaign=name, revision=revision)
+    return definitions.definition.work(tx, actor, request).definition
+
+
+def _live_keys(tx: Connection, actor: Actor, edit: Edit) -> dict[str, Any]:
+    keys = stated_keys(_stored(tx, actor, edit.campaign, edit.based_on))
+    if "targets" not in keys:
+        raise Refusal("denied", f"{edit.campaign} is an archive of past results, and has no devices")
+    return keys
+
+
+def _location_for_device(keys: dict[str, Any], location_id: str, device: str, field: str) -> dict[str, Any]:
+    """Find the location that is to get this device. Refuse a device that another location has."""
+    by_id: dict[str, dict[str, Any]] = {each["location_id"]: each for each in keys["locations"]}
+    if not (found := by_id.pop(location_id, None)):
+        raise Refusal("invalid", f"location: the sample has no location {location_id}")
+    for other in by_id.values():
+        if other["device"] == device:
+            raise Refusal("invalid", f"{field}: location {other['location_id']} has this router already")
+    return found

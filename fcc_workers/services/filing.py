@@ -1,0 +1,107 @@
+"""What a person needs to see before filing a quarter, and how far the filing has got. Not public."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from sqlalchemy import Connection
+
+from fcc_models.actor import READ, Actor
+from fcc_models.api.standing import FilingRecord, FilingState
+from fcc_models.api.verdicts import Explanation, PeriodSelection
+from fcc_models.fields import zone
+from fcc_models.profiles import Profile
+from fcc_workers import db
+from fcc_workers.compliance import filings, obligations
+from fcc_workers.compliance import verdict as verdicts
+from fcc_workers.reporting import report
+from fcc_workers.services import selection
+from fcc_workers.services.files import Obstacle, export_obstacles
+from fcc_workers.services.service import service
+from fcc_workers.services.standing import doubts_about_certifying
+
+
+@dataclass(frozen=True)
+class Deadline:
+    usac_day: date
+    days_left: int  # Until USAC's day, and negative after it.
+    set_by_state: bool  # Each state has its own date for BEAD. We do not know it, so USAC's is not shown.
+
+    @property
+    def overdue(self) -> bool:
+        return self.days_left < 0 and not self.set_by_state
+
+
+def deadline(usac_day: date, profile: Profile, timezone: str, now: datetime) -> Deadline:
+    """Count the days to a filing's last day, which ends at midnight in the campaign's time zone."""
+    return Deadline(usac_day, (usac_day - now.astimezone(zone(timezone)).date()).days, profile == "bead")
+
+
+@dataclass(frozen=True)
+class Progress:
+    campaigns: list[str]
+    quarter: str
+    deadline: Deadline
+    timezone: str
+    state: FilingState | None
+    records: list[FilingRecord]  # Newest first.
+    may_certify: bool
+    doubts: list[str]  # To be read before certifying, which cannot be undone.
+
+
+@dataclass(frozen=True)
+class Filing:
+    explained: Explanation
+    obstacles: list[Obstacle]
+    left_out: list[str]  # Campaigns of the same obligation that were not selected.
+    progress: Progress
+
+
+@service(READ, db.snapshot)
+def prepare(tx: Connection, actor: Actor, request: PeriodSelection) -> list[Filing]:
+    """Give each selected obligation's verdict, what its export would be refused for, and its progress."""
+    now, found = db.now(tx), []
+    for group in selection.groups(tx, request, request.period, now):
+        verdict = verdicts.judge_quarters(tx, group.members, now, group.warnings)
+        found.append(
+            Filing(
+                explained=report.explain(tx, verdict),
+                obstacles=export_obstacles(verdict),
+                left_out=_left_out(tx, group, now) if request.campaigns else [],
+                progress=_progress(tx, group, now),
+            )
+        )
+    return found
+
+
+@service(READ, db.snapshot)
+def progress(tx: Connection, actor: Actor, request: PeriodSelection) -> Progress:
+    """Say how far a filing has got, without judging its results."""
+    now = db.now(tx)
+    return _progress(tx, selection.one_group(tx, request, request.period, now), now)
+
+
+def _progress(tx: Connection, group: selection.Group, now: datetime) -> Progress:
+    members = group.members
+    quarter, config = members[0].period.quarter, members[0].config
+    records = filings.records(tx, [each.id for each in members], quarter)
+    return Progress(
+        campaigns=[each.name for each in members],
+        quarter=str(quarter),
+        deadline=deadline(quarter.file_by, config.profile, config.timezone, now),
+        timezone=config.timezone,
+        state=filings.state(records, filings.in_the_files(members)),
+        records=records[::-1],
+        may_certify=any(each.measured for each in members) and not any(each.practice for each in members),
+        doubts=list(doubts_about_certifying(members, records, now)),
+    )
+
+
+def _left_out(tx: Connection, group: selection.Group, now: datetime) -> list[str]:
+    """Name the campaigns that USAC judges together with these, and that the selection lacks."""
+    first, named = group.members[0], {each.name for each in group.members}
+    if first.practice or not (area := first.study_area):
+        return []
+    for pool in obligations.pools(tx, obligations.poolable(tx, area), first.period, now):
+        if first.name in (pooled := [each.name for each in pool.members]):
+            return [name for name in pooled if name not in named]
+    return []

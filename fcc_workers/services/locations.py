@@ -1,0 +1,172 @@
+"""Find a location, and show its quarter. These responses are for the pages, and are not public."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import Field
+from sqlalchemy import Connection, Row, Select, func, or_, select, text
+from sqlalchemy.dialects.postgresql import distinct_on
+
+from fcc_models.actor import READ, Actor
+from fcc_models.api.base import Named, Response
+from fcc_models.definition import CampaignConfig
+from fcc_models.fields import Id, Instant, storable
+from fcc_models.quarter import Period, Quarter
+from fcc_models.refusal import Refusal
+from fcc_models.reports import Kind
+from fcc_models.tables import campaigns, locations
+from fcc_models.verdict import Counts
+from fcc_workers import db
+from fcc_workers.compliance import campaigns as choose
+from fcc_workers.compliance.location import Result, location_quarter
+from fcc_workers.compliance.parts import HOUR
+from fcc_workers.compliance.quarter import campaign_quarter
+from fcc_workers.compliance.verdict import Verdict
+from fcc_workers.reporting import location as report
+from fcc_workers.reporting import wording
+from fcc_workers.reporting.grid import Grid, grid
+from fcc_workers.services.dashboard import PageNumber
+from fcc_workers.services.service import service
+
+MAX_OTHER_CAMPAIGNS = 12
+_location = locations.c
+_LATEST_RESULT = text("""
+    SELECT max((SELECT max(started_at) FROM results r
+                WHERE (r.campaign_id, r.location_id, r.kind) = (:campaign, :location, k.kind)))
+    FROM unnest(ARRAY['download', 'upload', 'latency']) AS k (kind)
+""")
+
+
+class LocationSearch(PageNumber):
+    text: str
+
+
+class LocationRequest(Named, PageNumber):
+    """The fields after `quarter` narrow the lists of tests and lost slots. Only the tests are paged."""
+
+    location: Id
+    quarter: Annotated[str, Field(max_length=50)] | None = None
+    hour: Instant | None = None
+    kind: Kind | None = None
+    only_bad: bool = False
+
+
+class FoundLocation(Response):
+    campaign: str
+    study_area: str | None
+    location_id: str
+    subscriber_id: str
+    device: str | None
+    replaces: str | None
+
+
+@dataclass(frozen=True)
+class LocationView:
+    location: FoundLocation  # As the revision that judges the quarter has it, or the last before that did.
+    in_sample: bool  # Whether the latest revision still has it.
+    changeable: bool  # Whether it has a router in the latest sample, of a campaign that is no practice run.
+    config: CampaignConfig
+    quarter: Quarter
+    quarters: list[Quarter]  # All that its campaign has results in.
+    other_campaigns: list[str]  # The newest of those that have a location with this id.
+    marks: list[str]
+    findings: list[report.Finding]
+    totals: dict[Kind, Counts]
+    grid: Grid
+    scatters: list[report.Scatter]
+    lost: list[report.LostRun]
+    tests: list[Result]
+    total: int  # Of the tests on all pages.
+
+
+@service(READ)
+def search(tx: Connection, actor: Actor, request: LocationSearch) -> tuple[list[FoundLocation], int]:
+    """Give one page of the locations whose id, subscriber or serial number holds a text, and their number.
+
+    Earlier subscribers and routers are found too. Exact matches come first, and then the newest campaigns.
+    """
+    if not (wanted := storable(request.text.strip())):
+        return [], 0
+    columns = _location["location_id", "subscriber_id", "device"]
+    exact = or_(*(func.lower(func.coalesce(column, "")) == func.lower(wanted) for column in columns))
+    matching = (
+        _found(_location.campaign_id, exact.label("exact"))
+        .where(or_(*(column.icontains(wanted, autoescape=True) for column in columns)))
+        .order_by(_location.campaign_id, _location.location_id, _location.revision.desc())
+        .ext(distinct_on(_location.campaign_id, _location.location_id))
+        .subquery()
+    )
+    ranked = select(matching, func.count().over().label("total")).order_by(
+        matching.c.exact.desc(), matching.c.campaign_id.desc(), matching.c.location_id
+    )
+    rows = tx.execute(ranked.offset(request.offset).limit(request.per_page)).all()
+    return [FoundLocation.model_validate(row) for row in rows], rows[0].total if rows else 0
+
+
+@service(READ, db.snapshot)
+def location(tx: Connection, actor: Actor, request: LocationRequest) -> LocationView:
+    """Give a location's quarter: by default that of the hour asked for, or else of its latest result."""
+    now, [campaign] = db.now(tx), choose.named(tx, [request.campaign])
+    this = _found(_location.revision).where(_location.location_id == request.location)
+    versions = tx.execute(this.where(campaigns.c.id == campaign.id).order_by(_location.revision)).all()
+    if not versions:
+        raise Refusal("not_found", f"{campaign.name} has no location {request.location!r}")
+    quarter = campaign_quarter(tx, campaign, Period(_quarter(tx, campaign, request, now)), now)
+    found = location_quarter(tx, quarter, request.location, now)
+    verdict = Verdict([quarter], found.tally, now, {})
+    hours, in_sample = grid(verdict), versions[-1].revision == campaign.revisions[-1].number
+
+    def wanted(kind: Kind, instant: datetime) -> bool:
+        in_hour = not request.hour or request.hour <= instant < request.hour + HOUR
+        return in_hour and request.kind in (None, kind)
+
+    tests = [each for each in found.results if wanted(each.kind, each.started_at)]
+    if request.only_bad:
+        tests = [each for each in tests if each.status == "failed" or each.met is False]
+    return LocationView(
+        location=_as_of(versions, quarter.judged_by.number),
+        in_sample=in_sample,
+        changeable=in_sample and bool(versions[-1].device) and not verdict.practice,
+        config=quarter.config,
+        quarter=quarter.period.quarter,
+        quarters=sorted({*choose.quarters_with_results(tx, campaign), quarter.period.quarter}),
+        other_campaigns=_other_campaigns(tx, campaign.id, request.location),
+        marks=wording.marks(verdict),
+        findings=list(report.findings(verdict, found)),
+        totals=verdict.totals,
+        grid=hours,
+        scatters=list(report.scatters(verdict, found, hours.hours)),
+        lost=report.lost_runs([slot for slot in found.lost if wanted(slot.kind, slot.starts_at)]),
+        tests=tests[request.offset : request.offset + request.per_page],
+        total=len(tests),
+    )
+
+
+def _found(*more: Any) -> Select[*tuple[Any, ...]]:
+    """Select the columns of a `FoundLocation`, and these."""
+    own = _location["location_id", "subscriber_id", "device", "replaces"]
+    return select(campaigns.c.name.label("campaign"), campaigns.c.study_area, *own, *more).join_from(
+        locations, campaigns, campaigns.c.id == _location.campaign_id
+    )
+
+
+def _quarter(tx: Connection, campaign: choose.Campaign, request: LocationRequest, now: datetime) -> Quarter:
+    if request.quarter:
+        return Quarter.parse(request.quarter)
+    asked = {"campaign": campaign.id, "location": request.location}
+    if instant := request.hour or tx.scalar(_LATEST_RESULT, asked):
+        return campaign.quarter_at(instant)
+    return choose.default_quarter(tx, [campaign], now)
+
+
+def _as_of(versions: Sequence[Row[*tuple[Any, ...]]], revision: int) -> FoundLocation:
+    earlier = [each for each in versions if each.revision <= revision]
+    return FoundLocation.model_validate(earlier[-1] if earlier else versions[0])
+
+
+def _other_campaigns(tx: Connection, campaign_id: int, location_id: str) -> list[str]:
+    has_it = select(locations).filter_by(campaign_id=campaigns.c.id, location_id=location_id).exists()
+    query = select(campaigns.c.name).where(has_it, campaigns.c.id != campaign_id)
+    return list(tx.scalars(query.order_by(campaigns.c.id.desc()).limit(MAX_OTHER_CAMPAIGNS)))

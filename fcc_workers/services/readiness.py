@@ -1,0 +1,157 @@
+"""Whether a campaign's routers are ready: its latest preflight and practice run, and what to mend.
+
+These responses are not public.
+"""
+
+from collections import Counter, defaultdict
+from datetime import datetime
+
+from sqlalchemy import Connection, func, select
+
+from fcc_models.actor import READ, Actor
+from fcc_models.api.base import Named, Response
+from fcc_models.api.campaigns import Summary, Verb
+from fcc_models.api.devices import Preflight
+from fcc_models.api.jobs import Job, JobRequest
+from fcc_models.api.verdicts import LocationFigures, VerdictResponse
+from fcc_models.machines.campaign import State
+from fcc_models.refusal import Refusal
+from fcc_models.tables import campaigns, jobs, revisions
+from fcc_models.verdict import KINDS
+from fcc_workers import db
+from fcc_workers.acs import registry
+from fcc_workers.compliance import verdict as verdicts
+from fcc_workers.compliance.response import response
+from fcc_workers.reporting.location import remedy
+from fcc_workers.services.dashboard import useful_requests
+from fcc_workers.services.definitions import practice_prefix, runnable_definition
+from fcc_workers.services.jobs import job
+from fcc_workers.services.service import service
+from fcc_workers.services.status import find_campaign, read_status, summarise
+from fcc_workers.settings import settings
+
+_FAILED_TESTS = "Check the line, and that the subscriber's plan reaches the tier."
+
+
+class Finding(Response):
+    text: str
+    remedy: str
+
+
+class PractisedLocation(Response):
+    figures: LocationFigures
+    findings: list[Finding]
+    has_every_kind: bool
+    """Whether a download, an upload and a ping were all measured."""
+
+    @property
+    def ready(self) -> bool:
+        return self.has_every_kind and not self.findings
+
+
+class PracticeRun(Response):
+    campaign: str
+    state: State
+    starts_at: datetime
+    ends_at: datetime
+    percent_done: int
+    outdated: bool
+    """The campaign has been changed since."""
+    simulated: bool
+    locations: list[PractisedLocation]
+
+    @property
+    def running(self) -> bool:
+        return self.state == State.RUNNING
+
+
+class PreflightRun(Response):
+    job: Job
+    outdated: bool
+    """The campaign has been changed since."""
+    result: Preflight | None
+    findings: dict[str, list[Finding]]
+    """By location."""
+
+    @property
+    def running(self) -> bool:
+        return self.job.answer is None
+
+
+class Readiness(Response):
+    summary: Summary
+    buttons: list[Verb]
+    locations: int
+    has_preflight: bool
+    """False for an ACS that runs the tests itself."""
+    preflight: PreflightRun | None
+    practice: PracticeRun | None
+
+
+@service(READ, db.snapshot)
+def readiness(tx: Connection, actor: Actor, request: Named) -> Readiness:
+    """Give a campaign's latest preflight and practice run, with what to mend at each location."""
+    now, campaign = db.now(tx), find_campaign(tx, request.campaign)
+    if campaign.practice:
+        raise Refusal("denied", f"{campaign.name} is itself a practice run")
+    definition, summary = runnable_definition(tx, campaign.name), summarise(tx, campaign, now)
+    latest = select(revisions.c.created_at).filter_by(campaign_id=campaign.id, revision=campaign.revision)
+    revised_at = tx.execute(latest).scalar_one()
+    return Readiness(
+        summary=summary,
+        buttons=useful_requests(campaign, summary, now),
+        locations=len(definition.locations),
+        has_preflight=registry.uses_prober(settings().acs),
+        preflight=_preflight(tx, actor, campaign.name, revised_at),
+        practice=_practice(tx, campaign.name, revised_at, now),
+    )
+
+
+def _preflight(tx: Connection, actor: Actor, name: str, revised_at: datetime) -> PreflightRun | None:
+    of_campaign = (jobs.c.service == "preflight") & (jobs.c.arguments["campaign"].astext == name)
+    if not (job_id := tx.scalar(select(func.max(jobs.c.id)).where(of_campaign))):
+        return None
+    found = job.work(tx, actor, JobRequest(id=job_id))
+    result = Preflight.model_validate(found.answer) if found.state == "done" else None
+    findings = {
+        check.location_id: [Finding(text=text, remedy=remedy(text)) for text in check.problems]
+        for check in (result.locations if result else [])
+    }
+    return PreflightRun(job=found, outdated=found.created_at < revised_at, result=result, findings=findings)
+
+
+def _practice(tx: Connection, name: str, revised_at: datetime, now: datetime) -> PracticeRun | None:
+    copies = campaigns.c.practice & campaigns.c.name.startswith(practice_prefix(name), autoescape=True)
+    copy = tx.scalar(select(campaigns.c.name).where(copies).order_by(campaigns.c.id.desc()).limit(1))
+    if not (copy and (status := read_status(tx, copy)).activations):
+        return None
+    run, verdict = status.activations[-1], response(verdicts.verdict(tx, [copy]))
+    return PracticeRun(
+        campaign=copy,
+        state=status.state,
+        starts_at=run.starts_at,
+        ends_at=run.ends_at,
+        percent_done=min(100, int(100 * ((now - run.starts_at) / (run.ends_at - run.starts_at)))),
+        outdated=status.activations[0].starts_at < revised_at,
+        simulated=verdict.simulated,
+        locations=_practised_locations(verdict),
+    )
+
+
+def _practised_locations(verdict: VerdictResponse) -> list[PractisedLocation]:
+    """List each location's lost slots by cause, and its failed tests. Those with any come first."""
+    lost = defaultdict[str, Counter[str]](Counter)
+    for slots in verdict.lost_slots:
+        lost[slots.location_id][slots.cause] += slots.download + slots.upload + slots.latency
+    found = []
+    for location in verdict.locations:
+        kinds = {kind: getattr(location, kind) for kind in KINDS}
+        findings = [
+            Finding(text=f"Slots lost to “{cause}”: {count:,}", remedy=remedy(cause))
+            for cause, count in lost[location.location_id].most_common()
+        ]
+        if failed := [kind for kind, figures in kinds.items() if figures.passed < figures.tests]:
+            findings.append(Finding(text=f"Tests failed: {', '.join(failed)}", remedy=_FAILED_TESTS))
+        measured = all(figures.tests for figures in kinds.values())
+        found.append(PractisedLocation(figures=location, findings=findings, has_every_kind=measured))
+    return sorted(found, key=lambda each: (not each.findings, each.ready))

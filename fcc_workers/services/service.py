@@ -1,0 +1,126 @@
+"""What every service has in common: a check of the caller's role, a transaction, and the audit trail.
+
+    @service(OPERATE)
+    def stop(tx: Connection, actor: Actor, request: Request) -> Moved: ...
+
+    moved = stop(actor, request)  # Returns after the commit, or raises Refusal.
+
+Arguments after the request, such as a file's stream or a progress callback, are passed through.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from inspect import getdoc
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_type_hints
+
+from pydantic import BaseModel
+from sqlalchemy import Connection
+
+from fcc_models.actor import ADMIN, OPERATE, Actor, Role
+from fcc_models.refusal import Refusal, RememberedRefusal
+from fcc_workers import db
+from fcc_workers.services import audit
+
+Request = TypeVar("Request", bound=BaseModel)
+Response = TypeVar("Response")
+Extra = ParamSpec("Extra")
+Transaction = Callable[[], AbstractContextManager[Connection]]
+_AUDITED_ROLES = (OPERATE, ADMIN)  # Reads and the ACS's reports are never audited.
+
+
+@dataclass(frozen=True)
+class Service(Generic[Request, Extra, Response]):
+    """A function that users may call. Its name, models and summary also serve the tasks and OpenAPI."""
+
+    work: Callable[..., Response]
+    roles: frozenset[Role]
+    transaction: Transaction | None
+    audited: bool
+
+    def __call__(self, actor: Actor, request: Request, *args: Extra.args, **kwargs: Extra.kwargs) -> Response:
+        self.authorize(actor, request)
+        if actor.front == "task":  # Nobody would repeat a task, so it waits for the database to come back.
+            return db.wait_out_outage(lambda: self._run(actor, request, *args, **kwargs))
+        with db.refuse_if_unavailable():
+            return self._run(actor, request, *args, **kwargs)
+
+    @contextmanager
+    def reading_input(self, actor: Actor) -> Iterator[None]:
+        """Wrap the reading of a request, so that a wrong role is told `forbidden` rather than `invalid`."""
+        try:
+            yield
+        except Refusal:
+            self.authorize(actor)
+            raise
+
+    def authorize(self, actor: Actor, request: Request | None = None) -> None:
+        """Refuse a role that may not call this service. A front may ask early, before a large upload."""
+        if actor.role not in self.roles:
+            needed = " or ".join(role for role in Role if role in self.roles)
+            refusal = Refusal("forbidden", f"this needs the role {needed}, and {actor.name} is {actor.role}")
+            with db.refuse_if_unavailable():
+                self._audit_in_own_transaction(actor, request, refusal)
+            raise refusal
+
+    def _run(self, actor: Actor, request: Request, *args: Any, **kwargs: Any) -> Response:
+        """Do the work. Its audit entry commits with it, and a refusal's is written after the rollback."""
+        outcome: Response | Refusal
+        try:
+            if self.transaction is None:
+                outcome = self.work(actor, request, *args, **kwargs)
+                self._audit_in_own_transaction(actor, request, outcome)
+                return outcome
+            with self.transaction() as tx:
+                try:
+                    outcome = self.work(tx, actor, request, *args, **kwargs)
+                except RememberedRefusal as refusal:
+                    outcome = refusal
+                if self.audited:
+                    audit.record(tx, actor, self.name, request, outcome)
+        except Refusal as refusal:
+            self._audit_in_own_transaction(actor, request, refusal)
+            raise
+        if isinstance(outcome, Refusal):
+            raise outcome
+        return outcome
+
+    def _audit_in_own_transaction(self, actor: Actor, request: Request | None, outcome: object) -> None:
+        if self.audited:
+            with db.transaction() as tx:
+                audit.record(tx, actor, self.name, request, outcome)
+
+    @property
+    def name(self) -> str:
+        return self.work.__name__
+
+    @property
+    def summary(self) -> str:
+        return (getdoc(self.work) or "").partition("\n")[0]
+
+    @cached_property
+    def request_type(self) -> type[Request]:
+        model: type[Request] = get_type_hints(self.work)["request"]
+        return model
+
+    @property
+    def response_type(self) -> type[Response]:
+        model: type[Response] = get_type_hints(self.work)["return"]
+        return model
+
+
+def service(
+    roles: frozenset[Role], transaction: Transaction = db.transaction, *, audited: bool = True
+) -> Callable[
+    [Callable[Concatenate[Connection, Actor, Request, Extra], Response]], Service[Request, Extra, Response]
+]:
+    """Make a service that runs in one transaction, which also holds its audit entry."""
+    return lambda work: Service(work, roles, transaction, audited and roles in _AUDITED_ROLES)
+
+
+def service_without_transaction(
+    roles: frozenset[Role], *, audited: bool = True
+) -> Callable[[Callable[Concatenate[Actor, Request, Extra], Response]], Service[Request, Extra, Response]]:
+    """Make a service that needs no database, or that lasts so long that it opens transactions of its own."""
+    return lambda work: Service(work, roles, None, audited and roles in _AUDITED_ROLES)

@@ -1,0 +1,39 @@
+"""Every tick that beat sends: its queue, its interval, and how long it may wait to be taken."""
+
+from typing import NamedTuple
+
+from fcc_workers.acs import registry
+from fcc_workers.settings import settings
+
+OVERDUE_SECONDS = 60
+
+
+class TickPlan(NamedTuple):
+    task: str
+    queue: str
+    every_seconds: float
+    expiry_seconds: float
+
+
+def tick_plans() -> dict[str, TickPlan]:
+    """Return the plans by the name under which each tick records its commits."""
+    chosen = settings()
+    fast, slow, expiry = chosen.tick_seconds, chosen.slow_tick_seconds, chosen.tick_expiry_seconds
+    plans = {
+        "schedule": TickPlan("fcc.tick.schedule", "fcc.ticks", fast, expiry),
+        "reactivation": TickPlan("fcc.tick.reactivation", "fcc.ticks", fast, expiry),
+        # It queues behind the reports sent before it, so that our own backlog fails no healthy activation.
+        "watchdog": TickPlan("fcc.tick.watchdog", "fcc.reports", fast, expiry),
+        "outbox": TickPlan("fcc.tick.outbox", "fcc.ticks", fast, expiry),
+        "retention": TickPlan("fcc.tick.retention", "fcc.ticks", slow, expiry),
+        "alerts": TickPlan("fcc.tick.alerts", "fcc.ticks", slow, expiry),
+        "jobs": TickPlan("fcc.tick.jobs", "fcc.ticks", 2 * fast, expiry),
+        # These two only prove that their queues are served. They may wait longer, behind real work.
+        "control": TickPlan("fcc.tick.control", "fcc.control", slow, OVERDUE_SECONDS),
+        "acs": TickPlan("fcc.tick.acs", "fcc.acs", slow, OVERDUE_SECONDS),
+    }
+    if registry.uses_prober(chosen.acs):
+        plans["probe"] = TickPlan("fcc.probe", "fcc.probes", min(fast, 1), expiry)
+    if chosen.events_url:
+        plans["events"] = TickPlan("fcc.tick.events", "fcc.ticks", fast, expiry)
+    return plans

@@ -1,0 +1,85 @@
+"""Users, tokens and the audit trail."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from fcc_models.actor import Role
+from fcc_models.api.access import MAX_PASSWORD, MIN_PASSWORD, AuditQuery, IssuedToken
+from fcc_models.api.base import Paged
+from fcc_models.refusal import Refusal, parse
+from fcc_workers.services import accounts
+from fcc_workers.services.paging import every_item
+from fcc_workers.services.service import Service
+from fcc_workers.web.access import Form
+from fcc_workers.web.calls import STATUS
+from fcc_workers.web.pages.render import render, tell
+
+ENTRIES_PER_PAGE = 50
+
+_LISTS = {"users": accounts.list_users, "tokens": accounts.list_tokens}
+# For each form's action: its service, and what is said once it is done.
+_CHANGES: dict[str, tuple[Service[Any, [], Any], str]] = {
+    "/users": (accounts.add_user, "Added the user {}."),
+    "/users/password": (accounts.set_password, "Changed the password of {}, and ended their sessions."),
+    "/users/remove": (accounts.remove_user, "Removed the user {}."),
+    "/tokens": (accounts.add_token, ""),
+    "/tokens/revoke": (accounts.revoke_token, "Revoked the token {}."),
+}
+
+router = APIRouter()
+
+
+@router.get("/users")
+@router.get("/tokens")
+def list_accounts(request: Request) -> Response:
+    return _list(request)
+
+
+@router.post("/users")
+@router.post("/users/password")
+@router.post("/users/remove")
+@router.post("/tokens")
+@router.post("/tokens/revoke")
+def change(request: Request, form: Form) -> Response:
+    """The service is called directly, so that no password or token is shown to Flower."""
+    actor, (service, done) = request.state.actor, _CHANGES[request.scope["path"]]
+    service.authorize(actor)
+    given = {
+        key: value if key == "password" else value.strip() for key, value in form.items() if key != "csrf"
+    }
+    try:
+        answer = service(actor, parse(service.request_type, given))
+    except Refusal as refusal:
+        if refusal.error == "unavailable":
+            raise
+        typed = given if request.scope["path"] in ("/users", "/tokens") else {}
+        return _list(request, STATUS[refusal.error], refused=refusal.message, typed=typed)
+    if isinstance(answer, IssuedToken):  # It is shown in this answer alone, and passes through no cookie.
+        return _list(request, issued=(given["name"], answer.token))
+    return tell(request, f"/{_kind(request)}", done.format(given["name"]))
+
+
+@router.get("/audit")
+def audit(request: Request, campaign: str = "", cursor: str | None = None) -> Response:
+    given = {"campaign": campaign.strip() or None, "cursor": cursor}
+    asked = parse(AuditQuery, given | {"newest_first": True, "limit": ENTRIES_PER_PAGE})
+    return render(request, "audit", trail=accounts.audit_trail(request.state.actor, asked), asked=asked)
+
+
+def _kind(request: Request) -> str:
+    return request.url.path.split("/")[1]
+
+
+def _list(request: Request, status: int = 200, **more: object) -> Response:
+    kind = _kind(request)
+    values: dict[str, object] = {
+        "kind": kind,
+        "listed": list(every_item(_LISTS[kind], request.state.actor, Paged())),
+        "roles": [role for role in Role if kind == "tokens" or role != Role.REPORTER],
+        "lengths": (MIN_PASSWORD, MAX_PASSWORD),
+        "refused": None,
+        "issued": None,
+        "typed": {},
+    }
+    return render(request, "accounts", status, **values | more)

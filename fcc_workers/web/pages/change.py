@@ -1,0 +1,119 @@
+"""Change a campaign: fill in one kind of change, review its differences, then confirm it."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Request, Response
+
+from fcc_models.api.base import named
+from fcc_models.api.definitions import Difference, Updated
+from fcc_models.refusal import Refusal
+from fcc_workers.services import definitions, drafts, edits
+from fcc_workers.services.drafts import Group, Proposal
+from fcc_workers.services.service import Service
+from fcc_workers.web.calls import call
+from fcc_workers.web.pages.form import Posted, as_typed, ask, posted_for, show, under
+from fcc_workers.web.pages.hints import for_pages
+from fcc_workers.web.pages.render import tell, url
+
+What = Literal["router", "subscriber", "sample", "tier", "week", "retire"]
+
+_EDITS: dict[What, Service[Any, [], Any]] = {
+    "router": edits.swap_router,
+    "subscriber": edits.replace_subscriber,
+    "sample": edits.new_sample,
+    "tier": edits.correct_tier,
+    "week": edits.move_week,
+}
+
+router, upload_router = APIRouter(prefix="/campaign"), APIRouter(prefix="/campaign")
+
+
+@router.get("/change")
+def start(request: Request, name: str, what: What | None = None, location: str = "") -> Response:
+    now = ask(request, edits.editable, {"campaign": named(name).campaign})
+    what = what or ("retire" if now.retired else "router" if "targets" in now.definition else "tier")
+    return show(request, "change", {"location": location}, now=now, what=what, proposal=None, updated=None)
+
+
+@upload_router.post("/change")
+def proceed(
+    request: Request,
+    form: Annotated[Posted, Depends(posted_for(definitions.update))],
+    name: str,
+    what: What = "router",
+) -> Response:
+    proposal, refusal, updated = form.proposal, None, None
+    try:
+        if form.files:
+            proposal = None  # If the new file is refused, the one before it must not stand in for it.
+            proposal = ask(request, drafts.from_sample, form.files)
+        # A new file with bad rows, or with several groups to choose from, goes back to the form.
+        if form.action in ("review", "confirm") and not (
+            form.files and proposal and len(proposal.groups) != 1
+        ):
+            updated = _update(request, name, what, form, proposal)
+    except Refusal as refused:
+        refusal = refused
+    if updated and not updated.dry_run:
+        return tell(request, url("/campaign", name=name), _stored(updated))
+    now = ask(request, edits.editable, {"campaign": name, "revision": form.typed.get("based_on")})
+    template = "change_review" if updated and updated.changes else "change"
+    typed = form.typed if template == "change_review" else _own_input(form.typed, now.changed_since)
+    return show(request, template, typed, refusal, now=now, what=what, proposal=proposal, updated=updated)
+
+
+@router.post("/retire")
+@router.post("/unretire")
+def retire(request: Request, name: str) -> Response:
+    undo = request.url.path.endswith("/unretire")
+    try:
+        call(request, definitions.unretire if undo else definitions.retire, {"campaign": name})
+    except Refusal as refusal:
+        if refusal.error != "denied":
+            raise
+        back = url("/campaign/change", name=name, what="retire")
+        return tell(request, back, f"Refused: {refusal.message}.", ok=False)
+    return tell(request, url("/campaign", name=name), "Brought back." if undo else "Retired.")
+
+
+def _update(request: Request, name: str, what: What, form: Posted, proposal: Proposal | None) -> Updated:
+    """Make the edit, and update the campaign with it: for real only if it was confirmed."""
+    if what not in _EDITS:
+        raise Refusal("invalid", f"what: {what} is no update")
+    fields: dict[str, Any] = under(form.typed) | {"campaign": name}
+    options = {key: fields.pop(key, None) for key in ("correct", "reason")}
+    chosen = _chosen_groups(proposal, form.typed)
+    if what == "subscriber":
+        fields["new"] = under(form.typed, "new.")
+    elif what == "week":
+        fields["targets"] = under(form.typed, "targets.")
+    elif what == "sample":
+        fields["locations"] = [location for group in chosen for location in group.locations]
+    edited = ask(request, _EDITS[what], fields)
+    arguments = {"definitions": [edited], "based_on": {name: fields["based_on"]}, **options}
+    arguments["dry_run"] = form.action != "confirm"
+    updated = call(request, definitions.update, arguments, from_text=True)
+    strangers = [
+        f"The rows of {group.label} differ from this campaign in study area, tier or time zone."
+        for group in chosen
+        if not group.agrees_with(edited)
+    ]
+    return updated.model_copy(update={"warnings": [*strangers, *updated.warnings]})
+
+
+def _chosen_groups(proposal: Proposal | None, typed: dict[str, str]) -> list[Group]:
+    groups = proposal.groups if proposal else []
+    return [group for group in groups if len(groups) == 1 or f"groups.{group.key}" in typed]
+
+
+def _own_input(typed: dict[str, str], theirs: list[Difference]) -> dict[str, str]:
+    """Drop the fields that only somebody else has changed, so that sending them undoes nothing."""
+    before = {each.key: as_typed(each.before) for each in theirs if not each.location_id}
+    return {name: value for name, value in typed.items() if value != before.get(name)}
+
+
+def _stored(updated: Updated) -> str:
+    if not updated.changes:  # As after a second click.
+        return "That change is stored already."
+    [change] = updated.changes
+    return f"Stored as revision {change.revision}. {for_pages(change.applies)}"

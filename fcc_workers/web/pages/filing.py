@@ -1,0 +1,81 @@
+"""File a quarter: download its PMM files and its report, then record that it was certified."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import HTMLResponse
+
+from fcc_models.fields import storable
+from fcc_models.refusal import Refusal
+from fcc_workers.services import files, filing, standing, verdicts
+from fcc_workers.web.access import Form
+from fcc_workers.web.calls import call, zip_response
+from fcc_workers.web.pages.form import ask, filled, show
+from fcc_workers.web.pages.hints import for_pages
+from fcc_workers.web.pages.render import tell
+
+router = APIRouter(prefix="/filing")
+
+
+def _selection(
+    name: Annotated[list[str] | None, Query()] = None, study_area: str = "", quarter: str = "", week: str = ""
+) -> dict[str, Any]:
+    return filled({"campaigns": name, "study_area": study_area, "quarter": quarter, "week": week})
+
+
+Selected = Annotated[dict[str, Any], Depends(_selection)]
+
+
+@router.get("")
+def show_filing(request: Request, selected: Selected) -> Response:
+    found = ask(request, filing.prepare, selected)
+    if found[1:]:
+        return show(request, "filing_choice", {}, filings=found)
+    return show(request, "filing", {}, **vars(found[0]))
+
+
+@router.get("/progress")
+def show_progress(request: Request, selected: Selected) -> Response:
+    """A download leaves its page as it was, so the page keeps fetching this part, which is quick to make."""
+    return show(request, "filing_progress", {}, progress=ask(request, filing.progress, selected))
+
+
+@router.get("/report")
+def download_report(request: Request, selected: Selected) -> Response:
+    explained, *others = ask(request, verdicts.explain, selected | {"html": True})
+    if others:
+        raise Refusal("invalid", "this study area has several obligations: name the campaigns of one")
+    name = f"{explained.verdict.campaigns[0]}-{explained.verdict.quarter}.html"
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return HTMLResponse(storable(explained.html or ""), headers=headers)
+
+
+@router.post("/export")
+def download_files(request: Request, selected: Selected, form: Form) -> Response:
+    flags = {flag: flag in form for flag in ("incomplete", "not_for_filing")}
+    try:
+        return zip_response(call(request, files.export, selected | flags, from_text=True))
+    except Refusal as refusal:
+        return _back_with(request, refusal)
+
+
+@router.post("/certified")
+def certify(request: Request, selected: Selected) -> Response:
+    selected.pop("week", None)  # USAC certifies a quarter, whichever of its weeks was uploaded.
+    try:
+        done = call(request, standing.certified, selected)
+    except Refusal as refusal:
+        return _back_with(request, refusal)
+    return tell(
+        request, _page(request), " ".join([f"{done.quarter} is on record as certified.", *done.warnings])
+    )
+
+
+def _page(request: Request) -> str:
+    return f"/filing?{request.url.query}"
+
+
+def _back_with(request: Request, refusal: Refusal) -> Response:
+    if refusal.error not in ("denied", "invalid"):
+        raise refusal
+    return tell(request, _page(request), f"Refused: {for_pages(refusal.message)}.", ok=False)

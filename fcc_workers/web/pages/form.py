@@ -1,0 +1,114 @@
+"""What the pages with forms share: reading a posted form, and showing it again with a refusal.
+
+A field is named after its key in the service's request, such as `targets.ping_host`. A refusal begins with
+that key, which is how its cause is shown beside the right field.
+"""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+from fastapi import Request, Response
+from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
+
+from fcc_models.api.files import NamedFile
+from fcc_models.refusal import Refusal, parse
+from fcc_models.us_zones import US_ZONES
+from fcc_workers.services.drafts import MAX_GROUPS, Proposal
+from fcc_workers.services.service import Service
+from fcc_workers.web import access, uploads
+from fcc_workers.web.calls import STATUS
+from fcc_workers.web.pages.hints import for_pages
+from fcc_workers.web.pages.render import render
+
+Answer = TypeVar("Answer")
+Value = TypeVar("Value")
+
+# Each group of a sample has seven fields. The rest is room for the hidden fields that carry the proposal.
+_MAX_FIELDS = 10 * MAX_GROUPS
+
+
+@dataclass(frozen=True)
+class Posted:
+    action: str  # The value of the button that was pressed.
+    typed: dict[str, str]
+    files: dict[str, NamedFile]
+    # A browser cannot send a file twice, so what was read from it travels from step to step in the form.
+    proposal: Proposal | None
+
+
+class Fault(NamedTuple):
+    field: str | None  # None if the refusal is not about one field.
+    lines: list[str]
+
+
+def posted_for(service: Service[Any, ..., Any]) -> Callable[[Request], AsyncIterator[Posted]]:
+    """Make the dependency that reads a multipart form, once the user's role may call this service."""
+
+    async def read(request: Request) -> AsyncIterator[Posted]:
+        await run_in_threadpool(service.authorize, request.state.actor)
+        if not uploads.is_multipart(request):
+            raise Refusal("invalid", "body: must be a multipart form")
+        async with uploads.multipart_form(request, max_fields=_MAX_FIELDS) as form:
+            typed = {name: value.strip() for name, value in form.fields if name != "proposal"}
+            access.posted_here(request, typed)
+            typed.pop("csrf", None)
+            carried = "".join(value for name, value in form.fields if name == "proposal")
+            files = {name: given[0] for name, given in form.files.items()}
+            yield Posted(typed.pop("action", ""), typed, files, await run_in_threadpool(_proposal, carried))
+
+    return read
+
+
+def _proposal(carried: str) -> Proposal | None:
+    try:
+        return Proposal.model_validate_json(carried) if carried else None
+    except ValidationError:
+        raise Refusal("invalid", "this form is damaged or from an earlier version: start again") from None
+
+
+def filled(given: Mapping[str, Value]) -> dict[str, Value]:
+    """Drop the fields that were left empty, so that the request's defaults apply."""
+    return {name: value for name, value in given.items() if value}
+
+
+def under(typed: Mapping[str, str], prefix: str = "") -> dict[str, str]:
+    """Collect the filled fields directly under a prefix, such as `targets.`, without that prefix."""
+    inside = {name.removeprefix(prefix): value for name, value in typed.items() if name.startswith(prefix)}
+    return filled({name: value for name, value in inside.items() if "." not in name})
+
+
+def as_typed(value: object) -> str:
+    """Write a stored value as a field shows it."""
+    return f"{value:.10g}" if isinstance(value, float | int) else str(value or "")
+
+
+def ask(request: Request, service: Service[Any, ..., Answer], arguments: Mapping[str, Any]) -> Answer:
+    """Call a service that changes nothing, with arguments that were typed."""
+    with service.reading_input(request.state.actor):
+        checked = parse(service.request_type, arguments, from_text=True)
+    return service(request.state.actor, checked)
+
+
+def show(
+    request: Request, template: str, typed: Mapping[str, str], refusal: Refusal | None = None, **values: Any
+) -> Response:
+    """Render a form with all that was typed into it, and with the refusal if there was one."""
+    status, fault = (STATUS[refusal.error], _fault(refusal, typed)) if refusal else (200, None)
+    response = render(
+        request, template, status, typed=typed, fault=fault, zones=US_ZONES, as_typed=as_typed, **values
+    )
+    if request.method == "POST":
+        # The browser's Back button can return to a posted step only if it may keep a copy.
+        # That copy is tied to the session's cookie, so that it is not shown after a sign-out.
+        response.headers.update({"Cache-Control": "private, no-cache", "Vary": "Cookie"})
+    return response
+
+
+def _fault(refusal: Refusal, typed: Mapping[str, str]) -> Fault:
+    message = for_pages(refusal.message)
+    field, _, cause = message.partition(": ")
+    if field not in typed:
+        return Fault(None, message.splitlines())
+    return Fault(field, ["this is needed" if cause == "missing" else cause])

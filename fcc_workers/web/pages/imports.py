@@ -1,0 +1,34 @@
+"""Import a past quarter from its PMM files. A worker reads them, and this page follows its job."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import RedirectResponse
+
+from fcc_models.refusal import Refusal
+from fcc_workers.services import jobs
+from fcc_workers.services.imports import queue_import
+from fcc_workers.web.calls import call
+from fcc_workers.web.pages.form import Posted, ask, posted_for, show, under
+from fcc_workers.web.pages.render import url
+
+router, upload_router = APIRouter(), APIRouter()
+
+
+@router.get("/import")
+def show_import(request: Request, job: str = "") -> Response:
+    """The query also holds what was typed, which fills the form again if the files are refused."""
+    queue_import.authorize(request.state.actor)
+    found = ask(request, jobs.job, {"id": job}) if job else None
+    if found and found.service != "archive":
+        raise Refusal("not_found", f"job {found.id} is no import")
+    return show(request, "import", request.query_params, job=found)
+
+
+@upload_router.post("/import")
+def start_import(request: Request, form: Annotated[Posted, Depends(posted_for(queue_import))]) -> Response:
+    try:
+        job = call(request, queue_import, under(form.typed) | form.files, from_text=True)
+    except Refusal as refusal:
+        return show(request, "import", form.typed, refusal, job=None)
+    return RedirectResponse(url("/import", job=job.id, **under(form.typed)), 303)

@@ -1,0 +1,39 @@
+"""Check a campaign's routers before its week, with a preflight and a practice run."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+
+from fcc_models.api.base import named
+from fcc_workers.services import definitions, jobs
+from fcc_workers.services.readiness import readiness
+from fcc_workers.web.access import Form
+from fcc_workers.web.calls import call
+from fcc_workers.web.pages.form import show
+from fcc_workers.web.pages.render import url
+
+router = APIRouter(prefix="/campaign")
+
+
+@router.get("/readiness")
+def show_readiness(request: Request, name: str) -> Response:
+    return show(request, "readiness", {}, **dict(readiness(request.state.actor, named(name))))
+
+
+@router.post("/preflight")
+def start_preflight(request: Request, name: str) -> Response:
+    """One that is under way is shown in place of a second, which a double click would start."""
+    jobs.queue_preflight.authorize(request.state.actor)
+    latest = readiness(request.state.actor, named(name)).preflight
+    if not (latest and latest.running):
+        call(request, jobs.queue_preflight, {"campaign": name})
+    return RedirectResponse(url("/campaign/readiness", name=name), 303)
+
+
+@router.post("/practice")
+def start_practice(request: Request, name: str, form: Form) -> Response:
+    definitions.practice.authorize(request.state.actor)
+    latest = readiness(request.state.actor, named(name)).practice
+    if not (latest and latest.running):
+        arguments = {"campaign": name, "minutes": form.get("minutes", "15")}
+        call(request, definitions.practice, arguments, from_text=True)
+    return RedirectResponse(url("/campaign/readiness", name=name) + "#practice", 303)

@@ -1,0 +1,112 @@
+"""Every route of the HTTP API, as a table. api.py serves it, and openapi.py describes it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from fcc_models.api.base import Response
+from fcc_models.api.campaigns import Moved
+from fcc_workers.services import (
+    accounts,
+    campaigns,
+    database,
+    definitions,
+    files,
+    health,
+    jobs,
+    reports,
+    results,
+    standing,
+    status,
+    verdicts,
+)
+from fcc_workers.services.service import Service
+from fcc_workers.web import uploads
+
+
+class MovedOverHttp(Moved):
+    """Where an activate, a pause or a stop has left the campaign. `command_published` has two names here."""
+
+    commandPublished: bool
+
+
+@dataclass(frozen=True)
+class Route:
+    """`/FCC/name`. A GET takes its request from the query, and a POST from a JSON object or an upload."""
+
+    method: Literal["GET", "POST"]
+    name: str
+    service: Service[Any, ..., Any]
+    example: Mapping[str, object] | None = field(default_factory=dict)  # None if it takes only an upload.
+    upload: uploads.Upload | None = None
+    status: int = 200
+    answer_type: object = None  # Of `answer`, where that is not the service's response as it is.
+    answer: Callable[[Any], Mapping[str, object]] = Response.as_json
+
+
+def _steering(service: Service[Any, ..., Moved], example: Mapping[str, object]) -> Route:
+    def answer(moved: Moved) -> Mapping[str, object]:
+        return MovedOverHttp(**dict(moved), commandPublished=moved.command_published).as_json()
+
+    return Route("POST", service.name, service, example, answer_type=MovedOverHttp, answer=answer)
+
+
+_NAMED = {"campaign": "kansas"}
+_QUARTER = {"campaigns": ["kansas"], "quarter": "2027Q1"}
+_DEFINITION = {
+    "name": "kansas",
+    "timezone": "America/Chicago",
+    "download_mbps": 25,
+    "upload_mbps": 3,
+    "targets": {
+        "download_url": "http://speed.example.net/1G.bin",
+        "upload_url": "http://speed.example.net/upload",
+        "ping_host": "speed.example.net",
+    },
+    "schedule": {"week_of": "2027-01-11"},
+    "locations": [{"location_id": "1000001", "subscriber_id": "S0001", "device": "SN0001"}],
+}
+_DEFINITIONS = {"definitions": [_DEFINITION]}
+
+EXPORT = Route("POST", "export", files.export, _QUARTER)  # It answers with a zip.
+ROUTES = [
+    Route("POST", "create", definitions.create, _DEFINITIONS, uploads.DEFINITIONS),
+    Route("POST", "update", definitions.update, _DEFINITIONS | {"dry_run": True}, uploads.UPDATES),
+    Route("POST", "windows", definitions.windows, {"definition": _DEFINITION}, uploads.DEFINITION),
+    Route("POST", "inspect-sample", files.inspect_sample, None, uploads.SAMPLE),
+    Route("POST", "retire", definitions.retire, _NAMED),
+    Route("POST", "unretire", definitions.unretire, _NAMED),
+    Route("POST", "preflight", jobs.queue_preflight, _NAMED, status=202),
+    replace(_steering(definitions.practice, _NAMED | {"minutes": 15}), upload=uploads.DEFINITION),
+    _steering(campaigns.activate, _NAMED | {"request_id": "a-1"}),
+    _steering(campaigns.pause, _NAMED),
+    _steering(campaigns.stop, _NAMED | {"reason": "fibre cut"}),
+    Route("POST", "status", status.status, _NAMED),
+    Route("POST", "report", reports.report, {"reports": [{"type": "started", "activation_id": "3d9bdfcc"}]}),
+    EXPORT,
+    Route("POST", "certified", standing.certified, _QUARTER),
+    Route("POST", "archive", jobs.queue_archive, None, uploads.ARCHIVE, status=202),
+    Route("POST", "retry", health.retry),
+    Route("POST", "replay", reports.replay),
+    Route("POST", "dismiss", reports.dismiss, {"all": True}),
+    Route("GET", "list", status.list_campaigns),
+    Route(
+        "GET",
+        "definition",
+        definitions.definition,
+        _NAMED,
+        answer_type=dict[str, Any],
+        answer=lambda found: found.definition,
+    ),
+    Route("GET", "history", status.history, _NAMED),
+    Route("GET", "results", results.results, _NAMED | {"location": "1000001"}),
+    Route("GET", "verdict", verdicts.verdict, _QUARTER),
+    Route("GET", "standing", standing.standing, {"year": 2027}),
+    Route("GET", "filings", standing.list_filings, _QUARTER),
+    Route("GET", "job", jobs.job, {"id": 1}),
+    Route("GET", "problems", health.list_problems),
+    Route("GET", "failures", health.list_failures),
+    Route("GET", "dead-letters", reports.list_dead_letters),
+    Route("GET", "check", database.check),
+    Route("GET", "audit", accounts.audit_trail, _NAMED),
+]

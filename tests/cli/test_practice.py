@@ -1,0 +1,37 @@
+import json
+from datetime import timedelta
+from pathlib import Path
+
+from sqlalchemy import select
+
+from fcc_models.tables import activations, campaigns, revisions
+from fcc_workers import db
+
+FILE = """
+name = "week"
+timezone = "America/Chicago"
+download_mbps = 25
+upload_mbps = 3
+schedule = { week_of = 2099-01-11 }
+targets = { download_url = "http://s.test/d", upload_url = "http://s.test/u", ping_host = "s.test" }
+locations = [{ location_id = "1", subscriber_id = "S1", device = "SN1" }]
+"""
+
+
+def test_practice_runs_a_marked_copy_at_once_and_leaves_the_campaigns_name_free(database, fcc, tmp_path):
+    (file := tmp_path / "week.toml").write_text(FILE)
+    answer = json.loads(fcc("practice", file, "--minutes", 5, "--json").stdout)
+    with db.transaction() as tx:
+        campaign, activation = tx.execute(select(campaigns)).one(), tx.execute(select(activations)).one()
+        stored = tx.scalar(select(revisions.c.definition))
+    assert answer["campaign"] == campaign.name
+    assert campaign.name.startswith("week-practice-")
+    assert (campaign.state, campaign.practice) == ("RUNNING", True)
+    assert activation.ends_at - activation.starts_at == timedelta(minutes=5)
+    assert "schedule" not in stored
+    assert (stored["cadence"]["speed_every_seconds"], stored["cadence"]["latency_every_seconds"]) == (300, 60)
+
+
+def test_practice_refuses_a_length_that_is_none(fcc):
+    refused = fcc("practice", Path(__file__).parents[2] / "examples/campaign.toml", "--minutes", "nan")
+    assert (refused.returncode, refused.stderr) == (1, "fcc: --minutes: must be above 0, and at most 1440\n")

@@ -1,0 +1,326 @@
+"""Weeks that could be mistaken for a pass, or for a failure."""
+
+from datetime import date, datetime, timedelta
+
+import pytest
+
+from fcc_models.quarter import Period, Quarter
+from fcc_models.refusal import Refusal
+from fcc_workers import db
+from fcc_workers.compliance import campaigns
+from fcc_workers.compliance.verdict import judge_period
+from tests.support.weeks import (
+    MBIT,
+    archive,
+    at,
+    create,
+    evenings,
+    export,
+    pick,
+    result,
+    run_by_hand,
+    sample,
+    store,
+    told,
+    update,
+    verdict,
+    write_pmm,
+)
+
+pytestmark = pytest.mark.usefixtures("database")
+APRIL = at(88)
+
+
+def downloads_at(mbps, results):
+    return [each | {"bytes": mbps * MBIT} if each["kind"] == "download" else each for each in results]
+
+
+def said(*names, **options):
+    explained = told(*names, **options)
+    return " ".join([*explained.marks, explained.headline, *explained.findings, *explained.remarks])
+
+
+def test_a_quarter_has_the_tier_of_its_latest_revision_with_results_that_count():
+    create(download_mbps=2.5)
+    store(downloads_at(10, evenings(range(2))))
+    update(at(2, -60))
+    store(downloads_at(26, evenings(range(2, 7))))
+    update(at(7, -60), download_mbps=1)
+    store([result("download", at(7)), result("download", at(6, 1), status="failed")])  # Neither counts.
+    assert pick(verdict().answer(), "outcome", "compliance") == ("fail", 89.28)
+    assert "Revision 2, of Wed 2025-01-15 17:00:00 CST, changed download_mbps from 2.5 to 25." in said()
+
+
+def test_only_a_correction_changes_a_week_that_is_over():
+    create(download_mbps=2.5)
+    store(downloads_at(10, evenings()))
+    update(APRIL)
+    assert verdict().answer()["outcome"] == "pass"
+    update(APRIL, correct=Quarter(2025, 1))
+    answer = verdict().answer()
+    assert pick(answer, "outcome", "compliance") == ("fail", 0)
+    assert pick(answer["judged_by"][0], "revision", "download_mbps") == (3, 25)
+    assert "This quarter was corrected by revision 3" in said() and "ignore" not in said()
+
+
+@pytest.mark.parametrize(("day", "named"), [(8, True), (88, True), (100, False)])
+def test_a_pass_names_a_new_tier_that_does_not_judge_it_until_the_filing_is_due(day, named):
+    create(download_mbps=2.5)
+    store(downloads_at(10, evenings()))
+    update(at(day))
+    words = said(now=at(100))
+    assert words.startswith("PASS")
+    assert ("ignore revision 2, in which download_mbps is 25, not 2.5." in words) == named
+
+
+def swap_before_the_last_evening():
+    create(locations=sample("01", "02"))
+    store(evenings() + evenings(range(6), "02"))
+    update(at(6, -60), locations=sample("01", "03"))
+    store(evenings([6], "03"))
+
+
+def test_evenings_are_counted_for_each_location(tmp_path):
+    swap_before_the_last_evening()
+    assert pick(verdict().answer(), "outcome", "outlook", "evenings") == ("incomplete", "at_risk", 1)
+    with pytest.raises(
+        Refusal, match="each location needs 7 whole evenings in the sample: 02 has 6, 03 has 1"
+    ):
+        export(tmp_path, incomplete=False)
+
+
+def test_a_replacement_counts_as_one_with_the_location_it_replaces_once_that_is_stated(tmp_path):
+    swap_before_the_last_evening()
+    stated = sample("01") + sample("03", replaces="02")
+    update(APRIL, locations=stated)
+    assert verdict().answer()["outcome"] == "incomplete"  # That quarter was over.
+    update(at(8), locations=stated)
+    assert pick(verdict().answer(), "outcome", "outlook", "evenings") == ("pass", "safe", 7)
+    assert "02 then 03. Whether USAC accepts a replacement in mid-week is unknown." in said()
+
+    export(tmp_path, incomplete=False)
+    (tmp_path / "sample.csv").write_text(
+        "HUBB Location ID,Subscriber ID,Replaces\n01,S01,\n02,S02,\n03,S03,02\n"
+    )
+    archive(tmp_path, more='sample = "sample.csv"')
+    assert verdict("past").answer()["locations"][1:] == [
+        each | {"campaign": "past"} for each in verdict().answer()["locations"][1:]
+    ]
+
+    update(APRIL, locations=sample("01", "03"), correct=Quarter(2025, 1))
+    assert verdict().answer()["outcome"] == "incomplete"
+
+
+def test_locations_that_were_in_the_sample_together_are_not_one():
+    create()
+    store(evenings())
+    update(at(6, -60), locations=sample("01", "02"))
+    store(evenings([6], "02"))
+    update(at(8), locations=sample("02", replaces="01"))
+    assert pick(verdict().answer(), "outcome", "evenings") == ("incomplete", 1)
+
+
+def test_testing_more_often_waives_nothing(tmp_path):
+    night = {"cron": "0 3 13 1 *", "from": "2025-01-01", "until": "2025-01-31"}
+    create(cadence={"speed_every_seconds": 1800}, schedule=night)
+    speed = [result(kind, at(0, -900 + 30 * n)) for kind in ("download", "upload") for n in range(12)]
+    store(speed + [result("latency", at(0, -900 + n)) for n in range(360)])
+    answer = verdict().answer()
+    assert pick(answer, "outcome", "rehearsal", "evenings") == ("none", False, 0)
+    assert pick(answer["download"], "tests", "missing") == (0, 0)
+    with pytest.raises(Refusal, match="the windows cover 0 of the 7"):
+        export(tmp_path, incomplete=False, not_for_filing=True)
+
+
+def test_a_sparser_cadence_is_a_rehearsal_that_exports_with_either_flag(tmp_path):
+    create(cadence={"latency_every_seconds": 120})
+    store(evenings())
+    assert pick(verdict().answer(), "outcome", "outlook", "compliance") == ("incomplete", None, 105.26)
+    assert said().startswith("REHEARSAL")
+    with pytest.raises(Refusal, match="it is a rehearsal"):
+        export(tmp_path, incomplete=False)
+    export(tmp_path / "one", incomplete=True)
+    export(tmp_path / "other", incomplete=False, not_for_filing=True)
+
+
+def test_evenings_at_a_rehearsals_cadence_make_no_week_under_a_later_revision():
+    create(cadence={"latency_every_seconds": 120})
+    store(evenings(range(6)))
+    update(at(6, -60))
+    store(evenings([6]))
+    assert pick(verdict().answer(), "outcome", "rehearsal", "evenings") == ("incomplete", False, 1)
+
+
+def test_a_missing_ping_costs_as_many_tests_as_a_ping_has_packets():
+    create(locations=sample("01", "02"))
+    store(
+        [each | {"packets_sent": 3, "packets_received": 3} for each in evenings() + evenings(range(6), "02")]
+    )
+    answer = verdict().answer()
+    assert (answer["worst_case"]["compliance"], answer["latency"]["lost"]) == (97.74, 360)
+
+
+def test_no_change_of_time_zone_moves_a_past_quarter():
+    create(schedule={"week_of": "2025-03-25"})
+    later = datetime.fromisoformat("2025-03-25T18:00-05:00") - at()
+    week = evenings()
+    store(
+        [
+            each | {key: each[key] + later for key in ("started_at", "ended_at") if key in each}
+            for each in week
+        ]
+    )
+    before = verdict().answer()
+    update(APRIL, schedule={"week_of": "2025-03-25"}, timezone="America/New_York")
+    assert verdict().answer() == before
+    assert pick(before, "quarter", "outcome") == ("2025Q1", "pass")
+
+
+def test_an_archive_without_a_schedule_says_that_its_week_was_inferred(tmp_path):
+    write_pmm(tmp_path, latency=["01,S1,host,2025-01-14 18:00:00:000-06:00,20,1,1,1,"])
+    archive(tmp_path)
+    archive(tmp_path, "planned", "schedule.week_of = 2025-01-13")
+    assert "its week was inferred from its results, as starting on 2025-01-14" in said("past")
+    assert "inferred" not in said("planned")
+
+
+@pytest.mark.parametrize(("days", "lost"), [(["01"], 0), (["01", "02"], 2518)])
+def test_one_evening_outside_an_archives_schedule_is_a_stray_and_no_week(tmp_path, days, lost):
+    write_pmm(tmp_path, latency=[f"01,S1,host,2024-10-{day} 18:00:00:000-05:00,20,1,1,1," for day in days])
+    archive(tmp_path, more="schedule.week_of = 2024-09-09")
+    answer = verdict("past").answer()
+    assert pick(answer, "quarter", "complete") == ("2024Q4", False)
+    assert pick(answer["latency"], "tests", "lost") == (len(days), lost)
+
+
+def test_it_names_the_other_quarters_with_results_or_windows():
+    create(schedule={"week_of": ["2024-09-09", "2025-04-07"]})
+    store(
+        [result("latency", datetime.fromisoformat(f"2024-{day}T19:00-05:00")) for day in ("09-09", "10-01")]
+    )
+    assert verdict(now=APRIL).quarter == Quarter(2024, 4)
+    assert (
+        "Other quarters with results: 2024Q3. Other quarters with scheduled windows and no results: 2025Q2."
+    ) in said(now=APRIL)
+
+
+@pytest.mark.parametrize(("profile", "flagged"), [("fcc", 1), ("bead", 2)])
+def test_a_speed_test_under_the_profiles_length_is_counted_and_flagged(profile, flagged):
+    create(profile=profile)
+    lengths = {1: 9.999, 2: 10, 3: 15}
+    store([result("download", at(0, n), ended_at=at(0, n, seconds=length)) for n, length in lengths.items()])
+    assert pick(verdict().answer()["download"], "tests", "too_short") == (3, flagged)
+    assert f"seconds: {flagged}. They count here" in said()
+    assert ("three of BEAD's four standards" in said()) == (profile == "bead")
+
+
+def test_it_names_every_rule_that_is_not_the_profiles():
+    create(rules={"evenings": 1, "latency_ms": 250.5, "levels": []}, cadence={"speed_test_seconds": 10})
+    assert (
+        "differ from the fcc profile's: rules.latency_ms is 250.5, not 100;"
+        " rules.levels is [], not [5% from 85, 10% from 70, 15% from 55, 25% from 0];"
+        " rules.evenings is 1, not 7; cadence.speed_test_seconds is 10, not 15."
+    ) in said()
+
+
+def test_an_incomplete_quarter_points_to_its_complete_week(tmp_path):
+    create(schedule={"week_of": ["2025-01-13", "2025-01-27"]})
+    store(evenings([0, 1, *range(14, 21)]))
+    assert verdict().complete_weeks == [date(2025, 1, 27)]
+    assert "--week 2025-01-27" in said()
+    with pytest.raises(Refusal, match="or --week 2025-01-27 its complete week"):
+        export(tmp_path, incomplete=False)
+    with db.snapshot() as tx:
+        retest = Period(Quarter(2025, 1), date(2025, 1, 27))
+        answer = judge_period(tx, campaigns.named(tx, ["week"]), retest, APRIL).answer()
+    assert (answer["outcome"], answer["week"], answer["download"]["tests"]) == ("pass", "2025-01-27", 42)
+
+
+def test_the_outlook_follows_the_week():
+    def outlook(now):
+        explained = told(now=now)
+        return explained.verdict.outlook, explained.headline.partition(":")[0]
+
+    create(locations=sample("01", "02"))
+    assert outlook(at(0, seconds=59)) == (None, "NOT BEGUN")
+    assert "withheld" not in said(now=at()) and verdict(now=at()).answer()["worst_case"]["level"] is None
+    store(evenings([0]) + evenings([0], "02")[:-1])
+    assert outlook(at(1)) == ("on_track", "ON TRACK")
+    assert outlook(at(1, 60)) == ("at_risk", "AT RISK")  # The lost hour outweighs one evening.
+    store(evenings(range(1, 6)) + evenings(range(1, 6), "02") + evenings([6]))
+    assert outlook(at(6)) == ("on_track", "ON TRACK")
+    store(evenings([6], "02"))
+    assert outlook(at(7)) == ("safe", "SAFE")
+    assert "the week passes even in the worst case" in said() and "so far" not in said()
+    store([result("upload", at(0, 1) + timedelta(seconds=n), bytes=1) for n in range(22)])
+    assert outlook(at(7)) == ("failing", "FAILING")
+
+
+def test_a_week_is_not_safe_while_one_location_lacks_an_evening():
+    create(locations=sample("01", "02", "03"))
+    store(evenings() + evenings(location="02") + evenings(range(6), "03"))
+    answer = verdict().answer()
+    assert (answer["worst_case"]["level"], answer["outlook"]) == ("full", "at_risk")
+
+
+def test_a_week_is_held_to_the_tier_of_its_quarter():
+    two_weeks = {"week_of": ["2025-01-13", "2025-01-27"]}
+    create(download_mbps=2.5, schedule=two_weeks)
+    store(downloads_at(10, evenings()))
+    update(at(10), schedule=two_weeks)
+    store(evenings([14]))
+    with db.snapshot() as tx:
+        first = Period(Quarter(2025, 1), date(2025, 1, 13))
+        answer = judge_period(tx, campaigns.named(tx, ["week"]), first, APRIL).answer()
+    assert pick(answer, "outcome", "compliance") == ("fail", 0)
+    assert pick(answer["changes"][0], "key", "was", "value") == ("download_mbps", 2.5, 25)
+
+
+def test_a_week_that_is_run_by_hand_has_the_evenings_that_it_needs_still_to_come():
+    create("planned"), create(schedule=None)
+    run_by_hand(at(), at(0, 360))
+    results = evenings([0])
+    for name in ("planned", "week"):
+        store(results[2:] + downloads_at(1, results[:2]), name)
+    planned, by_hand = (verdict(name, now=at(0, 400)).answer() for name in ("planned", "week"))
+    for answer in (planned, by_hand):
+        assert answer["outlook"] == "at_risk"
+        assert pick(answer["download"], "out_of_reach", "can_still_fail") == (False, 6)
+    assert verdict(now=APRIL).outlook == "failing"
+
+    store([result("download", at(0, n)) for n in range(1, 5)])
+    assert verdict(now=at(0, 400)).outlook == "on_track"
+    assert verdict(now=at(73)).outlook == "at_risk"  # The quarter has five evenings left.
+
+
+def test_a_week_whose_last_evening_is_not_over_lacks_its_end():
+    create()
+    store([*evenings(range(6)), result("latency", at(6))])
+    assert verdict(now=at(6, 1)).lacks == [
+        "its last evening is not over, with 371 of its slots still to come"
+    ]
+    assert verdict(now=at(7)).lacks == []
+
+
+def test_an_evening_that_is_still_to_come_is_not_named_as_a_gap():
+    create()
+    store(evenings(range(5)))
+    assert verdict(now=at(4, 400)).lacks == [
+        "its last evening is not over, with 744 of its slots still to come"
+    ]
+    assert verdict(now=at(5, 400)).lacks == ["location 01 lacks the whole evening of 2025-01-18"]
+
+
+@pytest.mark.parametrize("last", [19, 20])
+def test_a_pass_says_if_its_evenings_are_not_consecutive(last):
+    create(schedule={"cron": f"0 18 13-18,{last} 1 *", "from": "2025-01-01", "until": "2025-01-31"})
+    store(evenings([*range(6), last - 13]))
+    assert said().startswith("PASS")
+    assert ("The 7 evenings are not consecutive" in said()) == (last == 20)
+
+
+def test_a_week_with_every_download_put_off_has_no_verdict_and_says_why():
+    create()
+    store([each | {"status": "crosstalk"} if each["kind"] == "download" else each for each in evenings()])
+    assert said().startswith("AT RISK: a standard has no test that counts")
+    assert verdict().answer()["outcome"] == "none"

@@ -1,0 +1,104 @@
+import pytest
+
+from fcc_models.refusal import Refusal
+from fcc_workers.files import archive as archives
+from tests.support.campaigns import sql
+from tests.support.weeks import archive, verdict, write_pmm
+
+pytestmark = pytest.mark.usefixtures("database")
+
+
+def ping(day=13, minute=0, location="01", rest="20,1,1,1,"):
+    return f"{location},S1,host,2025-01-{day} 18:{minute:02}:00:000-06:00,{rest}"
+
+
+def refusal(database, *arguments, **options):
+    with pytest.raises(Refusal) as refused:
+        archive(*arguments, **options)
+    assert sql(database, "SELECT count(*) FROM campaigns") == [(0,)]
+    return refused.value.message.replace(f"{arguments[0]}/", "").splitlines()
+
+
+def test_without_a_schedule_a_full_week_is_expected_from_the_first_evening(tmp_path):
+    write_pmm(
+        tmp_path, latency=[ping(13), ping(15), ping(15), "01,S1,host,2025-01-02 17:59:59:999-06:00,20,1,1,1,"]
+    )
+    done = archive(tmp_path)
+    assert (done.campaign, done.locations, done.results, done.repeats) == ("past", 1, 3, 1)
+    answer = verdict("past").answer()
+    assert [gap["evening"] for gap in answer["missing_slots"]] == [f"2025-01-{day}" for day in range(13, 20)]
+    assert (answer["latency"]["tests"], answer["latency"]["not_counted"]["outside_hours"]) == (2, 1)
+    with pytest.raises(Refusal, match="past exists already"):
+        archive(tmp_path)
+
+
+def test_at_another_cadence_windows_are_counted_from_the_first_result(tmp_path):
+    write_pmm(tmp_path, latency=[ping(minute=minute) for minute in (3, 4, 45)])
+    archive(tmp_path, more="cadence.window_seconds = 600")
+    latency = verdict("past").answer()["latency"]
+    assert (latency["expected"], latency["missing"]) == (20, 17)
+
+
+def test_a_listed_location_with_no_rows_is_missing_and_an_unlisted_one_is_refused(tmp_path, database):
+    (tmp_path / "sample.csv").write_text("HUBB Location ID,Subscriber ID\n01,S1\n02,S2\n")
+    write_pmm(tmp_path, latency=[ping(location="1")])
+    assert refusal(database, tmp_path, more='sample = "sample.csv"') == [
+        "latency.csv, row 2, column HUBB Location ID: '1' is not among the definition's locations"
+    ]
+    write_pmm(tmp_path, latency=[ping()])
+    archive(tmp_path, more='sample = "sample.csv"')
+    assert [each["latency"]["lost"] for each in verdict("past").answer()["locations"]] == [2519, 2520]
+
+
+def test_damaged_rows_are_named_together_and_nothing_is_stored(tmp_path, database):
+    rests = ["20,1,1,1,", ",1,1,1,", "20,1,2,1,", "20,1,1,4,", "20,1", "20,1,1,1,a,b", '20,1,1,1,"open']
+    write_pmm(tmp_path, latency=[ping(minute=n, rest=rest) for n, rest in enumerate(rests)] + [ping(14)])
+    assert refusal(database, tmp_path) == [
+        "latency.csv, row 3, column Latency: missing",
+        "latency.csv, row 4, column Packets Sent: must be at least 1, and at least Packets Received",
+        "latency.csv, row 5, column Test Status: '4' is none of 1 (ok), 2 (crosstalk), 3 (failed)",
+        "latency.csv, row 6, column Test Status: missing",
+        "latency.csv, row 7: more cells than headers: is a separator not in quotes?",
+        "latency.csv, row 8: a quotation mark is left open, or stands inside a cell",
+    ]
+
+
+def test_two_results_for_one_test_are_refused(tmp_path, database):
+    write_pmm(tmp_path, latency=[ping(), ping(), ping(rest="21,1,1,1,")])
+    assert refusal(database, tmp_path) == [
+        "latency.csv, row 4, column Start Test: the same test is in row 2, with another result"
+    ]
+
+
+def test_too_many_rows_are_refused_before_any_is_read(tmp_path, database):
+    write_pmm(tmp_path, latency=["x"] * (archives.MAX_ROWS + 1))
+    assert refusal(database, tmp_path) == ["latency.csv: more than the limit of 5,000,000 rows in both files"]
+
+
+@pytest.mark.parametrize(
+    ("separator", "other", "refused"),
+    [(";", "23,4", True), ("\t", "23,4", True), (";", "23", True), (";", "23.4", False), (",", "23", False)],
+)
+def test_a_point_before_three_digits_is_refused_where_it_may_mark_thousands(
+    tmp_path, database, separator, other, refused
+):
+    write_pmm(tmp_path, latency=[ping(rest="1.250,1,1,1,"), ping(minute=1, rest="OTHER,1,1,1,")])
+    path = tmp_path / "latency.csv"
+    path.write_text(path.read_text().replace(",", separator).replace("OTHER", other))
+    if refused:
+        assert refusal(database, tmp_path) == [
+            "latency.csv, row 2, column Latency: 1.250 could be 1250 or 1,250"
+            " in a file with decimal commas or semicolons: write which"
+        ]
+    else:
+        archive(tmp_path)
+        assert sql(database, "SELECT latency_ms FROM results ORDER BY 1") == [(1.25,), (float(other),)]
+
+
+def test_an_archive_keeps_its_samples_replacements_and_who_made_it(tmp_path, database):
+    (tmp_path / "sample.csv").write_text("Location ID,Subscriber ID,Replaces\n01,S1,\n02,S2,01\n")
+    write_pmm(tmp_path, latency=[ping()])
+    archive(tmp_path, more='sample = "sample.csv"')
+    stored = sql(database, "SELECT location_id, replaces FROM locations ORDER BY 1")
+    assert stored == [("01", None), ("02", "01")]
+    assert sql(database, "SELECT actor FROM history") == [("test",)]

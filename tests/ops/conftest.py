@@ -1,1 +1,0 @@
-from tests.engine.conftest import world  # noqa: F401

@@ -1,0 +1,42 @@
+"""Here every test's database is the one that the release wrote, with its clock stopped at the backup."""
+
+import subprocess
+
+import httpx
+import pytest
+
+from fcc_workers.local.ports import LOOPBACK, free_port
+from fcc_workers.local.programs import bin_dir
+from tests.release.fronts import BACKUP, fcc, sql, stop_clock
+
+
+@pytest.fixture
+def empty_database(postgres, create_database, configure):
+    url = create_database()
+    configure(database_url=url)
+    yield url
+    sql(postgres.url, f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+
+@pytest.fixture
+def database(empty_database):
+    """As after an upgrade in place: the release's tables and rows as they were, and then `fcc migrate`."""
+    subprocess.run([bin_dir() / "pg_restore", "--no-owner", "--dbname", empty_database, BACKUP], check=True)
+    stop_clock(empty_database)
+    assert fcc("migrate")["ok"]
+    return empty_database
+
+
+@pytest.fixture
+def more_settings():
+    return {"acs": "simulated", "api_token": "a-token-for-the-tests", "http_port": free_port()}
+
+
+@pytest.fixture
+def http(spawn, more_settings):
+    """A program's client of a real `fcc serve`."""
+    spawn("serve")
+    url = f"http://{LOOPBACK}:{more_settings['http_port']}"
+    headers = {"Authorization": f"Bearer {more_settings['api_token']}"}
+    with httpx.Client(base_url=url, headers=headers, timeout=60) as client:
+        yield client

@@ -1,0 +1,190 @@
+"""Asks the product what a user's program would ask, through its public fronts.
+
+write_release.py stored the release's answers to these questions in data/, and the tests ask them again.
+A changed question therefore needs data/ written again, by the release.
+"""
+
+import json
+import re
+import shutil
+import tomllib
+from pathlib import Path
+
+import psycopg
+from typer.main import get_command
+from typer.testing import CliRunner
+
+from fcc_workers.cli.main import app
+from fcc_workers.settings import Settings
+
+DATA = Path(__file__).with_name("data")
+BACKUP, DEFINITIONS = DATA / "backup.dump", DATA / "definitions"
+BACKED_UP_AT = "2026-02-02T17:51:40-06:00"
+REMEMBERED = [
+    ("activate", {"campaign": "swapped", "request_id": "order-1"}),
+    ("pause", {"campaign": "idle", "request_id": "order-2"}),  # It was denied.
+]
+PAGES = [
+    *(f"GET {path}" for path in ("/", "/sign-in", "/failures", "/dead-letters", "/healthz", "/openapi.json")),
+    *(f"GET /campaign{path}?name=between" for path in ("", "/verdict", "/stop")),
+    *(f"POST /campaign/{verb}?name=between" for verb in ("activate", "pause", "stop")),
+    *(f"POST {path}" for path in ("/sign-in", "/sign-out", "/failures/retry", "/dead-letters/replay")),
+]
+
+
+def recorded(name):
+    return json.loads((DATA / f"{name}.json").read_text())
+
+
+def fcc(*arguments):
+    """The `--json` answer of a command that must succeed."""
+    done = CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return json.loads(done.stdout)
+
+
+def sql(url, statement, *parameters):
+    with psycopg.connect(url, autocommit=True) as connection:
+        cursor = connection.execute(statement, parameters or None)
+        return cursor.fetchall() if cursor.description else None
+
+
+def stop_clock(url):
+    """Hold the database's clock, which every process goes by, at the instant of the backup.
+
+    This hides PostgreSQL's clock_timestamp() from new connections. To move the time, update `clock.instant`.
+    """
+    sql(
+        url,
+        f"""
+        CREATE SCHEMA clock;
+        CREATE TABLE clock.instant AS SELECT timestamptz '{BACKED_UP_AT}' AS at;
+        CREATE FUNCTION clock.clock_timestamp() RETURNS timestamptz RETURN (SELECT at FROM clock.instant);
+        ALTER DATABASE {url.rpartition("/")[2]} SET search_path = public, clock, pg_catalog
+        """,
+    )
+
+
+def readings():
+    """The commands whose every value must stay. Verdicts: only the complete week and its archive."""
+    names = [campaign["campaign"] for campaign in fcc("list")]
+    asked = ["list", "failures", "dead-letters", "check", "verdict week", "verdict archive"]
+    asked += [f"{command} {name}" for name in names for command in ("show", "history")]
+    return {command: fcc(*command.split()) for command in asked}
+
+
+def archive_released_export(folder, name):
+    shutil.unpack_archive(DATA / "export.zip", folder)
+    terms = f'name = "{name}"\ntimezone = "America/Chicago"\ndownload_mbps = 25\nupload_mbps = 3\n'
+    (file := folder / "archive.toml").write_text(terms + "schedule = { week_of = 2026-01-05 }\n")
+    return fcc("archive", file, "--speed", folder / "speed.csv", "--latency", folder / "latency.csv")
+
+
+def keys(answer, prefix=""):
+    """Every key at every depth, such as `activations[].state`."""
+    if isinstance(answer, list):
+        return sorted({key for item in answer for key in keys(item, f"{prefix}[]")})
+    if isinstance(answer, dict):
+        paths = {f"{prefix}.{key}".lstrip("."): value for key, value in answer.items()}
+        return sorted({key for path, value in paths.items() for key in (path, *keys(value, path))})
+    return []
+
+
+def command_flags(command=None, name="fcc"):
+    """Each command's flags, and the positions of its arguments."""
+    command = command or get_command(app)
+    options = [each for each in command.params if each.param_type_name == "option"]
+    positions = [f"argument {n + 1}" for n in range(len(command.params) - len(options))]
+    found = {name: positions + sorted(flag for each in options for flag in each.opts + each.secondary_opts)}
+    for word, subcommand in getattr(command, "commands", {}).items():
+        found |= command_flags(subcommand, f"{name} {word}")
+    return found
+
+
+def command_keys(folder):
+    """The keys of the commands that `readings` leaves out. This changes the database."""
+    file = DEFINITIONS / "idle.toml"
+    answers = {
+        "windows": fcc("windows", DEFINITIONS / "week.toml", "--after", "2026-01-01T00:00:00Z", "--count", 2),
+        "verdict": fcc("verdict", "between", "--quarter", "2026Q1", "--html", folder / "report.html"),
+        "export": fcc("export", "week", "--out", folder / "out"),
+        "archive": archive_released_export(folder, "another"),
+        **{verb: fcc(verb, file) for verb in ("create", "update", "practice")},
+        **{verb: fcc(verb, "idle") for verb in ("activate", "pause", "stop")},
+        **{verb: fcc(verb) for verb in ("retry", "replay", "migrate", "env")},
+        "backup": fcc("backup", folder / "backup.dump"),
+    }
+    return {command: keys(answer) for command, answer in answers.items()}
+
+
+def setting_defaults():
+    prefix = Settings.model_config["env_prefix"]
+    return {f"{prefix}{name}".upper(): field.default for name, field in Settings.model_fields.items()}
+
+
+def request_keys(call, name):
+    """Takes a new campaign through every request, with every argument, by `call(request, **arguments)`."""
+    definition = tomllib.loads((DEFINITIONS / "scheduled.toml").read_text()) | {"name": name}
+    answers = {}
+
+    def ask(request, ok=True, **arguments):
+        answer = call(request, **arguments)
+        assert answer["ok"] is ok, answer
+        answers.setdefault(request if ok else f"{request}, {answer['error']}", []).append(answer)
+        return answer
+
+    def steer(request, request_id, **arguments):
+        ask(request, campaign=name, request_id=request_id, requested_at=BACKED_UP_AT, **arguments)
+
+    ask("create", definitions=[definition])
+    ask("update", definitions=[definition | {"upload_mbps": 5}])
+    steer("activate", "1", at="2026-02-03T18:00:00-06:00")
+    steer("pause", "2")
+    steer("activate", "3", now=True)
+    activation = {"activation_id": ask("status", campaign=name)["activations"][0]["id"]}
+    result = activation | {"type": "result", "location_id": "01", "status": "ok", "started_at": BACKED_UP_AT}
+    result |= {"target": "speed.example.net", "detail": "a remark"}
+    reports = [
+        activation | {"type": "started"},
+        result | {"kind": "latency", "latency_ms": 20, "packets_sent": 1, "packets_received": 1},
+        result | {"kind": "download", "ended_at": "2026-02-02T17:51:50-06:00", "bytes": 30_000_000},
+        {"type": "unknown"},
+    ]
+    assert ask("report", reports=reports)["dead_lettered"] == 1
+    steer("stop", "4")
+    ask("status", campaign="scheduled")  # It has a failure.
+
+    ask("status", ok=False, campaign="nobody")
+    ask("stop", ok=False)
+    ask("activate", ok=False, campaign="archive")
+    ask("pause", ok=False, campaign=name, request_id="1")
+    ask("activate", ok=False, campaign=name, requested_at="2026-01-01T00:00:00Z")
+    return {request: sorted({key for one in each for key in keys(one)}) for request, each in answers.items()}
+
+
+def served(tasks, http):
+    """What a worker and `fcc serve` offer. This changes the database."""
+    statuses = set()
+
+    def post(request, **arguments):
+        response = http.post(f"/FCC/{request}", json=arguments)
+        statuses.add(f"{request}, {response.json().get('error', 'ok')}: {response.status_code}")
+        return response.json()
+
+    metrics, worker = http.get("/metrics").text, tasks.app.control.inspect(timeout=60, limit=1)
+    [registered], [queues] = worker.registered().values(), worker.active_queues().values()
+    paths = http.get("/openapi.json").json()["paths"]
+    return {
+        "metrics": sorted(re.findall(r"^(# TYPE .+|fcc_\S+)", metrics, re.MULTILINE)),
+        "tasks": sorted(registered),
+        "queues": sorted(queue["name"] for queue in queues),
+        "openapi": sorted(f"{method.upper()} {path}" for path in paths for method in paths[path]),
+        **{f"task {request}": found for request, found in request_keys(tasks.call, "by-task").items()},
+        **{f"POST {request}": found for request, found in request_keys(post, "by-http").items()},
+        "statuses": sorted(statuses),
+        "pages": [
+            page
+            for page in [*PAGES, "GET /no-such-page", "POST /no-such-page"]
+            if http.request(*page.split()).status_code not in (404, 405, 500)
+        ],
+    }

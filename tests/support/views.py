@@ -1,0 +1,43 @@
+"""What the overview and Prometheus would see, by a World's clock."""
+
+import math
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from fcc_workers.compliance.coverage import coverage
+from fcc_workers.engine import ticks
+from fcc_workers.health import alerts, metrics, problems, reviews
+from fcc_workers.tick_table import tick_plans
+
+TICKS = ("schedule", "reactivation", "watchdog", "outbox", "retention", "alerts", "jobs", "control", "acs")
+
+
+def beat(world, *names):
+    for name in names or tick_plans():
+        world.do(ticks.mark, name, world.now)
+
+
+def wrong(world, name=None):
+    """Each kind of problem with its words, while every tick commits."""
+    beat(world)
+    found = world.do(problems.problems, world.now, world.do(coverage, world.now), name)
+    assert len({problem.kind for problem in found}) == len(found)
+    return {problem.kind: problem.text for problem in found}
+
+
+def alert(world):
+    """Run the alerts tick, and send what is due before returning."""
+    world.do(alerts.store_new, world.now)
+    for destination in world.do(alerts.due_destinations, world.now):
+        alerts.send_due(destination)
+
+
+def review():
+    """Do every review that is due."""
+    reviews.review_due(until=math.inf)
+
+
+def scrape(world):
+    """From (name, label value) to value."""
+    families = text_string_to_metric_families(world.do(metrics.exposition).decode())
+    return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}

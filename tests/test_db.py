@@ -1,0 +1,140 @@
+"""Connections that fall silent or move to another server, and databases that are not set up as ours are."""
+
+import os
+import signal
+from datetime import timedelta
+
+import psycopg
+import pytest
+from sqlalchemy.exc import DBAPIError
+
+from fcc_workers import connections, db
+from fcc_workers.settings import SettingError
+from tests.support.campaigns import sql
+from tests.support.cluster import cluster
+from tests.support.postgres_proxy import Proxy
+from tests.support.world import WEEK, at
+
+
+@pytest.fixture
+def proxy(database, configure):
+    proxy = Proxy(database)
+    configure(database_url=proxy.url)
+    yield proxy
+    proxy.close()
+
+
+@pytest.fixture
+def short_deadlines(monkeypatch):
+    monkeypatch.setattr(connections.DeadlineConnection, "reply_seconds", 2)
+    monkeypatch.setattr(connections, "CONNECT_SECONDS", 2)
+    monkeypatch.setattr(db, "REPLY_SECONDS", 2)
+
+
+def select(statement, transaction=db.transaction):
+    with transaction() as tx:
+        return tx.exec_driver_sql(statement).scalar_one()
+
+
+def test_work_moves_from_a_silent_connection_to_a_new_one(proxy, short_deadlines, caplog):
+    backends = [select("SELECT pg_backend_pid()")]
+    assert proxy.silence() == 1  # While it is idle.
+
+    def work(tx):
+        backends.append(tx.exec_driver_sql("SELECT pg_backend_pid()").scalar_one())
+        if len(backends) == 2:
+            proxy.silence()  # And in mid-transaction.
+
+    db.retry_on_outage(work)
+    assert len(set(backends)) == 3
+    assert "(FCC_DATABASE_URL): no reply within 2 s" in caplog.text
+
+
+def test_a_long_transaction_outlasts_the_deadline(database, short_deadlines):
+    assert select("SELECT 1 FROM pg_sleep(2.2)", db.long_transaction) == 1
+
+
+def test_a_frozen_server_is_named_by_the_web(program, postgres):
+    backend = select("SELECT pg_backend_pid()")
+    for pid in (backend, postgres.process.pid):
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        response = program.get("/metrics")
+    finally:
+        for pid in (backend, postgres.process.pid):
+            os.kill(pid, signal.SIGCONT)
+    assert response.status_code == 503
+    assert response.json()["message"].startswith("PostgreSQL at 127.0.0.1:")
+
+
+def test_work_follows_the_primary_and_a_synchronous_standby_has_every_commit(tmp_path, configure):
+    with cluster(tmp_path) as pair:
+        first, second = (server.url.split("@")[1].split("/")[0] for server in (pair.standby, pair.primary))
+        configure(database_url=pair.primary.url.replace(second, f"{first},{second}"))
+        with db.transaction() as tx:
+            tx.exec_driver_sql("CREATE TABLE kept AS SELECT inet_server_port() AS port")
+        pair.fail_over()
+        ports = select("SELECT port || ',' || inet_server_port() FROM kept")
+    assert ports == f"{second.split(':')[1]},{first.split(':')[1]}"
+
+
+def test_a_connection_to_a_server_that_takes_no_more_writes_is_dropped(database):
+    select("SELECT set_config('default_transaction_read_only', 'on', false)")
+    with pytest.raises(DBAPIError, match="read-only"):
+        select("INSERT INTO ticks VALUES ('a', now()) RETURNING name")
+    assert select("INSERT INTO ticks VALUES ('a', now()) RETURNING name") == "a"
+
+
+@pytest.mark.parametrize(
+    ("url", "address", "more"),
+    [
+        ("u:p,w@one/fcc", "one:5432", {"password": "p,w"}),
+        ("u:p%40@one:1,two/fcc?sslmode=require", "one:1, two:5432", {"password": "p@", "sslmode": "require"}),
+        ("[::1]:1,[::1]/fcc", "::1:1, ::1:5432", {"target_session_attrs": "read-write"}),
+        ("/fcc?host=one:1&host=two:2", "one:1, two:2", {"target_session_attrs": "read-write"}),
+        ("one,two?target_session_attrs=any", "one:5432, two:5432", {"target_session_attrs": "any"}),
+    ],
+)
+def test_urls_with_one_host_or_several(configure, url, address, more):
+    configure(database_url=f"postgresql://{url}")
+    assert connections.address() == address
+    assert more.items() <= connections.options().items()
+
+
+def test_the_servers_own_styles_do_not_matter(world, database, monkeypatch):
+    for setting in [
+        "DateStyle = 'German, DMY'",
+        "IntervalStyle = sql_standard",
+        "TimeZone = 'Asia/Kolkata'",
+        "client_encoding = LATIN1",
+        "extra_float_digits = -10",
+        "default_transaction_isolation = serializable",
+    ]:
+        sql(database, f"ALTER DATABASE {database.rpartition('/')[2]} SET {setting}")
+    world.running(schedule=WEEK)
+    assert world.span() == (at(11), at(12, "00:00"))
+    assert world.sql("SELECT ends_at - starts_at, 1.0::float8 / 3, '€' FROM activations") == [
+        (timedelta(hours=6), 1 / 3, "€")
+    ]
+    assert select("SHOW transaction_isolation") == "read committed"
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_a_database_that_is_not_utf8_is_refused(postgres, configure, encoding):
+    with psycopg.connect(postgres.url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {encoding} ENCODING {encoding} TEMPLATE template0")
+    configure(database_url=f"{postgres.url.rpartition('/')[0]}/{encoding.lower()}")
+    with pytest.raises(SettingError, match=f"encoding is {encoding}: create it as UTF8"):
+        db.migrate()
+
+
+def test_another_applications_migrations_are_left_alone(create_database, configure):
+    configure(database_url=(url := create_database()))
+    sql(url, "CREATE TABLE alembic_version AS SELECT '0002' AS version_num; CREATE SCHEMA ours")
+    with pytest.raises(SettingError, match="schema public holds another application's alembic_version"):
+        db.migrate()
+    configure(database_url=f"{url}?options=-csearch_path%3Dours,public")
+    db.migrate(), db.migrate()
+    assert sql(url, "SELECT version_num, (SELECT count(*) FROM ours.campaigns) FROM alembic_version") == [
+        ("0002", 0)
+    ]

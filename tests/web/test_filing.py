@@ -1,0 +1,112 @@
+"""Filing a quarter, and importing a past one, in the browser."""
+
+from io import BytesIO
+from zipfile import ZipFile
+
+import pytest
+
+from fcc_models.api.access import NewToken
+from fcc_workers.local.ports import free_port
+from fcc_workers.services import accounts, job_runner
+from tests.support import weeks
+from tests.support.forms import submit, values, words
+
+DOWNLOAD = "Download the PMM files"
+
+
+def unzipped(response):
+    with ZipFile(BytesIO(response.content)) as packed:
+        return {name: packed.read(name) for name in packed.namelist()}
+
+
+@pytest.fixture
+def evening(world):
+    weeks.create(study_area="411001")
+    world.spoilt = True  # These results have no activation.
+    weeks.store(weeks.evenings([0]))
+
+
+def test_the_files_have_the_guards_of_the_command(world, person):
+    weeks.create()
+    empty = words(person.get("/filing?name=week&quarter=2025Q1"))
+    assert "nothing to file yet" in empty and DOWNLOAD not in empty and "Mark as certified" not in empty
+    world.spoilt = True  # These results have no activation.
+    weeks.store(weeks.evenings([0]), simulated=True)
+    page = person.get("/filing?name=week")
+    for ticked, cause in (
+        ("incomplete", "these are simulated"),
+        ("not_for_filing", "the week is incomplete"),
+    ):
+        assert f"Refused: week: {cause}" in words(submit(person, page, DOWNLOAD, {ticked: "on"}))
+    assert world.sql("SELECT event FROM filings") == []
+    files = unzipped(submit(person, page, DOWNLOAD, {"incomplete": "on", "not_for_filing": "on"}))
+    assert list(files) == ["speed.csv", "latency.csv", "manifest.json"]
+    assert world.sql("SELECT event FROM filings") == [("exported_not_for_filing",)]
+
+
+def test_an_obligation_is_filed_together_and_another_tier_apart(world, person, evening):
+    for name, location, tier in (("west", "02", 25), ("fibre", "03", 100)):
+        weeks.create(name, study_area="411001", download_mbps=tier, locations=weeks.sample(location))
+        weeks.store(weeks.evenings([0], location), name)
+    together = "/filing?name=week&amp;name=west&amp;quarter=2025Q1"
+    part, area = person.get("/filing?name=week"), person.get("/filing?study_area=411001")
+    assert "only part of its obligation" in words(part) and together in part.text
+    assert "has 2 obligations" in words(area) and together in area.text
+
+    page = person.get(together.replace("&amp;", "&"))
+    assert "only part" not in words(page) and "Deadline: 2025-04-15, overdue" in words(page)
+    assert unzipped(submit(person, page, DOWNLOAD, {"incomplete": "on"}))["speed.csv"].count(b"\n") == 1 + 24
+    done = words(submit(person, page, "Mark as certified", {"done": "on"}))
+    assert "2025Q1 is on record as certified." in done and "Mark as certified" not in done
+    assert world.sql("SELECT count(*) FROM filings WHERE event = 'certified'") == [(2,)]
+
+
+def test_the_doubts_about_a_certification_are_shown_before_it_is_recorded(world, person, evening):
+    world.now = weeks.at(day=1)
+    said = words(page := person.get("/filing?name=week"))
+    assert "No export of 2025Q1 for filing" in said and "Windows of week in 2025Q1 are not over" in said
+    assert "cannot be undone" in said
+    world.now = weeks.at(day=8)
+    submit(person, page, DOWNLOAD, {"incomplete": "on"})
+    said = words(person.get("/filing/progress?name=week"))
+    assert "Mark as certified" in said and "No export" not in said and "not over" not in said
+
+
+def test_a_viewer_reads_the_filing_and_the_readiness_and_is_offered_no_change(world, stranger, evening):
+    token = world.call(accounts.add_token, NewToken(name="reader", role="viewer"))["token"]
+    stranger.headers["Authorization"] = f"Bearer {token}"
+    for path in ("/filing", "/campaign/readiness"):
+        page = stranger.get(f"{path}?name=week")
+        assert page.status_code == 200 and "<button" not in page.text.partition("<main")[2]
+    report = stranger.get("/filing/report?name=week")
+    assert report.headers["content-disposition"] == 'attachment; filename="week-2025Q1.html"'
+    assert "<svg" in report.text
+
+
+def test_a_past_quarter_is_imported_and_a_refusal_keeps_what_was_typed(world, person, evening, tmp_path):
+    weeks.export(tmp_path)
+    files = {kind: (f"{kind}.csv", (tmp_path / f"{kind}.csv").read_bytes()) for kind in ("speed", "latency")}
+    typed = {"study_area": "9", "download_mbps": "25", "upload_mbps": "3", "timezone": "America/Chicago"}
+
+    def finished(page):
+        assert "Waiting for a worker" in words(page)
+        job_runner.run(int(page.url.params["job"]))
+        return person.get(page.url)
+
+    page = submit(person, person.get("/import"), "Import", typed | files | {"name": "week"})
+    assert page.status_code == 409 and "Another campaign is named week" in words(page)
+    files["speed"] = "speed.csv", files["speed"][1].replace(b"-06:00", b"")
+    page = finished(submit(person, page, "Import", files | {"name": "past"}))
+    assert "speed.csv, row 2" in words(page) and "tick “Times without a UTC offset”" in words(page)
+    assert values(page, "Import").items() >= (typed | {"name": "past"}).items()
+    page = finished(submit(person, page, "Import", files | {"local_times": "on"}))
+    assert "Imported 372 results of 1 location." in words(page)
+    assert world.sql("SELECT state, study_area FROM campaigns WHERE name = 'past'") == [("ARCHIVED", "9")]
+
+
+def test_a_form_does_not_claim_that_an_outage_stored_nothing(program, configure):
+    configure(database_url=f"postgresql://127.0.0.1:{free_port()}/down")
+    typed = {"name": "past", "download_mbps": "25", "upload_mbps": "3", "timezone": "America/Chicago"}
+    page = program.post("/import", data=typed, files={"speed": ("s.csv", b"a"), "latency": ("l.csv", b"a")})
+    assert page.status_code == 503 and values(page, "Import")["name"] == "past"
+    assert "Check whether it took effect" in words(page) and "Nothing was stored" not in words(page)
