@@ -5,7 +5,7 @@ reader judges the quarter and stores a new one, so the tick that does this ahead
 Every function here needs a snapshot, in which a summary and its inputs are of the same instant.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from fcc_models.quarter import Period, Quarter
 from fcc_models.tables import campaigns, summaries
 from fcc_workers.compliance import inputs, obligations
 from fcc_workers.compliance.campaigns import Campaign, load
-from fcc_workers.compliance.inputs import Inputs
+from fcc_workers.compliance.inputs import Inputs, Scope
 from fcc_workers.compliance.obligations import Obligation
 from fcc_workers.compliance.summary import Summary, holds_until
 from fcc_workers.compliance.verdict import judge_quarters
@@ -28,6 +28,7 @@ from fcc_workers.engine.bulk import any_of
 # unless the quarter has so few slots that it is quick to judge.
 MAX_LAG = timedelta(minutes=3)
 QUICK_SLOTS = 10_000
+SCOPES_AT_ONCE = 200  # So that a page does not wait for the inputs of later pages.
 
 Verdicts = list[tuple[Obligation, Summary]]
 _VERDICTS = TypeAdapter(Verdicts)
@@ -64,14 +65,18 @@ def current(
     return renew(tx, given, now).load()
 
 
-def with_inputs(tx: Connection, year: int, study_area: str | None = None) -> list[tuple[Inputs, Kept | None]]:
+def with_inputs(tx: Connection, year: int, scopes: Sequence[Scope]) -> Iterator[tuple[Inputs, Kept | None]]:
     """Pair the present inputs of each scope's quarters with its latest summary, which may be outdated."""
     key = summaries.c["scope", "quarter"]
     latest = select(*key, *summaries.c[Kept._fields]).ext(distinct_on(*key))
     latest = latest.order_by(*key, summaries.c.id.desc())
-    rows = tx.execute(latest.where(any_of(summaries.c.quarter, map(str, Quarter.all_of(year)))))
-    kept = {(scope, quarter): Kept(*rest) for scope, quarter, *rest in rows}
-    return [(given, kept.get((given.scope, given.quarter))) for given in inputs.of_year(tx, year, study_area)]
+    latest = latest.where(any_of(summaries.c.quarter, map(str, Quarter.all_of(year))))
+    for start in range(0, len(scopes), SCOPES_AT_ONCE):
+        some = scopes[start : start + SCOPES_AT_ONCE]
+        rows = tx.execute(latest.where(any_of(summaries.c.scope, (scope.name for scope in some))))
+        kept = {(scope, quarter): Kept(*rest) for scope, quarter, *rest in rows}
+        for given in inputs.of_year(tx, year, some):
+            yield given, kept.get((given.scope, given.quarter))
 
 
 def renew(tx: Connection, given: Inputs, now: datetime) -> Kept:
@@ -87,7 +92,7 @@ def wrong(tx: Connection) -> list[str]:
     ids = [
         id
         for year in years
-        for given, kept in with_inputs(tx, year)
+        for given, kept in with_inputs(tx, year, inputs.scopes(tx))
         if kept and kept.made_from(given) and kept.verdicts != _judge(tx, given, kept.as_of).verdicts
         for id in given.campaign_ids
     ]

@@ -7,7 +7,7 @@ from functools import partial
 from sqlalchemy import Connection, text
 
 from fcc_workers import db
-from fcc_workers.compliance import kept
+from fcc_workers.compliance import inputs, kept
 from fcc_workers.engine.failures import summary
 from fcc_workers.settings import settings
 
@@ -79,7 +79,7 @@ def _renew_year(year: int, deadline: float) -> None:
         now = db.now(tx)
         outdated = [
             (latest.as_of if latest else now - kept.MAX_LAG, given)
-            for given, latest in kept.with_inputs(tx, year)
+            for given, latest in kept.with_inputs(tx, year, inputs.scopes(tx))
             if given.ever_measured and not (latest and latest.holds(given, now))
         ]
         for _, given in sorted(outdated, key=lambda each: each[0]):

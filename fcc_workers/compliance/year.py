@@ -14,7 +14,7 @@ from fcc_models.profiles import Profile, Rules
 from fcc_models.quarter import Period, Quarter
 from fcc_models.refusal import Refusal
 from fcc_models.year import Year
-from fcc_workers.compliance import kept, obligations
+from fcc_workers.compliance import inputs, kept, obligations
 from fcc_workers.compliance.campaigns import Campaign, possibly_in
 from fcc_workers.compliance.obligations import Obligation, SortKey
 from fcc_workers.compliance.quarter import campaign_quarter
@@ -104,11 +104,10 @@ def by_scope(
 
     A scope is judged only when it is reached, so that a page does not wait for those on later pages.
     """
-    if not (stored := kept.with_inputs(tx, year, study_area)) and study_area:
+    if not (scopes := inputs.scopes(tx, study_area)) and study_area:
         obligations.poolable(tx, study_area)  # Refuses a study area that no campaign has.
+    stored = kept.with_inputs(tx, year, [scope for scope in scopes if scope.name >= since])
     for scope, quarters in groupby(stored, key=lambda each: each[0].scope):
-        if scope < since:
-            continue
         found: dict[Obligation, list[ByQuarter]] = defaultdict(list)
         for given, latest in quarters:
             quarter = Quarter.parse(given.quarter)

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Annotated
 
 from pydantic import Field
-from sqlalchemy import Connection, case, func, select
+from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from fcc_models.actor import READ, Actor
 from fcc_models.api.base import Named, Response
@@ -127,8 +127,9 @@ def overview(tx: Connection, actor: Actor, request: Search) -> Overview:
     wrong = problems(tx, now, coverages)
     troubles = _troubles(tx, now, wrong)
     troubled = any_of(campaigns.c.name, troubles)
-    named = campaigns.c.name.icontains(storable(request.part_of_name.strip()), autoescape=True)
-    named &= campaigns.c.retired_at.is_(None)
+    named: ColumnElement[bool] = campaigns.c.retired_at.is_(None)
+    if part := storable(request.part_of_name.strip()):
+        named &= campaigns.c.name.icontains(part, autoescape=True)
     by_state = select(campaigns.c.state, func.count(), func.count().filter(troubled)).where(named)
     counted = tx.execute(by_state.group_by(campaigns.c.state)).all()
     counts, in_trouble = {state: n for state, n, _ in counted}, {state: n for state, _, n in counted}
@@ -207,9 +208,8 @@ def _troubles(tx: Connection, now: datetime, wrong: Iterable[Problem]) -> dict[s
     late = select(commands.c.campaign_id).where(WAITING, commands.c.created_at < now - PATIENCE)
     pairs: list[tuple[str | None, str]] = [(problem.campaign, problem.kind) for problem in wrong]
     for kind, ids in (("command_waiting", late), ("failures", select(failures.c.campaign_id))):
-        pairs += [
-            (name, kind) for name in tx.scalars(select(campaigns.c.name).where(campaigns.c.id.in_(ids)))
-        ]
+        names = tx.scalars(select(campaigns.c.name).where(campaigns.c.id.in_(ids))).all()
+        pairs += [(name, kind) for name in names]
     found = defaultdict(list)
     for name, kind in dict.fromkeys(pairs):
         if name:

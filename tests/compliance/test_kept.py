@@ -90,7 +90,7 @@ def test_results_that_commit_after_later_ones_and_after_a_merge_are_noticed(pass
 def test_a_summary_from_a_snapshot_that_results_overtook_is_not_shown(passed):
     passed.sql("DELETE FROM summaries")
     with db.snapshot() as tx:
-        given = inputs.of_year(tx, 2025)[0]
+        given = inputs.of_year(tx, 2025, inputs.scopes(tx))[0]
         weeks.store(SLOW)
         assert first_quarter(passed)["outcome"] == "fail"
         assert kept.renew(tx, given, passed.now).load()[0][1].outcome == "pass"
@@ -195,8 +195,12 @@ def test_as_time_passes_or_is_set_back_a_summary_says_what_a_new_verdict_would(w
     for hours in (-1, 0, 0.05, 0.1, 7, 23, 24.1, 31, 48.1, 3):
         world.now = last + timedelta(hours=hours)
         with db.snapshot() as tx:
-            shown = [kept.current(tx, *each, world.now) for each in kept.with_inputs(tx, 2025)]
-            fresh = [kept.renew(tx, given, world.now) for given in inputs.of_year(tx, 2025)]
+            shown = [
+                kept.current(tx, *each, world.now) for each in kept.with_inputs(tx, 2025, inputs.scopes(tx))
+            ]
+            fresh = [
+                kept.renew(tx, given, world.now) for given in inputs.of_year(tx, 2025, inputs.scopes(tx))
+            ]
             assert shown == [each.load() for each in fresh], hours
         seen.add(str(shown))
         if hours == 0:

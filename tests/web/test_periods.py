@@ -7,6 +7,7 @@ import pytest
 
 from fcc_models.api.standing import FilingRequest
 from fcc_workers import db
+from fcc_workers.compliance import kept
 from fcc_workers.compliance.location import location_quarter
 from fcc_workers.services import home, standing
 from tests.support import weeks
@@ -98,6 +99,7 @@ def test_a_page_of_the_standing_judges_only_its_own_obligations_and_the_next(
     assert third["next"] is None
 
     monkeypatch.setattr(home, "SCOPES_PER_PAGE", 2)
+    monkeypatch.setattr(kept, "SCOPES_AT_ONCE", 3)
     world.sql("DELETE FROM summaries RETURNING 1")
     pages = [person.get("/standing")]
     assert judged() == ["campaign a", "campaign b", "campaign b-long-ago", "campaign c"]
