@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, func, inspect, select
+from sqlalchemy import Connection, Table, func, inspect, select
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
@@ -45,6 +44,8 @@ _BEGIN = """
     SET LOCAL IntervalStyle = postgres;
     SET LOCAL extra_float_digits = 1
 """
+
+_MIGRATING = func.hashtext("fcc migrate")  # The key of an advisory lock.
 
 _LOCK_TIMEOUT = "55P03"
 # Lost connection, deadlock, resources exhausted, shutdown or start-up, lock timeout, read-only standby.
@@ -112,6 +113,10 @@ def now(tx: Connection) -> datetime:
     """Read the database's clock, the only one we trust. Unlike SQL's now(), it moves on in a transaction."""
     instant: datetime = tx.exec_driver_sql("SELECT clock_timestamp()").scalar_one()
     return instant.astimezone(UTC)
+
+
+def count(tx: Connection, table: Table) -> int:
+    return tx.execute(select(func.count()).select_from(table)).scalar_one()
 
 
 def is_outage(error: BaseException) -> bool:
@@ -192,18 +197,27 @@ def own_schema(tx: Connection) -> str:
 
 def migrate() -> None:
     """Bring the schema up to date, all or nothing. A second caller waits, then finds nothing to do."""
-    from alembic import command, config, util  # Slow to import, and only needed here.
-
     with transaction(long=True) as tx:
         tx.exec_driver_sql("SET LOCAL lock_timeout = 0")
-        tx.execute(select(func.pg_advisory_xact_lock(func.hashtext("fcc migrate"))))
+        if not tx.scalar(select(func.pg_try_advisory_xact_lock(_MIGRATING))):
+            _say("Waiting for another process, which is bringing the database up to date.")
+            tx.execute(select(func.pg_advisory_xact_lock(_MIGRATING)))
         # Our schema alone, so that Alembic finds no other application's alembic_version further on the path.
         tx.execute(select(func.set_config("search_path", func.quote_ident(own_schema(tx)), True)))
-        alembic = config.Config(attributes={"connection": tx, "say": partial(print, file=sys.stderr)})
-        alembic.set_main_option("script_location", "fcc_models:migrations")
-        try:
-            command.upgrade(alembic, "head")
-        except util.CommandError as error:
-            raise SettingError(
-                f"FCC_DATABASE_URL: a newer release migrated this database ({error})"
-            ) from None
+        upgrade(tx, "head")
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr)
+
+
+def upgrade(tx: Connection, revision: str) -> None:
+    """Run the migrations up to this one, in the caller's transaction."""
+    from alembic import command, config, util  # Slow to import, and only needed here.
+
+    alembic = config.Config(attributes={"connection": tx, "say": _say})
+    alembic.set_main_option("script_location", "fcc_models:migrations")
+    try:
+        command.upgrade(alembic, revision)
+    except util.CommandError as error:
+        raise SettingError(f"FCC_DATABASE_URL: a newer release migrated this database ({error})") from None

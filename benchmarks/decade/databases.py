@@ -1,13 +1,10 @@
 """The databases of the benchmark's server, and copies of them as the release `a24826f` would hold them."""
 
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 
 import psycopg
-from alembic import command, config
 from sqlalchemy import Connection, Table, inspect
 
 from benchmarks.decade import build
@@ -59,19 +56,13 @@ def copy_to_released(tx: Connection, tables: Iterable[Table]) -> None:
     """Make the release's tables in the schema `released`, which `tx` then uses, and copy these into them."""
     tx.exec_driver_sql("DROP SCHEMA IF EXISTS released CASCADE; CREATE SCHEMA released")
     tx.exec_driver_sql("SET LOCAL search_path = released")
-    migrate(tx, RELEASED_MIGRATION)
+    db.upgrade(tx, RELEASED_MIGRATION)
     schema = inspect(tx)
     for table in tables:
         if schema.has_table(table.name, "released"):
             columns = schema.get_columns(table.name, "released")
             names = ", ".join(each["name"] for each in columns if "computed" not in each)
             tx.exec_driver_sql(f"INSERT INTO {table.name} ({names}) SELECT {names} FROM public.{table.name}")
-
-
-def migrate(tx: Connection, revision: str) -> None:
-    alembic = config.Config(attributes={"connection": tx, "say": partial(print, file=sys.stderr)})
-    alembic.set_main_option("script_location", "fcc_models:migrations")
-    command.upgrade(alembic, revision)
 
 
 def _administer(statement: str) -> None:

@@ -96,7 +96,7 @@ def upgrade() -> Figures:
             DROP TABLE released.results;
             ALTER TABLE public.results SET SCHEMA released
         """)
-        spent = spend(lambda: databases.migrate(tx, "head"))
+        spent = spend(lambda: db.upgrade(tx, "head"))
         assert set(tx.exec_driver_sql(counts)) == kept
         tx.rollback()
     yield "The upgrade from a24826f", spent

@@ -9,7 +9,6 @@ from fcc_models.refusal import Refusal
 from fcc_models.tables import campaigns
 from fcc_workers import db
 from fcc_workers.backup.server import client_programs
-from fcc_workers.health.problems import count
 from fcc_workers.local.servers import kept_url
 from fcc_workers.settings import data_dir, settings
 
@@ -27,7 +26,7 @@ def back_up(file: Path) -> int:
         tempfile.TemporaryDirectory(dir=file.parent, prefix=".fcc-backup-") as folder,
     ):
         with db.transaction() as tx:
-            found = count(tx, campaigns)
+            found = db.count(tx, campaigns)
             schema = tx.scalar(select(func.quote_ident(db.own_schema(tx))))
         draft = Path(folder, "draft")
         draft.touch(0o600)

@@ -17,7 +17,6 @@ from fcc_models.refusal import Refusal
 from fcc_models.tables import campaigns, metadata
 from fcc_workers import db
 from fcc_workers.backup.server import Programs, client_programs, failure
-from fcc_workers.health.problems import count
 from fcc_workers.services import audit
 
 # A database is not empty if one of these tables has a row. Each is given with what a refusal calls it.
@@ -89,14 +88,14 @@ def restore(file: Path, actor: Actor) -> tuple[int, list[str]]:
             audit.record(tx, actor, "restore", None)  # It explains why the trail has a gap since the backup.
             tx.exec_driver_sql(f"ANALYZE {', '.join(metadata.tables)}")  # A dump holds no statistics.
             running = select(campaigns.c.name).where(campaigns.c.state == "RUNNING").order_by("name")
-            return count(tx, campaigns), list(tx.scalars(running))
+            return db.count(tx, campaigns), list(tx.scalars(running))
 
 
 def _require_empty(tx: Connection, schema: str) -> list[str]:
     """Refuse a schema that holds anything but our own unused tables, and return the names of those."""
     tables = inspect(tx).get_table_names(schema)
     held = [f"the table {name}" for name in tables if name not in (*metadata.tables, "alembic_version")]
-    held += [what for name, what in _DATA.items() if name in tables and count(tx, metadata.tables[name])]
+    held += [what for name, what in _DATA.items() if name in tables and db.count(tx, metadata.tables[name])]
     if held:
         raise Refusal("conflict", f"a restore needs an empty database, and this one holds {held[0]}")
     return tables

@@ -16,7 +16,7 @@ from fcc_workers.engine import dead_letters
 from fcc_workers.engine.commands import WAITING
 from fcc_workers.health.liveness import tick_ages
 from fcc_workers.health.problem import KINDS
-from fcc_workers.health.problems import count, problems, with_redis
+from fcc_workers.health.problems import problems, with_redis
 
 
 def exposition(tx: Connection) -> bytes:
@@ -43,7 +43,7 @@ class _Collector:
         yield _gauge_by(
             "state", "fcc_activations", "Activations.", _count_by_state(tx, activations, activation.State)
         )
-        yield GaugeMetricFamily("fcc_failures", "Stored failures.", count(tx, failures))
+        yield GaugeMetricFamily("fcc_failures", "Stored failures.", db.count(tx, failures))
         yield GaugeMetricFamily(
             "fcc_dead_letters", "Reports that could not be used, unless dismissed.", dead_letters.count(tx)
         )

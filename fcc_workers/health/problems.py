@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from sqlalchemy import Connection, Table, func, select
+from sqlalchemy import Connection
 
 from fcc_workers.compliance.coverage import Coverage
 from fcc_workers.health import backlog, endings, liveness, lost_slots, reviews, windows
@@ -37,7 +37,3 @@ def with_redis(found: list[Problem]) -> list[Problem]:
             *found,
         ]
     return found
-
-
-def count(tx: Connection, table: Table) -> int:
-    return tx.execute(select(func.count()).select_from(table)).scalar_one()

@@ -29,7 +29,7 @@ from fcc_workers.engine.dead_letters import COUNTED
 from fcc_workers.engine.dead_letters import count as count_dead_letters
 from fcc_workers.engine.failures import listed
 from fcc_workers.health.problem import PATIENCE, Problem
-from fcc_workers.health.problems import count, problems, with_redis
+from fcc_workers.health.problems import problems, with_redis
 from fcc_workers.reporting.tonight import Tonight, tonight
 from fcc_workers.services.service import service
 from fcc_workers.services.status import CampaignRow, find_campaign, latest_transitions, read_status, summarise
@@ -177,7 +177,7 @@ def campaign_details(tx: Connection, actor: Actor, request: Named) -> CampaignDe
 @service(READ)
 def failures_page(tx: Connection, actor: Actor, request: PageNumber) -> tuple[list[ListedFailure], int]:
     """Give one page of the stored failures, and how many there are in all."""
-    return listed(tx, request.offset, request.per_page), count(tx, failures)
+    return listed(tx, request.offset, request.per_page), db.count(tx, failures)
 
 
 @service(READ)

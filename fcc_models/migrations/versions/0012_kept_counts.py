@@ -1,7 +1,9 @@
 """Counts of each day's results, which triggers keep, stored summaries, and an index of results not ok."""
 
+from collections.abc import Callable
+
 from alembic import context, op
-from sqlalchemy import text
+from sqlalchemy import Connection, text
 
 revision = "0012"
 down_revision = "0011"
@@ -30,8 +32,10 @@ CREATE TABLE summaries (
     CONSTRAINT summaries_pkey PRIMARY KEY (scope, quarter, id)
 );
 
-CREATE FUNCTION fcc_count_results() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE FUNCTION fcc_count_results() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog AS $$
 BEGIN
+    -- The schema of these results, whatever the writer's own path. The SET above restores that on return.
+    PERFORM set_config('search_path', quote_ident(TG_TABLE_SCHEMA), true);
     IF TG_OP <> 'DELETE' THEN
         INSERT INTO result_counts (campaign_id, day, revision, simulated, added, removed)
         SELECT campaign_id, (started_at AT TIME ZONE 'UTC')::date, revision, simulated, count(*), 0
@@ -69,6 +73,10 @@ def upgrade() -> None:
     """Creating a trigger keeps other writers out until the commit, so no result is counted twice or never."""
     tx, say = op.get_bind(), context.config.attributes["say"]
     tx.exec_driver_sql(SCHEMA)
+    count_and_index(tx, say)
+
+
+def count_and_index(tx: Connection, say: Callable[[str], None]) -> None:
     pages = tx.execute(PAGES).scalar_one()
     for first in range(0, pages, PAGES_AT_ONCE):
         if pages > PAGES_AT_ONCE:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fcc_workers.cli.actor import system_user
-from fcc_workers.cli.output import Json, print_json
+from fcc_workers.cli.output import Json, print_json, progress_bar
 
 app = typer.Typer()
 PANEL = "Upkeep"
@@ -18,7 +18,8 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.")], json: Json
     """Write the whole database to one file. Campaigns keep running meanwhile."""
     from fcc_workers.backup.dump import back_up
 
-    campaigns, size = back_up(file), file.stat().st_size
+    with progress_bar("Backing up", json):
+        campaigns, size = back_up(file), file.stat().st_size
     if json:
         print_json({"ok": True, "campaigns": campaigns, "bytes": size})
     else:
@@ -30,7 +31,8 @@ def restore(file: Annotated[Path, typer.Argument(help="From `fcc backup`.")], js
     """Load a backup into an empty database, all or nothing. Its campaigns carry on from there."""
     from fcc_workers.backup import restore
 
-    campaigns, running = restore.restore(file, system_user())
+    with progress_bar("Restoring", json):
+        campaigns, running = restore.restore(file, system_user())
     if json:
         print_json({"ok": True, "campaigns": campaigns, "running": running})
         return

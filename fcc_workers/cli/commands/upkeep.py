@@ -16,6 +16,7 @@ from fcc_workers.cli.output import (
     print_json,
     print_json_array,
     print_table,
+    progress_bar,
 )
 from fcc_workers.services import database, health, reports
 from fcc_workers.services.paging import every_item
@@ -103,7 +104,8 @@ def replay(as_json: Json = False) -> None:
 @app.command(rich_help_panel=PANEL)
 def check(as_json: Json = False) -> None:
     """Check the invariants on the live database. Exits 0 only if all hold."""
-    found = database.check(system_user(), NoArguments())
+    with progress_bar("Checking", as_json):
+        found = database.check(system_user(), NoArguments())
     lines = (f"Broken by {', '.join(each.campaigns)}: {each.invariant}." for each in found.broken)
     print_answer(found, "\n".join(lines) or f"All {found.checked} invariants hold.", as_json)
     raise typer.Exit(0 if found.ok else 1)
