@@ -111,6 +111,8 @@ class FilingRecord(Response):
     at: IsoInstant
     actor: str
     files: dict[str, ExportedFile] | None
+    results: int | None
+    """How many results the campaign had in the quarter, when it was exported."""
 
 
 class YearExplanation(Response):

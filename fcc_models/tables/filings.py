@@ -17,5 +17,6 @@ filings = Table(
     Column("at", Timestamp, nullable=False),
     Column("actor", Text, nullable=False),
     Column("files", JSONB(none_as_null=True)),  # Of an export: each file's rows and SHA-256.
+    Column("results", BigInteger),  # Of an export: how many the campaign then had in the quarter.
     one_of("event", ["exported", "exported_not_for_filing", "certified"]),
 )

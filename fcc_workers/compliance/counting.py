@@ -42,6 +42,7 @@ class Question(NamedTuple):
     threshold: float = 0
     shortest_seconds: float = 0  # A speed test under this length is flagged.
     advertised_percent: float = 0  # So is one above this share of its location's advertised speed.
+    corrected_by: int | None = None  # A revision whose advertised speeds hold for earlier ones too.
     held_by: Sequence[Holder] | None = None
     filled_by: Sequence[int] | None = None  # Campaigns whose results fill its slots, but are counted there.
 
@@ -89,7 +90,7 @@ QUESTIONS = """
     json_to_recordset(CAST(:batch AS json)) AS asked (
         number int, campaigns bigint[], of_kind text, since timestamptz, until timestamptz, period float8,
         ended int, sample int, hours timestamptz[], threshold float8, shortest_seconds numeric,
-        advertised_percent numeric, held_by jsonb, filled_by bigint[])
+        advertised_percent numeric, corrected_by int, held_by jsonb, filled_by bigint[])
     CROSS JOIN unnest(campaigns) AS campaign
 """
 
@@ -129,7 +130,9 @@ RESULTS = f"""
 _ADVERTISED = """
     SELECT CASE kind WHEN 'download' THEN advertised_download_mbps ELSE advertised_upload_mbps END::numeric
     FROM locations a
-    WHERE (a.campaign_id, a.location_id, a.revision) = (r.campaign_id, r.location_id, r.revision)
+    WHERE (a.campaign_id, a.location_id) = (r.campaign_id, r.location_id)
+      AND a.revision IN (r.revision, corrected_by)
+    ORDER BY a.revision DESC LIMIT 1
 """
 
 # Whether a result says what became of its slot: ok outranks crosstalk, which outranks failed, and then the

@@ -21,10 +21,11 @@ _ANY_TIME_ZONE = timedelta(days=1)  # A local quarter lies within this of the sa
 
 
 def _program_digest() -> str:
-    """Digest the time zones and the code that judges, which can change while our version's number stays."""
+    """Digest the time zones, cron and the code that judges, which can change while our version stays."""
     folders = Path(fcc_models.__file__).parent, Path(__file__).parent
     sources = [file.read_bytes() for folder in folders for file in sorted(folder.glob("*.py"))]
-    return hashlib.sha256(b"".join([version("tzdata").encode(), *sources])).hexdigest()
+    libraries = [version(name).encode() for name in ("tzdata", "cronsim")]
+    return hashlib.sha256(b"".join([*libraries, *sources])).hexdigest()
 
 
 PROGRAM = _program_digest()  # Taken at import: an upgrade may replace the files under a running process.

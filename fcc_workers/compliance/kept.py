@@ -86,14 +86,16 @@ def renew(tx: Connection, given: Inputs, now: datetime) -> Kept:
     return kept
 
 
-def wrong(tx: Connection) -> list[str]:
+def wrong(tx: Connection, now: datetime) -> list[str]:
     """Judge again every summary that could be shown, and name the campaigns of those that differ."""
     years = {Quarter.parse(quarter).year for quarter in tx.scalars(select(summaries.c.quarter).distinct())}
+    scopes = inputs.scopes(tx)
     ids = [
         id
         for year in years
-        for given, kept in with_inputs(tx, year, inputs.scopes(tx))
-        if kept and kept.made_from(given) and kept.verdicts != _judge(tx, given, kept.as_of).verdicts
+        for given, kept in with_inputs(tx, year, scopes)
+        if kept and kept.made_from(given)
+        if kept.verdicts != _judge(tx, given, now if kept.holds(given, now) else kept.as_of).verdicts
         for id in given.campaign_ids
     ]
     return [campaign.name for campaign in _campaigns(tx, ids)]

@@ -9,14 +9,16 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, select
 
 from fcc_models.profiles import Profile
 from fcc_models.quarter import Period
 from fcc_models.refusal import Refusal
-from fcc_models.tables import campaigns, results, revisions
+from fcc_models.tables import campaigns, results
+from fcc_workers.compliance import inputs
 from fcc_workers.compliance.campaigns import Campaign, load, possibly_in
 from fcc_workers.compliance.quarter import CampaignQuarter, campaign_quarter
+from fcc_workers.engine.bulk import any_of
 
 SortKey = tuple[bool, float, float, Profile, bool, bool]
 
@@ -53,12 +55,8 @@ class Pool:
 
 def poolable(tx: Connection, study_area: str) -> list[Campaign]:
     """Load the campaigns that a study area has ever had, but for practice runs. Refuse one that has none."""
-    had_it = exists().where(
-        revisions.c.campaign_id == campaigns.c.id, revisions.c.definition["study_area"].astext == study_area
-    )
-    has_or_had = (campaigns.c.study_area == study_area) | (campaigns.c.revision > 1) & had_it
-    if found := load(tx, ~campaigns.c.practice & has_or_had):
-        return found
+    if found := inputs.scopes(tx, study_area):
+        return load(tx, any_of(campaigns.c.id, found[0].ids))
     raise Refusal("not_found", f"no campaign has the study area {study_area!r}")
 
 

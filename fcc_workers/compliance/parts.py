@@ -61,7 +61,7 @@ def parts(quarter: CampaignQuarter, now: datetime) -> Iterator[Part]:
 
 
 def _question(quarter: CampaignQuarter, kind: Kind, slots: Slots, now: datetime) -> Question:
-    config = quarter.config
+    config, corrections = quarter.config, quarter.campaign.corrections(quarter.period.quarter)
     return Question.about([quarter.id], kind, slots, now)._replace(
         hours=_touching(slots, quarter.hours),
         held_by=[Holder(other.id, _touching(slots, other.filed)) for other in quarter.held_by] or None,
@@ -69,6 +69,7 @@ def _question(quarter: CampaignQuarter, kind: Kind, slots: Slots, now: datetime)
         threshold=threshold(config, kind),
         shortest_seconds=SHORTEST_SPEED_TEST_SECONDS[config.profile],
         advertised_percent=config.rules.advertised_limit_percent,
+        corrected_by=corrections[-1].number if corrections else None,
     )
 
 

@@ -13,7 +13,7 @@ from fcc_models.definition import CampaignConfig
 from fcc_models.evenings import evening
 from fcc_models.quarter import Period
 from fcc_models.refusal import Refusal
-from fcc_models.schedule import Span
+from fcc_models.schedule import EPOCH, Span
 from fcc_models.slots import (
     MICROSECOND,
     Revision,
@@ -32,7 +32,7 @@ MAX_WINDOWS = 20_000
 _ANY_THAT_COUNTS = text(f"""
     SELECT bool_or(width_bucket(started_at, CAST(:filed AS timestamptz[])) % 2 = 1
                    AND width_bucket(started_at, CAST(:hours AS timestamptz[])) % 2 = 1)
-    FROM results WHERE {IN_SPAN} AND revision = :revision AND status = 'ok'
+    FROM results WHERE {IN_SPAN} AND revision = :revision AND started_at >= :made AND status = 'ok'
 """)
 
 
@@ -119,6 +119,7 @@ def campaign_quarter(tx: Connection, campaign: Campaign, period: Period, now: da
     span = campaign.span(period)
     found = measured_in(tx, campaign, span)
     measured = [campaign.revisions[number - 1] for number in found.revisions]
+    in_force = [each for each in measured if _made(campaign, each) <= max(found.first_and_last or ())]
     life = _life(campaign, span, found.first_and_last or (), now)
     timeline = history.timeline(tx, campaign.id, span)
 
@@ -129,7 +130,7 @@ def campaign_quarter(tx: Connection, campaign: Campaign, period: Period, now: da
     if len(scheduled) > MAX_WINDOWS:
         cause = f"{campaign.name} has more than {MAX_WINDOWS:,} windows in {period}"
         raise Refusal(
-            "invalid", f"{cause}, too many to judge. Once it is retired, the standing leaves it out"
+            "invalid", f"{cause}, too many to judge. Retire it, and the others are judged without it"
         )
     planned = scheduled
     if campaign.archived and found.first_and_last and not scheduled:
@@ -142,7 +143,7 @@ def campaign_quarter(tx: Connection, campaign: Campaign, period: Period, now: da
     # The revisions that exist when the quarter ends say which location replaced which.
     quarter_end = campaign.span(Period(period.quarter)).ends_at
     stated = max(
-        [revisions[0], *measured, *(r for r in revisions if r.created_at < quarter_end)], key=_number
+        [revisions[0], *in_force, *(r for r in revisions if r.created_at < quarter_end)], key=_number
     )
     last_planned = revisions[windows[-1].samples[-1].revision - 1] if windows else revisions[-1]
     samples = history.samples(tx, campaign.id, windows)
@@ -153,7 +154,7 @@ def campaign_quarter(tx: Connection, campaign: Campaign, period: Period, now: da
         campaign=campaign,
         period=period,
         span=span,
-        judged_by=measured[-1] if measured else last_planned,
+        judged_by=in_force[-1] if in_force else last_planned,
         measured=measured,
         windows=windows,
         samples=samples,
@@ -190,15 +191,30 @@ def one_window(tx: Connection, campaign: Campaign, instant: datetime) -> Campaig
     )
 
 
+def results_in_quarter(tx: Connection, judged: CampaignQuarter) -> int:
+    """Count the campaign's results in the whole quarter, also where only a week of it is judged."""
+    return measured_in(tx, judged.campaign, judged.campaign.span(Period(judged.period.quarter))).results
+
+
 def _latest_that_counts(tx: Connection, quarter: CampaignQuarter) -> Revision:
     """The latest revision with a result that counts by its own rules. No rehearsal displaces a real week."""
     if quarter.measured[1:]:
         for revision in sorted(quarter.measured, key=lambda each: (is_rehearsal(each.config), -each.number)):
             own = replace(quarter, judged_by=revision)
             spans = {"revision": revision.number, "filed": own.filed, "hours": own.hours}
-            if tx.scalar(_ANY_THAT_COUNTS, quarter.campaign.within(quarter.span) | spans):
+            made = {"made": _made(quarter.campaign, revision)}
+            if tx.scalar(_ANY_THAT_COUNTS, quarter.campaign.within(quarter.span) | spans | made):
                 return revision
     return quarter.judged_by
+
+
+def _made(campaign: Campaign, revision: Revision) -> datetime:
+    """When tests could first be run under a revision.
+
+    An earlier result can be stored under it, as when an ACS sends it again for a later activation. That
+    result counts, but it must not bring a later tier into its quarter.
+    """
+    return EPOCH if revision.number == 1 or campaign.archived else revision.created_at
 
 
 def _number(revision: Revision) -> int:

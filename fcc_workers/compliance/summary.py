@@ -20,7 +20,7 @@ class Member(NamedTuple):
     id: int
     name: str
     study_area: str | None
-    measured: bool
+    results: int
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,7 @@ class Summary:
     def of(cls, verdict: Verdict) -> Self:
         config, judgement = verdict.config, verdict.judgement
         return cls(
-            members=[
-                Member(each.id, each.name, each.study_area, bool(each.measured)) for each in verdict.campaigns
-            ],
+            members=[Member(each.id, each.name, each.study_area, each.results) for each in verdict.campaigns],
             download_mbps=config.download_mbps,
             upload_mbps=config.upload_mbps,
             profile=config.profile,

@@ -34,6 +34,14 @@ _DROP_REPLACED = text("""
             SELECT FROM summaries WHERE (scope, quarter) = (s.scope, s.quarter) AND id > s.id)
         FOR UPDATE SKIP LOCKED))
 """)
+# A reader may ask for any year, and each leaves its summaries.
+_DROP_UNMEASURED = text("""
+    DELETE FROM summaries WHERE ctid = ANY(ARRAY(
+        SELECT ctid FROM summaries
+        WHERE as_of < CAST(:now AS timestamptz) - interval '1 day'
+          AND split_part(quarter, 'Q', 1)::int <> ALL(CAST(:years AS int[]))
+        FOR UPDATE SKIP LOCKED))
+""")
 _MY_TURN = text("SELECT pg_try_advisory_xact_lock(hashtext('fcc summaries'))")
 _YEARS = text("SELECT DISTINCT extract(year FROM day)::int FROM result_counts")
 
@@ -47,9 +55,10 @@ def round_and_rest() -> None:
 
 
 def tidy(tx: Connection) -> None:
-    """Merge the result counts of each day, and drop the summaries that later ones have replaced."""
+    """Merge the result counts of each day, and drop the summaries that are replaced or not wanted."""
     tx.execute(_MERGE_COUNTS)
     tx.execute(_DROP_REPLACED)
+    tx.execute(_DROP_UNMEASURED, {"now": db.now(tx), "years": _years(tx)})
 
 
 def renew_outdated(seconds: float) -> None:

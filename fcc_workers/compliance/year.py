@@ -1,7 +1,7 @@
 """A year of quarterly verdicts, for named campaigns or for each obligation."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -16,6 +16,8 @@ from fcc_models.refusal import Refusal
 from fcc_models.year import Year
 from fcc_workers.compliance import inputs, kept, obligations
 from fcc_workers.compliance.campaigns import Campaign, possibly_in
+from fcc_workers.compliance.inputs import Inputs
+from fcc_workers.compliance.kept import Kept
 from fcc_workers.compliance.obligations import Obligation, SortKey
 from fcc_workers.compliance.quarter import campaign_quarter
 from fcc_workers.compliance.summary import Member, Summary
@@ -70,6 +72,12 @@ class ScopeYear(NamedTuple):
 
     scope: str
     obligations: dict[Rank, YearVerdict]
+    refusal: Refusal | None = None  # Why it cannot be judged, which leaves it without obligations.
+
+    def judged(self) -> dict[Rank, YearVerdict]:
+        if self.refusal:
+            raise self.refusal
+        return self.obligations
 
 
 def of_campaigns(
@@ -108,17 +116,26 @@ def by_scope(
         obligations.poolable(tx, study_area)  # Refuses a study area that no campaign has.
     stored = kept.with_inputs(tx, year, [scope for scope in scopes if scope.name >= since])
     for scope, quarters in groupby(stored, key=lambda each: each[0].scope):
-        found: dict[Obligation, list[ByQuarter]] = defaultdict(list)
-        for given, latest in quarters:
-            quarter = Quarter.parse(given.quarter)
-            for obligation, summary in kept.current(tx, given, latest, now, recent=recent):
-                _year_for(summary.rules, quarter, found[obligation])[quarter] = summary
-        ranked = {
-            (each.sort_key, number): YearVerdict(verdicts, now, each.real)
-            for each in sorted(found, key=lambda obligation: obligation.sort_key)
-            for number, verdicts in enumerate(found[each])
-        }
-        yield ScopeYear(scope, ranked)
+        try:
+            found = ScopeYear(scope, _obligations(tx, quarters, now, recent))
+        except Refusal as refusal:
+            found = ScopeYear(scope, {}, refusal)
+        yield found
+
+
+def _obligations(
+    tx: Connection, quarters: Iterable[tuple[Inputs, Kept | None]], now: datetime, recent: bool
+) -> dict[Rank, YearVerdict]:
+    found: dict[Obligation, list[ByQuarter]] = defaultdict(list)
+    for given, latest in quarters:
+        quarter = Quarter.parse(given.quarter)
+        for obligation, summary in kept.current(tx, given, latest, now, recent=recent):
+            _year_for(summary.rules, quarter, found[obligation])[quarter] = summary
+    return {
+        (each.sort_key, number): YearVerdict(verdicts, now, each.real)
+        for each in sorted(found, key=lambda obligation: obligation.sort_key)
+        for number, verdicts in enumerate(found[each])
+    }
 
 
 def _year_for(rules: Rules, quarter: Quarter, years: list[ByQuarter]) -> ByQuarter:

@@ -84,8 +84,7 @@ def _rows(
 ) -> Iterator[tuple[object, int, tuple[object, ...]]]:
     """Yield one campaign's rows in order, each after the key that merges campaigns and its status's rank."""
     zones = {revision.number: zone(revision.config.timezone) for revision in campaign.measured}
-    listed = tx.execute(_SUBSCRIBERS, {"campaign": campaign.id, "revisions": list(zones)})
-    subscribers = {(location, revision): subscriber for location, revision, subscriber in listed}
+    subscribers = _subscribers(tx, campaign)
     asked = {
         "campaign": campaign.id,
         "since": campaign.span.starts_at,
@@ -109,6 +108,22 @@ def _rows(
                 _RANKS[status],
                 (location, subscribers[location, revision], *test, pmm.STATUSES[status], comment),
             )
+
+
+def _subscribers(tx: Connection, quarter: CampaignQuarter) -> dict[tuple[str, int], str]:
+    """Give the subscriber to file for each location and revision: its own, unless a correction changed it."""
+    campaign = quarter.campaign
+    corrections = [] if campaign.archived else campaign.corrections(quarter.period.quarter)
+    wanted = [each.number for each in (*quarter.measured, *corrections)]
+    wanted += [each.number - 1 for each in corrections]
+    listed = tx.execute(_SUBSCRIBERS, {"campaign": campaign.id, "revisions": wanted})
+    stored = {(location, revision): subscriber for location, revision, subscriber in listed}
+    filed = dict(stored)
+    for number in (each.number for each in corrections):
+        for (location, revision), subscriber in filed.items():
+            if revision < number and subscriber == stored.get((location, number - 1)):
+                filed[location, revision] = stored.get((location, number), subscriber)
+    return filed
 
 
 def _timestamp(instant: datetime, local: ZoneInfo) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from fcc_models.api.standing import FilingState
-from fcc_models.fields import local, zone
+from fcc_models.fields import local
 from fcc_models.quarter import Period, Quarter, at_hour
 from fcc_models.slots import is_rehearsal
 from fcc_workers.compliance import campaigns, filings
@@ -76,6 +76,8 @@ def _bad_outlook(
         causes = _shortfalls(in_its_life)
         where = f" These locations fall short: {_by_cause(causes)}." if causes else ""
         words = f"{state}.{where} `fcc verdict` has the figures."
+        if area := quarter.study_area:
+            words += f" This is the campaign by itself: `fcc standing` judges the study area {area} whole."
         # It is alerted when it turns, and at most once a day if it keeps turning.
         occasion = before.occasion if before and before.text.startswith(state) else f"{state} {now.date()}"
         yield Finding("bad_outlook", words, occasion, [*causes], quarter.span.ends_at, str(verdict.quarter))
@@ -107,21 +109,23 @@ def _shortfalls(verdict: Verdict) -> dict[str, str]:
 
 
 def _filing_due(tx: Connection, now: datetime, campaign: Campaign) -> Iterator[Finding]:
-    timezone, current = campaign.revisions[-1].config.timezone, campaign.quarter_at(now)
+    config, current = campaign.revisions[-1].config, campaign.quarter_at(now)
     last = Quarter.of(current.first_day - timedelta(days=1))
-    days_left = (last.file_by - now.astimezone(zone(timezone)).date()).days
-    if not 0 <= days_left <= max(REMINDER_DAYS):
+    due = filings.deadline(last.file_by, config.profile, config.timezone, now)
+    if not 0 <= due.days_left <= max(REMINDER_DAYS):
         return
     quarter = campaign_quarter(tx, campaign, Period(last), now)
     state = _filing_state(tx, campaign, last)
     if quarter.measured and not quarter.simulated and not quarter.rehearsal and state != "certified":
         how_far = "exported, but not certified" if state else "not certified"
+        day = "your state's to set" if due.set_by_state else last.file_by
         words = (
             f"{campaign.name} has results in {last} that are {how_far}."
-            f" The last day is {last.file_by}: upload and certify them, then run `fcc certified`."
+            f" The last day is {day}: upload and certify them, then run `fcc certified`."
         )
-        occasion = f"{last} {min(days for days in REMINDER_DAYS if days >= days_left)}"
-        yield Finding("filing_due", words, occasion, [], at_hour(last.file_by, 24, timezone), str(last))
+        occasion = f"{last} {min(days for days in REMINDER_DAYS if days >= due.days_left)}"
+        expires_at = at_hour(last.file_by, 24, config.timezone)
+        yield Finding("filing_due", words, occasion, [], expires_at, str(last))
 
 
 def _filing_state(tx: Connection, campaign: Campaign, quarter: Quarter) -> FilingState | None:

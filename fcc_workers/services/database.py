@@ -14,7 +14,7 @@ from fcc_workers.services.service import service, service_without_transaction
 @service(READ, db.snapshot)
 def check(tx: Connection, actor: Actor, request: NoArguments) -> Checked:
     """Test the invariants on the live database, and compare what is kept ahead of time with the results."""
-    found = invariants.broken(tx) | {"a stored summary says what the results say": kept.wrong(tx)}
+    found = invariants.broken(tx) | {"a stored summary says what the results say": kept.wrong(tx, db.now(tx))}
     broken = [
         BrokenInvariant(invariant=rule, campaigns=names[: invariants.MAX_NAMED])
         for rule, names in found.items()

@@ -19,6 +19,7 @@ from fcc_models.verdict import KINDS
 from fcc_workers import db
 from fcc_workers.compliance import filings
 from fcc_workers.compliance import verdict as verdicts
+from fcc_workers.compliance.quarter import results_in_quarter
 from fcc_workers.compliance.verdict import Verdict
 from fcc_workers.files.archive import Progress, store_archive
 from fcc_workers.files.export import write_export
@@ -45,7 +46,9 @@ def export(tx: Connection, actor: Actor, request: ExportRequest) -> ExportRespon
     manifest, contents = write_export(tx, verdict)
     event: FilingEvent = "exported_not_for_filing" if request.not_for_filing else "exported"
     hashes = manifest.as_json()["files"]
-    filings.record(tx, [each.id for each in members], verdict.quarter, event, actor.name, now, hashes)
+    for each in members:
+        results = results_in_quarter(tx, each)
+        filings.record(tx, [each.id], verdict.quarter, event, actor.name, now, hashes, results)
     return ExportResponse(
         **dict(manifest),
         campaigns=[each.name for each in members],

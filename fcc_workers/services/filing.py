@@ -1,39 +1,22 @@
 """What a person needs to see before filing a quarter, and how far the filing has got. Not public."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import datetime
 
 from sqlalchemy import Connection
 
 from fcc_models.actor import READ, Actor
 from fcc_models.api.standing import FilingRecord, FilingState
 from fcc_models.api.verdicts import Explanation, PeriodSelection
-from fcc_models.fields import zone
-from fcc_models.profiles import Profile
 from fcc_workers import db
 from fcc_workers.compliance import filings, obligations
 from fcc_workers.compliance import verdict as verdicts
+from fcc_workers.compliance.filings import Deadline, deadline
 from fcc_workers.reporting import report
 from fcc_workers.services import selection
 from fcc_workers.services.files import Obstacle, export_obstacles
 from fcc_workers.services.service import service
 from fcc_workers.services.standing import doubts_about_certifying
-
-
-@dataclass(frozen=True)
-class Deadline:
-    usac_day: date
-    days_left: int  # Until USAC's day, and negative after it.
-    set_by_state: bool  # Each state has its own date for BEAD. We do not know it, so USAC's is not shown.
-
-    @property
-    def overdue(self) -> bool:
-        return self.days_left < 0 and not self.set_by_state
-
-
-def deadline(usac_day: date, profile: Profile, timezone: str, now: datetime) -> Deadline:
-    """Count the days to a filing's last day, which ends at midnight in the campaign's time zone."""
-    return Deadline(usac_day, (usac_day - now.astimezone(zone(timezone)).date()).days, profile == "bead")
 
 
 @dataclass(frozen=True)
@@ -92,7 +75,7 @@ def _progress(tx: Connection, group: selection.Group, now: datetime) -> Progress
         state=filings.state(records, filings.in_the_files(members)),
         records=records[::-1],
         may_certify=any(each.measured for each in members) and not any(each.practice for each in members),
-        doubts=list(doubts_about_certifying(members, records, now)),
+        doubts=list(doubts_about_certifying(tx, members, records, now)),
     )
 
 

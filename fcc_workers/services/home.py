@@ -14,8 +14,8 @@ from fcc_models.fields import Strict
 from fcc_models.quarter import Quarter
 from fcc_workers import db
 from fcc_workers.compliance import year as years
+from fcc_workers.compliance.filings import Deadline, deadline
 from fcc_workers.compliance.year import ScopeYear
-from fcc_workers.services.filing import Deadline, deadline
 from fcc_workers.services.service import service
 from fcc_workers.services.standing import standings
 
@@ -44,6 +44,7 @@ class YearStanding:
     year: int
     rows: list[StandingRow]
     left_from_last_year: list[StandingRow]  # Of this page's scopes, those with a quarter to certify.
+    not_judged: list[str]  # Why some of this page's scopes have no row.
     next_since: str | None  # Where the next page starts, if there is one.
 
 
@@ -56,13 +57,17 @@ def year_standing(tx: Connection, actor: Actor, request: StandingPage) -> YearSt
     scopes = zip(
         *(years.by_scope(tx, each, now, recent=True, since=request.since) for each in shown), strict=True
     )
-    in_use = (scope for scope in scopes if any(of_year.obligations for of_year in scope))
+    in_use = (scope for scope in scopes if any(of_year.obligations or of_year.refusal for of_year in scope))
     page = list(islice(in_use, SCOPES_PER_PAGE))
 
     before = _rows(tx, [scope[0] for scope in page], now, []) if len(shown) > 1 else []
     rows, following = _rows(tx, [scope[-1] for scope in page], now, before), next(in_use, None)
     return YearStanding(
-        year, rows, [row for row in before if row.next_filing], following[0].scope if following else None
+        year,
+        rows,
+        left_from_last_year=[row for row in before if row.next_filing],
+        not_judged=[each.refusal.message for scope in page for each in scope if each.refusal],
+        next_since=following[0].scope if following else None,
     )
 
 

@@ -30,7 +30,7 @@ from fcc_workers import db
 from fcc_workers.compliance import campaigns as choose
 from fcc_workers.compliance import filings
 from fcc_workers.compliance import year as years
-from fcc_workers.compliance.quarter import CampaignQuarter
+from fcc_workers.compliance.quarter import CampaignQuarter, results_in_quarter
 from fcc_workers.compliance.response import grade_fields
 from fcc_workers.compliance.summary import Summary
 from fcc_workers.compliance.year import Rank, YearVerdict
@@ -47,10 +47,10 @@ def standing(tx: Connection, actor: Actor, request: StandingRequest) -> Listing[
     year, since = request.year or now.year, last[0] if last else ""
     scopes = years.by_scope(tx, year, now, request.study_area, recent=request.recent, since=since)
     later = (
-        ([scope, rank], verdict)
-        for scope, found in scopes
-        for rank, verdict in found.items()
-        if [scope, rank] > last
+        ([each.scope, rank], verdict)
+        for each in scopes
+        for rank, verdict in each.judged().items()
+        if [each.scope, rank] > last
     )
     page = list(islice(later, request.limit))
     following = cursors.dump(page[-1][0]) if next(later, None) else None
@@ -77,18 +77,19 @@ def certified(tx: Connection, actor: Actor, request: FilingRequest) -> Certified
                 "invalid", f"{each.name} has no result, and no window that has opened, in {quarter}"
             )
     ids, names = [each.id for each in members], [each.name for each in members]
-    warnings = [*warnings, *doubts_about_certifying(members, filings.records(tx, ids, quarter), now)]
+    warnings = [*warnings, *doubts_about_certifying(tx, members, filings.records(tx, ids, quarter), now)]
     filings.record(tx, ids, quarter, "certified", actor.name, now)
     return Certified(campaigns=names, quarter=str(quarter), filing="certified", warnings=warnings)
 
 
 def doubts_about_certifying(
-    members: Sequence[CampaignQuarter], records: Sequence[FilingRecord], now: datetime
+    tx: Connection, members: Sequence[CampaignQuarter], records: Sequence[FilingRecord], now: datetime
 ) -> Iterator[str]:
     """Give the reasons to doubt that these campaigns' quarter has been uploaded and certified."""
     quarter = members[0].period.quarter
     if not filings.state(records, filings.in_the_files(members)):
         yield f"No export of {quarter} for filing is on record. Was it filed from elsewhere?"
+    yield from filings.late_results(records, {each.name: results_in_quarter(tx, each) for each in members})
     if unfinished := [each.name for each in members if any(window.ends_at > now for window in each.windows)]:
         ahead = f"Windows of {', '.join(unfinished)} in {quarter} are not over"
         yield f"{ahead}, so the certified files cannot hold their results."
@@ -110,7 +111,7 @@ def judge_year(tx: Connection, selected: Selection, year: int) -> list[YearRespo
     if not area:
         return _year_responses(tx, years.of_campaigns(tx, choose.named(tx, selected.campaigns), year, now))
     scopes = years.by_scope(tx, year, now, area)
-    if not (found := [each for scope in scopes for each in scope.obligations.values()]):
+    if not (found := [each for scope in scopes for each in scope.judged().values()]):
         raise Refusal("invalid", f"the study area {area!r} has no campaign with windows or results in {year}")
     return _year_responses(tx, [each for each in found if each.real] or found)
 
@@ -126,6 +127,9 @@ def _year_response(verdict: YearVerdict, records: Sequence[FilingRecord]) -> Yea
     areas = {each.study_area for each in verdict.members}
     warnings = selection.mixed_study_areas(verdict.members)
     warnings += [line for each in verdicts for line in each.warnings]
+    for quarter, summary in verdict.verdicts.items():
+        its_own = (each for each in records if each.quarter == str(quarter))
+        warnings += filings.late_results(its_own, {each.name: each.results for each in summary.members})
     if any(each.rules != latest.rules for each in verdicts):
         warnings.append(
             "The quarters' rules differ. Each test is judged by its quarter's, the year by the last."

@@ -25,7 +25,7 @@ from fcc_workers.services.service import service
 from fcc_workers.services.standing import judge_year
 from fcc_workers.services.status import find_campaign
 
-KEPT_SECONDS = 30
+CACHE_SECONDS = 30
 # A study area with several obligations gives a list.
 Verdicts = VerdictResponse | YearResponse | Listing[VerdictResponse | YearResponse]
 
@@ -76,9 +76,9 @@ def explain_year(tx: Connection, actor: Actor, request: VerdictRequest) -> list[
 
 @service(READ)
 def freshness(tx: Connection, actor: Actor, request: Named) -> object:
-    """Give a value that changes when a kept verdict is stale: with the campaign, and every half minute."""
+    """Give a value that changes when a cached verdict is stale: with the campaign, and every half minute."""
     campaign = find_campaign(tx, request.campaign)
-    return campaign.state, campaign.revision, db.now(tx).timestamp() // KEPT_SECONDS
+    return campaign.state, campaign.revision, db.now(tx).timestamp() // CACHE_SECONDS
 
 
 def _judge(tx: Connection, request: PeriodSelection) -> list[Verdict]:

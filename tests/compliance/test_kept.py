@@ -2,13 +2,14 @@
 
 import re
 from datetime import datetime, timedelta
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 from fcc_models import tables
 from fcc_models.api.base import NoArguments
-from fcc_models.api.standing import StandingRequest
+from fcc_models.api.standing import FilingRequest, StandingRequest
 from fcc_models.quarter import Quarter
 from fcc_models.schedule import Span
 from fcc_workers import db
@@ -16,8 +17,9 @@ from fcc_workers.compliance import inputs, kept, warming
 from fcc_workers.compliance.campaigns import named
 from fcc_workers.compliance.measured import measured_in
 from fcc_workers.engine.bulk import batch, insert_all
-from fcc_workers.services import database, standing
+from fcc_workers.services import database, home, standing
 from tests.support import weeks
+from tests.support.actor import TESTER
 from tests.support.weeks import MBIT, at
 
 ONE_EVENING = {
@@ -106,6 +108,59 @@ def test_a_correction_and_a_new_campaign_and_its_retirement_are_noticed(passed):
     assert first_quarter(passed)["outcome"] == "fail"
 
 
+def test_results_that_arrive_after_the_export_are_warned_of_until_the_next(passed, tmp_path):
+    def warnings():
+        return passed.call(standing.standing, StandingRequest(year=2025))["items"][0]["warnings"]
+
+    weeks.export(tmp_path / "first")
+    assert warnings() == []
+    weeks.store(SLOW)
+    late = (
+        "Results of week have arrived since its last export of 2025Q1, which lacks them: 3. Export it again."
+    )
+    certified = passed.call(standing.certified, FilingRequest(campaigns=["week"], quarter="2025Q1"))
+    assert warnings() == certified["warnings"] == [late]
+    weeks.export(tmp_path / "second", week="2025-01-13")
+    assert warnings() == []
+
+
+def test_check_finds_a_summary_that_time_has_outdated(world):
+    world.now = at(-30)
+    weeks.create(**ONE_EVENING)
+    first_quarter(world)
+    world.now = at(100)
+    assert broken(world) == {}
+    world.sql("UPDATE summaries SET holds_until = NULL")
+    assert broken(world) == {"a stored summary says what the results say": ["week"]}
+
+
+def test_summaries_of_years_without_results_are_dropped_after_a_day(passed):
+    passed.call(standing.standing, StandingRequest(year=3000))
+    for seconds, left in ((3600, 8), (86400, 4)):
+        passed.wait(seconds)
+        passed.do(warming.tidy)
+        assert passed.sql("SELECT count(*) FROM summaries") == [(left,)]
+
+
+def test_a_writer_with_another_search_path_is_counted_and_keeps_its_path(passed):
+    with db.transaction() as tx:
+        tx.exec_driver_sql("SET LOCAL search_path = elsewhere")
+        tx.exec_driver_sql("DELETE FROM public.results WHERE kind = 'upload'")
+        assert tx.exec_driver_sql("SHOW search_path").scalar() == "elsewhere"
+    assert passed.sql("SELECT sum(added - removed) FROM result_counts") == [(366,)]
+
+
+def test_the_migration_counts_a_large_table_in_steps_and_says_how_far_it_is(passed, monkeypatch):
+    migration, said = import_module("fcc_models.migrations.versions.0012_kept_counts"), []
+    monkeypatch.setattr(migration, "PAGES_AT_ONCE", 2)
+    passed.sql("DELETE FROM result_counts; DROP INDEX results_not_ok")
+    passed.do(migration.count_and_index, said.append)
+    assert passed.sql("SELECT sum(added), count(*) > 1 FROM result_counts") == [(372, True)]
+    done = [int(percent) for percent in re.findall(r"(\d+)% done", " ".join(said))]
+    assert done == sorted(set(done)) and done[1:]
+    assert "step 2 of 2" in said[-1]
+
+
 def test_retiring_a_campaign_that_cannot_be_judged_brings_the_standing_back(passed, monkeypatch):
     monkeypatch.setattr("fcc_workers.compliance.quarter.MAX_WINDOWS", 5)
     weeks.create("forgotten", schedule={"cron": "* * * * *"}, cadence={"window_seconds": 60})
@@ -113,6 +168,9 @@ def test_retiring_a_campaign_that_cannot_be_judged_brings_the_standing_back(pass
     assert (
         "forgotten has more than 5" in passed.call(standing.standing, StandingRequest(year=2025))["message"]
     )
+    page = home.year_standing(TESTER, home.StandingPage(year=2025))
+    assert [row.standing.campaigns for row in page.rows] == [["week"]]
+    assert [reason[:25] for reason in page.not_judged] == ["forgotten has more than 5"]
     passed.sql("UPDATE campaigns SET retired_at = now() WHERE name = 'forgotten'")
     assert first_quarter(passed)["outcome"] == "pass"
     so_far = judged(passed)

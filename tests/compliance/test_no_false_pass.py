@@ -51,6 +51,44 @@ def test_a_quarter_has_the_tier_of_its_latest_revision_with_results_that_count()
     assert "Revision 2, of Wed 2025-01-15 17:00:00 CST, changed download_mbps from 2.5 to 25." in said()
 
 
+@pytest.mark.parametrize("updated", [at(20), APRIL])
+def test_a_result_from_before_its_revision_does_not_bring_that_revisions_tier(updated):
+    create(download_mbps=100)
+    store(evenings())
+    update(updated, schedule={"week_of": "2025-05-05"})
+    store([result("latency", at(0, 5, seconds=30))])
+    assert pick(verdict().answer(), "outcome", "compliance") == ("fail", 0)
+
+
+def test_a_quarter_whose_only_result_is_from_before_its_revision_keeps_the_planned_tier():
+    create(download_mbps=100)
+    update(APRIL, schedule={"week_of": "2025-05-05"})
+    store([result("download", at(0, 5))])
+    assert verdict().config.download_mbps == 100
+
+
+def test_a_correction_reaches_the_advertised_speeds_and_the_filed_subscribers(tmp_path):
+    def served_by(subscriber):
+        return sample("01", subscriber_id=subscriber, advertised_download_mbps=5)
+
+    def filed(folder):
+        export(tmp_path / folder)
+        return {line.split(",")[1] for line in (tmp_path / folder / "speed.csv").read_text().splitlines()[1:]}
+
+    create()
+    store(evenings(range(2)))
+    update(at(2, -60), locations=sample("01", subscriber_id="second"))
+    store(evenings(range(2, 7)))
+    for spelling in ("secnod", "2nd"):
+        update(APRIL, correct=Quarter(2025, 1), locations=served_by(spelling))
+    assert filed("corrected") == {"S01", "2nd"}
+    assert verdict().tally.results_of("download").above_advertised == 42
+
+    update(APRIL, locations=served_by("moved in since"))
+    update(APRIL, correct=Quarter(2025, 1), locations=served_by("moved in since"), download_mbps=10)
+    assert filed("again") == {"S01", "2nd"}
+
+
 def test_only_a_correction_changes_a_week_that_is_over():
     create(download_mbps=2.5)
     store(downloads_at(10, evenings()))

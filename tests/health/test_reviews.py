@@ -164,6 +164,12 @@ def test_a_quarter_that_is_not_certified_is_alerted_seven_days_and_one_day_ahead
     assert wrong(world) == reviewed(world) == {}
 
 
+def test_a_bead_campaign_is_not_given_usacs_deadline(world):
+    measured_and_stopped(world, {"profile": "bead", "download_mbps": 100, "upload_mbps": 20})
+    world.now = april(10)
+    assert "The last day is your state's to set" in reviewed(world)["filing_due"]
+
+
 def test_certifying_ends_the_problem_at_once(world):
     measured_and_stopped(world)
     world.now = april(10)

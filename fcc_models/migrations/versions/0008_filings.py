@@ -14,6 +14,7 @@ CREATE TABLE filings (
     at TIMESTAMPTZ NOT NULL,
     actor TEXT NOT NULL,
     files JSONB,
+    results BIGINT,
     CONSTRAINT filings_pkey PRIMARY KEY (campaign_id, quarter, id),
     CONSTRAINT filings_known_event CHECK (event IN ('exported', 'exported_not_for_filing', 'certified')),
     CONSTRAINT filings_campaigns_fkey FOREIGN KEY (campaign_id) REFERENCES campaigns (id)
