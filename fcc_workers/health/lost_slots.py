@@ -27,8 +27,11 @@ from fcc_workers.health.windows import at_most_a_quarter
 from fcc_workers.settings import settings
 
 WARM_UP = timedelta(minutes=15)  # Until every device has had its first try at a speed test.
+MUTE = timedelta(minutes=5)  # A run that has measured nothing for so long gets no more time to warm up.
 RECENT = timedelta(minutes=10)
 FEWEST_LOST = 3  # Of a handful of slots, any share is chance.
+
+Losses = dict[str, dict[Kind, DueSlots]]  # By campaign, its whole window's slots of the kinds that it loses.
 
 # Grouped, so that thousands of campaigns that run alike are one question.
 _LIVE_RUNS = text(f"""
@@ -39,6 +42,10 @@ _LIVE_RUNS = text(f"""
     JOIN activations a ON a.campaign_id = c.id AND a.state IN ('DISPATCHING', 'RUNNING')
     JOIN revisions r ON (r.campaign_id, r.revision) = (c.id, a.revision)
     WHERE c.name = ANY(:names) GROUP BY 3, 4, 5, 6, 7
+""")
+_STARTED_BY = text("""
+    SELECT name FROM activations a JOIN campaigns c ON c.id = campaign_id
+    WHERE a.state = 'RUNNING' AND started_at <= :instant
 """)
 
 
@@ -78,6 +85,23 @@ def warmed_up_runs(tx: Connection, now: datetime, names: Iterable[str]) -> Itera
 
 
 def low_coverage(tx: Connection, now: datetime, coverages: Mapping[str, Coverage]) -> Iterator[Problem]:
+    for name, kinds in sorted((_mute(tx, now, coverages) | _low(tx, now, coverages)).items()):
+        losses = ", ".join(f"{slots.lost:,} of {slots.due:,} {kind} slots" for kind, slots in kinds.items())
+        words = f"{name} has low coverage in its open window: {losses} are lost."
+        yield Problem("low_coverage", words, name, coverages[name].window.starts_at.isoformat())
+
+
+def _mute(tx: Connection, now: datetime, coverages: Mapping[str, Coverage]) -> Losses:
+    """Find the campaigns that have measured nothing in their window, although the ACS has started them."""
+    found = {}
+    for name in coverages.keys() & tx.scalars(_STARTED_BY, {"instant": now - MUTE}).all():
+        slots = coverages[name].slots
+        if slots["latency"].lost >= FEWEST_LOST and all(each.lost == each.due for each in slots.values()):
+            found[name] = {kind: each for kind, each in slots.items() if each.due}
+    return found
+
+
+def _low(tx: Connection, now: datetime, coverages: Mapping[str, Coverage]) -> Losses:
     """Find the campaigns whose coverage of some kind is low, both in the whole window and recently."""
     # A run is no older than its window, so the young windows' runs need not be read.
     windows = {each.window for each in coverages.values()}
@@ -90,20 +114,18 @@ def low_coverage(tx: Connection, now: datetime, coverages: Mapping[str, Coverage
         if slots.lost >= FEWEST_LOST and _is_low(slots)
     }
     if not low:
-        return
+        return {}
     runs, kinds = list(warmed_up_runs(tx, now, {name for name, _ in low})), {kind for _, kind in low}
     names = {id: name for run in runs for id, name in run.names.items()}
     questions = [
         run.recent_slots(kind, run.span.starts_at, now, at_least=1) for run in runs for kind in kinds
     ]
-    losses = defaultdict(list)
+    losses = defaultdict[str, dict[Kind, DueSlots]](dict)
     for id, recent in counting.by_campaign(tx, questions).items():
         for kind in sorted(kinds):
             if (whole := low.get((names[id], kind))) and _is_low(recent[kind]):
-                losses[names[id]].append(f"{whole.lost:,} of {whole.due:,} {kind} slots")
-    for name in sorted(losses):
-        words = f"{name} has low coverage in its open window: {', '.join(losses[name])} are lost."
-        yield Problem("low_coverage", words, name, coverages[name].window.starts_at.isoformat())
+                losses[names[id]][kind] = whole
+    return losses
 
 
 def silent_locations(tx: Connection, now: datetime, run: LiveRun) -> dict[str, str]:

@@ -210,9 +210,10 @@ def test_an_activation_that_the_watchdog_ends_has_failed_at_once(world):
 
 def test_coverage_is_judged_after_a_quarter_of_an_hour_and_crosstalk_is_excused(world, configure):
     world.running(schedule=WEEK)
+    pings(world, [0])
     world.now = at(11, "18:14")
     assert wrong(world) == {}
-    pings(world, range(20))
+    pings(world, range(1, 20))
     pings(world, range(20, 27), status="crosstalk")
     pings(world, range(27, 31), status="failed")
     world.now = at(11, "18:29:59")  # 27 of 30 is 90%.

@@ -128,6 +128,17 @@ def test_evenings_from_before_a_campaign_existed_raise_nothing(world):
     assert reviewed(world) == {}
 
 
+def test_a_run_that_measures_nothing_is_a_problem_after_five_minutes(world):
+    world.running(schedule=WEEK, locations=weeks.sample("01"))
+    started = world.now
+    world.now = started + timedelta(minutes=4)
+    assert wrong(world) == {}
+    world.now = started + timedelta(minutes=6)
+    assert "6 of 6 latency slots are lost" in wrong(world)["low_coverage"]
+    pings(world, [5], ["01"])
+    assert wrong(world) == {}
+
+
 def test_low_coverage_ends_when_tests_succeed_again(world):
     world.running(schedule=WEEK, locations=weeks.sample("01"))
     pings(world, range(30, 45), ["01"])
