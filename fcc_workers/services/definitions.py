@@ -1,6 +1,6 @@
 """Make campaigns from definitions, revise them, read them back and retire them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from datetime import UTC, datetime
 from itertools import islice
@@ -48,7 +48,7 @@ def create(tx: Connection, actor: Actor, request: Definitions) -> Created:
     return Created(
         created=definitions.create(tx, given, actor).created,
         locations={one.name: len(one.locations) for one in given},
-        warnings=_warnings(tx, given),
+        warnings=[*_warnings(tx, given), *_weeks_begun(given, db.now(tx))],
     )
 
 
@@ -107,7 +107,10 @@ def practice(tx: Connection, actor: Actor, request: Practice) -> Moved:
     speed_every = min(original.cadence.speed_every_seconds, seconds)
     cadence = original.cadence.model_dump() | {"window_seconds": seconds, "speed_every_seconds": speed_every}
     name = f"{practice_prefix(original.name)}{db.now(tx):%Y%m%d-%H%M%S}"
-    copy = parse(Definition, original.stored() | {"name": name, "schedule": None, "cadence": cadence})
+    # The copy is a new campaign, which never had the locations that were replaced.
+    locations = [each.model_dump(exclude={"replaces"}) for each in original.locations]
+    changes = {"name": name, "schedule": None, "cadence": cadence, "locations": locations}
+    copy = parse(Definition, original.stored() | changes)
     if not definitions.create(tx, [copy], actor, practice=True).created:
         raise Refusal("conflict", f"{name} was started a moment ago")
     return requests.activate(tx, Activate(campaign=name), actor)
@@ -136,6 +139,17 @@ def runnable_definition(tx: Connection, name: str) -> Definition:
     if find_campaign(tx, name).state == "ARCHIVED":
         raise Refusal("denied", f"{name} is an archive of past results, and has no devices")
     return parse(Definition, latest_definitions(tx, [name])[name])
+
+
+def _weeks_begun(given: Sequence[Definition], now: datetime) -> Iterator[str]:
+    """Warn of a week that is created too late to get all its evenings."""
+    for one in given:
+        coming = one.with_evening_windows().timetable.window_after(now)
+        if coming and one.schedule and one.schedule.week_of:
+            evening = coming.starts_at.astimezone(zone(one.timezone)).date()
+            first = max(day for day in one.schedule.week_of if day <= evening)
+            if over := (evening - first).days:
+                yield f"{one.name}: the week of {first} cannot be complete. Evenings that are over: {over}."
 
 
 def _warnings(tx: Connection, given: Sequence[AnyDefinition]) -> list[str]:

@@ -253,3 +253,16 @@ def test_a_retired_campaign_is_out_of_sight_and_cannot_be_activated(world, ask):
     assert in_sight() == [True] * 4
     assert [row["event"] for row in world.history()[-2:]] == ["RETIRED", "UNRETIRED"]
     assert world.ask("activate")["state"] == "RUNNING"
+
+
+def test_a_campaign_with_a_replaced_location_can_be_practised(world, ask, update):
+    world.create(locations=[location("01")])
+    assert update(definition(locations=[location("02", replaces="01")]))["updated"] == ["kansas"]
+    assert ask(definitions.practice, campaign="kansas", minutes=5)["state"] == "RUNNING"
+
+
+@pytest.mark.parametrize(("day", "over"), [(11, None), (12, 1), (17, 6), (18, None)])
+def test_a_week_that_has_begun_is_created_with_a_warning(world, ask, day, over):
+    world.now = at(day, "12:00")
+    late = f"kansas: the week of 2027-01-11 cannot be complete. Evenings that are over: {over}."
+    assert ask(definitions.create, definitions=[definition(schedule=WEEK)])["warnings"] == [late] * bool(over)
