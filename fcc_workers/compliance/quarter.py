@@ -48,6 +48,7 @@ class CampaignQuarter:
     timeline: Timeline
     scheduled: bool  # Whether a schedule has windows in the period. Results outside them are then left out.
     results: int = 0
+    last_result: datetime | None = None  # When it started.
     simulated: bool = False
     any_hour: bool = False  # Whether tests count outside the evening's hours, as a rehearsal's always do.
     replaced: Mapping[str, str] = field(default_factory=dict)  # For a location, the one whose place it took.
@@ -119,7 +120,8 @@ def campaign_quarter(tx: Connection, campaign: Campaign, period: Period, now: da
     span = campaign.span(period)
     found = measured_in(tx, campaign, span)
     measured = [campaign.revisions[number - 1] for number in found.revisions]
-    in_force = [each for each in measured if _made(campaign, each) <= max(found.first_and_last or ())]
+    last_result = max(found.first_and_last or (), default=None)
+    in_force = [each for each in measured if last_result and _made(campaign, each) <= last_result]
     life = _life(campaign, span, found.first_and_last or (), now)
     timeline = history.timeline(tx, campaign.id, span)
 
@@ -161,6 +163,7 @@ def campaign_quarter(tx: Connection, campaign: Campaign, period: Period, now: da
         timeline=timeline,
         scheduled=bool(scheduled),
         results=found.results,
+        last_result=last_result,
         simulated=found.simulated,
         replaced=replaced,
     )

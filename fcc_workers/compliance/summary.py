@@ -9,7 +9,9 @@ from fcc_models.profiles import Profile, Rules
 from fcc_models.quarter import Period
 from fcc_models.verdict import Outcome, Outlook, shown
 from fcc_models.year import QuarterCounts
+from fcc_workers.compliance import differences
 from fcc_workers.compliance.campaigns import Campaign
+from fcc_workers.compliance.doubts import CLOCKS_MAY_DIFFER_BY
 from fcc_workers.compliance.quarter import CampaignQuarter
 from fcc_workers.compliance.verdict import Verdict
 
@@ -66,12 +68,19 @@ class Summary:
                 verdict.can_get_evenings,
                 has_outlook=verdict.outlook is not None,
             ),
-            warnings=list(verdict.warnings),
+            warnings=[*verdict.warnings, *_own_rules(verdict)],
         )
 
     @property
     def slots(self) -> int:
         return sum(counts.expected for counts in self.for_year.counts.values())
+
+
+def _own_rules(verdict: Verdict) -> Iterator[str]:
+    """Warn of rules that are not the profile's, as a verdict in brief shows only the profile's name."""
+    changed = [each.key for each in differences.overrides(verdict.campaigns[0])]
+    if keys := ", ".join(key for key in changed if key.startswith("rules.")):
+        yield f"{verdict.quarter} is judged by rules that are not its profile's: {keys}."
 
 
 def holds_until(
@@ -85,6 +94,8 @@ def holds_until(
     def instants() -> Iterator[datetime]:
         for quarter in judged:
             yield from (window.starts_at for window in quarter.windows if window.ends_at > now)
+            if quarter.last_result and quarter.last_result > now + CLOCKS_MAY_DIFFER_BY:
+                yield quarter.last_result - CLOCKS_MAY_DIFFER_BY  # Its warning ends then.
             if not quarter.campaign.revisions[-1].config.schedule:  # It can use any evening not yet begun.
                 yield from (hours.starts_at for hours in quarter.evenings.values() if hours.starts_at >= now)
         for campaign in candidates:  # A rehearsal's endless cron owes a window only once that has opened.

@@ -20,6 +20,7 @@ from fcc_workers import db
 from fcc_workers.compliance import campaigns as choose
 from fcc_workers.compliance.campaigns import Campaign
 from fcc_workers.compliance.ceilings import ceiling_warnings
+from fcc_workers.compliance.doubts import doubts
 from fcc_workers.compliance.overlap import pooled
 from fcc_workers.compliance.places import Place, places, with_shared_evenings
 from fcc_workers.compliance.quarter import CampaignQuarter, campaign_quarter
@@ -33,7 +34,7 @@ class Verdict:
     tally: Tally
     as_of: datetime
     other_quarters: dict[Quarter, bool]  # Those with results (True), or with nothing but windows (False).
-    warnings: Sequence[str] = ()  # Sentences about how the campaigns were chosen, and routers' limits.
+    warnings: Sequence[str] = ()  # Sentences about how the campaigns were chosen, and doubts about results.
 
     @property
     def name(self) -> str:
@@ -249,8 +250,9 @@ def judge_quarters(
     others.pop(quarters[0].period.quarter, None)
     pool, disputes = pooled(tx, quarters)
     ceilings = [warning for each in quarters for warning in ceiling_warnings(tx, each)]
-    warnings = [*warnings, *disputes, *ceilings]
-    return Verdict(pool, tally(tx, pool, now), now, dict(sorted(others.items())), warnings)
+    counted = tally(tx, pool, now)
+    warnings = [*warnings, *disputes, *ceilings, *doubts(pool, counted, now)]
+    return Verdict(pool, counted, now, dict(sorted(others.items())), warnings)
 
 
 def _refuse_unlike(one: CampaignQuarter, other: CampaignQuarter) -> None:

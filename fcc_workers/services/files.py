@@ -40,7 +40,9 @@ _OVERRIDES = {
 def export(tx: Connection, actor: Actor, request: ExportRequest) -> ExportResponse:
     """Write a quarter's speed.csv and latency.csv for USAC's PMM, and a manifest. The export is recorded."""
     now = db.now(tx)
-    members, warnings = selection.one_group(tx, request, request.period, now)
+    members, warnings = group = selection.one_group(tx, request, request.period, now)
+    if request.campaigns and (others := ", ".join(selection.left_out(tx, group, now))):
+        warnings = [*warnings, f"This is only part of its obligation: USAC judges it together with {others}."]
     verdict = verdicts.judge_quarters(tx, members, now, warnings)
     _check_export(verdict, request)
     manifest, contents = write_export(tx, verdict)

@@ -9,7 +9,7 @@ from fcc_models.actor import READ, Actor
 from fcc_models.api.standing import FilingRecord, FilingState
 from fcc_models.api.verdicts import Explanation, PeriodSelection
 from fcc_workers import db
-from fcc_workers.compliance import filings, obligations
+from fcc_workers.compliance import filings
 from fcc_workers.compliance import verdict as verdicts
 from fcc_workers.compliance.filings import Deadline, deadline
 from fcc_workers.reporting import report
@@ -49,7 +49,7 @@ def prepare(tx: Connection, actor: Actor, request: PeriodSelection) -> list[Fili
             Filing(
                 explained=report.explain(tx, verdict),
                 obstacles=export_obstacles(verdict),
-                left_out=_left_out(tx, group, now) if request.campaigns else [],
+                left_out=selection.left_out(tx, group, now) if request.campaigns else [],
                 progress=_progress(tx, group, now),
             )
         )
@@ -77,14 +77,3 @@ def _progress(tx: Connection, group: selection.Group, now: datetime) -> Progress
         may_certify=any(each.measured for each in members) and not any(each.practice for each in members),
         doubts=list(doubts_about_certifying(tx, members, records, now)),
     )
-
-
-def _left_out(tx: Connection, group: selection.Group, now: datetime) -> list[str]:
-    """Name the campaigns that USAC judges together with these, and that the selection lacks."""
-    first, named = group.members[0], {each.name for each in group.members}
-    if first.practice or not (area := first.study_area):
-        return []
-    for pool in obligations.pools(tx, obligations.poolable(tx, area), first.period, now):
-        if first.name in (pooled := [each.name for each in pool.members]):
-            return [name for name in pooled if name not in named]
-    return []

@@ -56,6 +56,17 @@ def one_group(tx: Connection, selection: Selection, period: Period | None, now: 
     return found[0]
 
 
+def left_out(tx: Connection, group: Group, now: datetime) -> list[str]:
+    """Name the campaigns that USAC judges together with these, and that the selection lacks."""
+    first, named = group.members[0], {each.name for each in group.members}
+    if first.practice or not (area := first.study_area):
+        return []
+    for pool in obligations.pools(tx, obligations.poolable(tx, area), first.period, now):
+        if first.name in (pooled := [each.name for each in pool.members]):
+            return [name for name in pooled if name not in named]
+    return []
+
+
 def _describe(group: Group) -> str:
     config, names = group.members[0].config, " ".join(each.name for each in group.members)
     return f"{config.download_mbps:g}/{config.upload_mbps:g} {config.profile}: {names}"

@@ -110,7 +110,10 @@ def test_a_correction_and_a_new_campaign_and_its_retirement_are_noticed(passed):
 
 def test_results_that_arrive_after_the_export_are_warned_of_until_the_next(passed, tmp_path):
     def warnings():
-        return passed.call(standing.standing, StandingRequest(year=2025))["items"][0]["warnings"]
+        [row] = passed.call(standing.standing, StandingRequest(year=2025))["items"]
+        own_rules, *others = row["warnings"]
+        assert own_rules == "2025Q1 is judged by rules that are not its profile's: rules.evenings."
+        return others
 
     weeks.export(tmp_path / "first")
     assert warnings() == []

@@ -89,6 +89,33 @@ def test_a_correction_reaches_the_advertised_speeds_and_the_filed_subscribers(tm
     assert filed("again") == {"S01", "2nd"}
 
 
+def test_a_pass_on_results_from_the_future_says_so():
+    create()
+    store(evenings())
+    [warning] = verdict(now=at(-12)).warnings
+    assert warning.startswith("week has results that are dated in the future, up to Sun 2025-01-19 23:59")
+    assert verdict(now=at(6, 357)).warnings == []
+
+
+@pytest.mark.parametrize(("excused", "warned"), [(21, False), (22, True)])
+def test_a_pass_says_where_crosstalk_excused_most_tests(excused, warned):
+    create(locations=sample("01", "02"))
+    busy = [each for each in evenings(location="02") if each["kind"] == "upload"][:excused]
+    store([*evenings(), *(each for each in evenings(location="02") if each not in busy)])
+    store([each | {"status": "crosstalk"} for each in busy])
+    assert verdict().answer()["outcome"] == "pass"
+    assert ("Cross-talk excused most tests of a kind at 02, so" in said()) == warned
+
+
+def test_an_export_of_part_of_an_obligation_says_so(tmp_path):
+    for name, location in (("week", "01"), ("west", "02")):
+        create(name, study_area="411001", locations=sample(location))
+        store(evenings(location=location), name)
+    part = "This is only part of its obligation: USAC judges it together with west."
+    assert export(tmp_path / "one")["verdict"]["warnings"] == [part]
+    assert export(tmp_path / "both", "week", "west")["verdict"]["warnings"] == []
+
+
 def test_only_a_correction_changes_a_week_that_is_over():
     create(download_mbps=2.5)
     store(downloads_at(10, evenings()))
