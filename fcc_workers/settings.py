@@ -94,7 +94,7 @@ class Settings(BaseSettings):
         value = getattr(self, name)
         if value is None:
             hint = {
-                "acs": ": choose simulated, webhook or genieacs",
+                "acs": ": choose simulated, webhook or genieacs, for this command as for `fcc up`",
                 "api_token": ": choose a long random one, or let `fcc up` generate it",
                 "database_url": f", and `fcc up` has not run in {data_dir()}",
                 "broker_url": f", and `fcc up` has not run in {data_dir()}",

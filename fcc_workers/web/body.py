@@ -45,5 +45,5 @@ def json_object(sent: bytes) -> dict[str, Any]:
     except ValueError as error:
         raise Refusal("invalid", f"body: not JSON: {error}") from None
     if not isinstance(arguments, dict):
-        raise Refusal("invalid", "body: must be a JSON object")
+        raise Refusal("invalid", 'body: must be a JSON object of arguments, such as {"reports": [...]}')
     return arguments
