@@ -13,7 +13,7 @@ from fcc_models.definition import CampaignConfig
 from fcc_models.evenings import evening
 from fcc_models.quarter import Period
 from fcc_models.refusal import Refusal
-from fcc_models.schedule import EPOCH, Span
+from fcc_models.schedule import Span
 from fcc_models.slots import (
     MICROSECOND,
     Revision,
@@ -32,7 +32,8 @@ MAX_WINDOWS = 20_000
 _ANY_THAT_COUNTS = text(f"""
     SELECT bool_or(width_bucket(started_at, CAST(:filed AS timestamptz[])) % 2 = 1
                    AND width_bucket(started_at, CAST(:hours AS timestamptz[])) % 2 = 1)
-    FROM results WHERE {IN_SPAN} AND revision = :revision AND started_at >= :made AND status = 'ok'
+    FROM results WHERE {IN_SPAN} AND revision = :revision AND status = 'ok'
+      AND NOT (started_at >= :starts_at AND started_at < :ends_at)
 """)
 
 
@@ -120,8 +121,7 @@ def campaign_quarter(tx: Connection, campaign: Campaign, period: Period, now: da
     span = campaign.span(period)
     found = measured_in(tx, campaign, span)
     measured = [campaign.revisions[number - 1] for number in found.revisions]
-    last_result = max(found.first_and_last or (), default=None)
-    in_force = [each for each in measured if last_result and _made(campaign, each) <= last_result]
+    in_force = [each for each in measured if not _all_in(_before(campaign, each), found.first_and_last or ())]
     life = _life(campaign, span, found.first_and_last or (), now)
     timeline = history.timeline(tx, campaign.id, span)
 
@@ -163,7 +163,7 @@ def campaign_quarter(tx: Connection, campaign: Campaign, period: Period, now: da
         timeline=timeline,
         scheduled=bool(scheduled),
         results=found.results,
-        last_result=last_result,
+        last_result=max(found.first_and_last or (), default=None),
         simulated=found.simulated,
         replaced=replaced,
     )
@@ -205,19 +205,23 @@ def _latest_that_counts(tx: Connection, quarter: CampaignQuarter) -> Revision:
         for revision in sorted(quarter.measured, key=lambda each: (is_rehearsal(each.config), -each.number)):
             own = replace(quarter, judged_by=revision)
             spans = {"revision": revision.number, "filed": own.filed, "hours": own.hours}
-            made = {"made": _made(quarter.campaign, revision)}
-            if tx.scalar(_ANY_THAT_COUNTS, quarter.campaign.within(quarter.span) | spans | made):
+            before = _before(quarter.campaign, revision)._asdict()
+            if tx.scalar(_ANY_THAT_COUNTS, quarter.campaign.within(quarter.span) | spans | before):
                 return revision
     return quarter.judged_by
 
 
-def _made(campaign: Campaign, revision: Revision) -> datetime:
-    """When tests could first be run under a revision.
+def _before(campaign: Campaign, revision: Revision) -> Span:
+    """The time in which only earlier revisions existed.
 
-    An earlier result can be stored under it, as when an ACS sends it again for a later activation. That
-    result counts, but it must not bring a later tier into its quarter.
+    A result of that time can be stored under this revision, as when an ACS sends it again for a later
+    activation. It counts, but it must not bring a later tier into its quarter.
     """
-    return EPOCH if revision.number == 1 or campaign.archived else revision.created_at
+    return Span(campaign.revisions[0].created_at, revision.created_at)
+
+
+def _all_in(span: Span, instants: Iterable[datetime]) -> bool:
+    return all(span.starts_at <= instant < span.ends_at for instant in instants)
 
 
 def _number(revision: Revision) -> int:

@@ -52,19 +52,32 @@ def test_a_quarter_has_the_tier_of_its_latest_revision_with_results_that_count()
 
 
 @pytest.mark.parametrize("updated", [at(20), APRIL])
-def test_a_result_from_before_its_revision_does_not_bring_that_revisions_tier(updated):
+def test_a_result_from_before_its_revision_does_not_bring_that_revisions_tier(world, updated):
+    world.spoilt, world.now = True, at(-30)
     create(download_mbps=100)
+    world.now = APRIL
     store(evenings())
     update(updated, schedule={"week_of": "2025-05-05"})
     store([result("latency", at(0, 5, seconds=30))])
     assert pick(verdict().answer(), "outcome", "compliance") == ("fail", 0)
 
 
-def test_a_quarter_whose_only_result_is_from_before_its_revision_keeps_the_planned_tier():
+def test_a_quarter_whose_only_result_is_from_before_its_revision_keeps_the_planned_tier(world):
+    world.spoilt, world.now = True, at(-30)
     create(download_mbps=100)
+    world.now = APRIL
     update(APRIL, schedule={"week_of": "2025-05-05"})
     store([result("download", at(0, 5))])
     assert verdict().config.download_mbps == 100
+
+
+def test_results_from_before_the_campaign_existed_go_by_their_latest_revision(world):
+    world.spoilt, world.now = True, APRIL
+    create(download_mbps=2.5)
+    store(downloads_at(10, evenings(range(2))))
+    update(APRIL + timedelta(hours=1))
+    store(downloads_at(26, evenings(range(2, 7))))
+    assert pick(verdict().answer(), "outcome", "compliance") == ("fail", 89.28)
 
 
 def test_a_correction_reaches_the_advertised_speeds_and_the_filed_subscribers(tmp_path):
