@@ -1,11 +1,10 @@
 """What a definition becomes as a new revision, and the checks that only new revisions have to pass."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from fcc_models.definition import AnyDefinition, CampaignConfig
 from fcc_models.refusal import Refusal
-from fcc_models.schedule import DEFAULT_OPENING_HOUR
 
 Stored = dict[str, Any]  # A definition as the JSON that a revision holds.
 _CORRECTABLE_IN_AN_ARCHIVE = ("advertised_download_mbps", "advertised_upload_mbps", "replaces")
@@ -82,17 +81,3 @@ def check_replacements(name: str, locations: Sequence[Mapping[str, Any]], former
         raise Refusal(
             "invalid", f"{name}: location {min(successors)!r} replaces one that in turn replaces it"
         )
-
-
-def window_warnings(config: CampaignConfig) -> Iterator[str]:
-    """Say where a stored revision's `week_of` windows are not its rules' evening hours."""
-    schedule, rules = config.schedule, config.rules
-    if not (schedule and schedule.week_of):
-        return
-    evening = f"the rules' evening is from {rules.evening_from_hour}:00 to {rules.evening_until_hour}:00"
-    if schedule.opening_hour is None and rules.evening_from_hour != DEFAULT_OPENING_HOUR:
-        remedy = f"To move them, update it with opening_hour = {rules.evening_from_hour} under [schedule]."
-        yield f"{config.name}: its windows open at {DEFAULT_OPENING_HOUR}:00, but {evening}. {remedy}"
-    elif (seconds := config.cadence.window_seconds) != rules.evening_seconds:
-        remedy = f"For a test week, set cadence.window_seconds to {rules.evening_seconds}."
-        yield f"{config.name}: its windows last {seconds:,} seconds, but {evening}. {remedy}"

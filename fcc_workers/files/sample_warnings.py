@@ -97,6 +97,19 @@ def tier_above_advertised(definition: AnyDefinition) -> list[str]:
     return warnings
 
 
+def shared_between_locations(definition: AnyDefinition) -> Iterator[str]:
+    """Warn of a router or subscriber that several locations name, as after a row was copied."""
+    for key in ("device", "subscriber_id"):
+        counts = Counter(getattr(location, key) for location in definition.locations)
+        # Only the locations are named, because a warning may reach a log and subscribers' ids must not.
+        if sharing := [
+            location.location_id
+            for location in definition.locations
+            if (value := getattr(location, key)) and counts[value] > 1
+        ]:
+            yield f"{definition.name}: these locations have the same {key} as another: {_list(sharing)}."
+
+
 def _list(items: Iterable[str]) -> str:
     texts = [item[:100] for item in items]
     more = f" and {len(texts) - _LISTED:,} more" if len(texts) > _LISTED else ""

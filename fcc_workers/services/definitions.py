@@ -1,6 +1,6 @@
 """Make campaigns from definitions, revise them, read them back and retire them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from datetime import UTC, datetime
 from itertools import islice
@@ -27,7 +27,8 @@ from fcc_models.definition import AnyDefinition, Definition
 from fcc_models.fields import zone
 from fcc_models.quarter import Quarter
 from fcc_models.refusal import Refusal, parse
-from fcc_models.revisions import check_evening_hours, config_of, window_warnings
+from fcc_models.revisions import check_evening_hours, config_of
+from fcc_models.schedule_warnings import created_too_late, off_the_evening
 from fcc_models.tables import campaigns, revisions
 from fcc_workers import db
 from fcc_workers.engine import definitions, requests
@@ -35,7 +36,7 @@ from fcc_workers.engine.bulk import any_of
 from fcc_workers.engine.retirement import set_retired
 from fcc_workers.engine.revisions import latest_definitions
 from fcc_workers.files.definition_toml import to_toml
-from fcc_workers.files.sample_warnings import tier_above_advertised
+from fcc_workers.files.sample_warnings import shared_between_locations, tier_above_advertised
 from fcc_workers.services.changes import describe_changes
 from fcc_workers.services.service import service, service_without_transaction
 from fcc_workers.services.status import find_campaign
@@ -44,11 +45,11 @@ from fcc_workers.services.status import find_campaign
 @service(OPERATE)
 def create(tx: Connection, actor: Actor, request: Definitions) -> Created:
     """Store new campaigns, all or none."""
-    given = request.definitions
+    given, now = request.definitions, db.now(tx)
     return Created(
         created=definitions.create(tx, given, actor).created,
         locations={one.name: len(one.locations) for one in given},
-        warnings=[*_warnings(tx, given), *_weeks_begun(given, db.now(tx))],
+        warnings=_warnings(tx, given, now) + [late for one in given for late in created_too_late(one, now)],
     )
 
 
@@ -59,7 +60,8 @@ def update(tx: Connection, actor: Actor, request: Update) -> Updated:
     # A dry run does all that an update does and then rolls back, so that the two cannot disagree.
     with tx.begin_nested() if request.dry_run else nullcontext() as savepoint:
         updated = definitions.update(tx, given, actor, correct, request.based_on, request.reason).updated
-        changes, warnings = describe_changes(tx, updated, db.now(tx)), _warnings(tx, given)
+        now = db.now(tx)
+        changes, warnings = describe_changes(tx, updated, now), _warnings(tx, given, now)
         if savepoint:
             savepoint.rollback()
     return Updated(updated=updated, dry_run=request.dry_run, changes=changes, warnings=warnings)
@@ -141,18 +143,7 @@ def runnable_definition(tx: Connection, name: str) -> Definition:
     return parse(Definition, latest_definitions(tx, [name])[name])
 
 
-def _weeks_begun(given: Sequence[Definition], now: datetime) -> Iterator[str]:
-    """Warn of a week that is created too late to get all its evenings."""
-    for one in given:
-        coming = one.with_evening_windows().timetable.window_after(now)
-        if coming and one.schedule and one.schedule.week_of:
-            evening = coming.starts_at.astimezone(zone(one.timezone)).date()
-            first = max(day for day in one.schedule.week_of if day <= evening)
-            if over := (evening - first).days:
-                yield f"{one.name}: the week of {first} cannot be complete. Evenings that are over: {over}."
-
-
-def _warnings(tx: Connection, given: Sequence[AnyDefinition]) -> list[str]:
+def _warnings(tx: Connection, given: Sequence[AnyDefinition], now: datetime) -> list[str]:
     """List what looks mistaken in definitions that have just been stored all the same."""
     names = [one.name for one in given]
     retired = select(campaigns.c.name).where(
@@ -160,7 +151,8 @@ def _warnings(tx: Connection, given: Sequence[AnyDefinition]) -> list[str]:
     )
     latest, warnings = latest_definitions(tx, names), []
     for one in given:
-        warnings += [*tier_above_advertised(one), *window_warnings(config_of(latest[one.name]))]
+        warnings += [*tier_above_advertised(one), *shared_between_locations(one)]
+        warnings += off_the_evening(config_of(latest[one.name]), now)
     return warnings + [
         f"{name}: it is retired, so it is in no list and will not run." for name in tx.scalars(retired)
     ]

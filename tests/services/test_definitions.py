@@ -39,7 +39,12 @@ def read_back(ask):
 
 
 def location(location_id, **more):
-    return {"location_id": location_id, "subscriber_id": "S", "device": f"SN-{location_id}", **more}
+    return {
+        "location_id": location_id,
+        "subscriber_id": f"S-{location_id}",
+        "device": f"SN-{location_id}",
+        **more,
+    }
 
 
 def test_week_of_follows_the_rules_evening_and_the_same_file_changes_nothing(world, ask, update):
@@ -261,8 +266,43 @@ def test_a_campaign_with_a_replaced_location_can_be_practised(world, ask, update
     assert ask(definitions.practice, campaign="kansas", minutes=5)["state"] == "RUNNING"
 
 
-@pytest.mark.parametrize(("day", "over"), [(11, None), (12, 1), (17, 6), (18, None)])
+@pytest.mark.parametrize(("day", "over"), [(11, None), (12, 1), (17, 6)])
 def test_a_week_that_has_begun_is_created_with_a_warning(world, ask, day, over):
     world.now = at(day, "12:00")
     late = f"kansas: the week of 2027-01-11 cannot be complete. Evenings that are over: {over}."
     assert ask(definitions.create, definitions=[definition(schedule=WEEK)])["warnings"] == [late] * bool(over)
+
+
+@pytest.mark.parametrize("schedule", [WEEK, {"cron": "0 18 * * *", "until": "2027-01-17"}])
+def test_a_schedule_that_is_over_is_created_with_a_warning(world, ask, schedule):
+    world.now = at(18, "12:00")
+    assert ask(definitions.create, definitions=[definition(schedule=schedule)])["warnings"] == [
+        "kansas: all its windows are over. Update it with a schedule that lies ahead."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cron", "cadence", "day"),
+    [
+        ("0 18 * * *", {}, None),
+        ("0 */6 * * *", {}, None),
+        ("0 19 * * *", {}, "2027-01-11"),
+        ("0 17 * * *", {}, "2027-01-11"),
+        ("0 6 * * *", {}, "2027-01-12"),
+        ("0 6 * * *", {"window_seconds": 600}, None),  # A rehearsal counts tests at any hour.
+    ],
+)
+def test_a_cron_that_misses_the_evening_is_stored_with_a_warning(world, ask, update, cron, cadence, day):
+    world.now = at(11, "12:00")
+    given = definition(schedule={"cron": cron}, cadence=cadence)
+    missed = f"its windows on {day} do not cover it. Other hours never count."
+    expected = [f"kansas: the rules' evening is from 18:00 to 24:00, but {missed}"] * bool(day)
+    assert ask(definitions.create, definitions=[given])["warnings"] == update(given)["warnings"] == expected
+
+
+@pytest.mark.parametrize("key", ["device", "subscriber_id"])
+def test_locations_that_share_a_router_or_subscriber_are_named(ask, key):
+    sample = [location("01", **{key: "same"}), location("02"), location("03", **{key: "same"})]
+    assert ask(definitions.create, definitions=[definition(locations=sample)])["warnings"] == [
+        f"kansas: these locations have the same {key} as another: 01, 03."
+    ]

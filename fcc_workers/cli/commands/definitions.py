@@ -1,6 +1,7 @@
 """Commands that store, read back, try out and retire campaigns' definitions."""
 
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -56,8 +57,9 @@ def create(files: Files, as_json: Json = False) -> None:
     for name, count in answer.locations.items():
         done = "Created" if name in answer.created else "Nothing changed in"
         print(f"{done} {name}, with {_locations(count)}. {_next_run(name)}")
-    if answer.created:
-        name = "NAME" if answer.created[1:] else answer.created[0]
+    over = {one.name for one in given if one.schedule and not one.timetable.window_after(datetime.now(UTC))}
+    if to_run := [name for name in answer.created if name not in over]:
+        name = "NAME" if to_run[1:] else to_run[0]
         print(f"Next: check the routers with `fcc preflight {name}`, and then run `fcc activate {name}`.")
     return _print_warnings(answer.warnings)
 
