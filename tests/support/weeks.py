@@ -19,6 +19,7 @@ from tests.support import campaigns
 from tests.support.actor import TESTER
 
 MONDAY = datetime.fromisoformat("2025-01-13T18:00:00-06:00")
+APRIL = MONDAY + timedelta(days=88)  # The week's quarter is over.
 MBIT = 1_250_000  # The bytes that make 1 Mbit/s in a test of ten seconds.
 SPEED_HEADER = (
     "HUBB Location ID,Subscriber ID,Speed Type,IP Target,Start Test,End Test,Bytes,Test Status,Comment"
@@ -93,6 +94,10 @@ def store(results, name="week", **changes):
         tx.execute(insert_all(tables.results), batch([shared | each for each in results]))
 
 
+def downloads_at(mbps, results):
+    return [each | {"bytes": mbps * MBIT} if each["kind"] == "download" else each for each in results]
+
+
 def verdict(*names, **options):
     with db.snapshot() as tx:
         return verdicts.verdict(tx, names or ["week"], **options)
@@ -106,6 +111,11 @@ def told(*names, whole=False, **options):
     """Return the verdict in words."""
     with db.snapshot() as tx:
         return explain(tx, verdicts.verdict(tx, names or ["week"], **options), whole=whole)
+
+
+def said(*names, **options):
+    explained = told(*names, **options)
+    return " ".join([*explained.marks, explained.headline, *explained.findings, *explained.remarks])
 
 
 def export(folder, *names, incomplete=True, **flags):
