@@ -57,5 +57,6 @@ def handle(app: FastAPI) -> None:
             if status == 404:
                 message = "there is no such route: /openapi.json lists them"
             elif status == 405 and error.headers:
-                message = f"this route takes {error.headers['Allow']}, not {request.method}"
+                method = error.headers["Allow"].removesuffix(", HEAD")  # Newer FastAPI adds it to GET.
+                message = f"this route takes {method}, not {request.method}"
         return refuse(request, status, _ERRORS.get(status, "invalid"), message, error.headers)
