@@ -14,7 +14,7 @@ from fcc_models.tables import metadata, results
 from fcc_workers import db
 from fcc_workers.settings import data_dir
 
-HERE, ROUNDS = Path(__file__).parent, 3
+HERE, ROUNDS = Path(__file__).parent, 9
 
 
 def ingest(release: Path) -> Figures:

@@ -5,8 +5,6 @@ Each is one statement, so it sees one instant, and holds on a live database too.
 
 from sqlalchemy import Connection
 
-MAX_NAMED = 20
-
 INVARIANTS = {
     "a campaign is RUNNING exactly when one of its activations is at the ACS": """
         SELECT c.id FROM campaigns c
@@ -47,7 +45,8 @@ INVARIANTS = {
         SELECT c.id FROM campaigns c
         WHERE c.revision IS DISTINCT FROM (SELECT max(revision) FROM revisions WHERE campaign_id = c.id)""",
     "a result belongs to an activation of its own campaign, or to an archive": """
-        SELECT c.id FROM results r JOIN campaigns c ON c.id = r.campaign_id
+        SELECT c.id FROM (SELECT DISTINCT campaign_id, activation_id FROM results) AS r
+        JOIN campaigns c ON c.id = r.campaign_id
         LEFT JOIN activations a ON a.id = r.activation_id
         WHERE a.campaign_id IS DISTINCT FROM CASE WHEN c.state <> 'ARCHIVED' THEN c.id END""",
     "the kept count of each day's results is right": """
@@ -61,10 +60,14 @@ INVARIANTS = {
 
 
 def broken(tx: Connection) -> dict[str, list[str]]:
-    """Return each invariant that does not hold, with the names of the first few campaigns that break it."""
-    naming = "SELECT name FROM campaigns WHERE id IN ({}) ORDER BY name LIMIT {}"
-    return {
+    """Return each invariant that does not hold, with the names of the campaigns that break it."""
+    naming = "SELECT name FROM campaigns WHERE id IN ({}) ORDER BY name"
+    # PostgreSQL cannot tell how few days the results fall on. It would sort them all on disk to count them.
+    tx.exec_driver_sql("SET LOCAL enable_sort = off")
+    found = {
         invariant: names
         for invariant, query in INVARIANTS.items()
-        if (names := list(tx.exec_driver_sql(naming.format(query, MAX_NAMED)).scalars()))
+        if (names := list(tx.exec_driver_sql(naming.format(query)).scalars()))
     }
+    tx.exec_driver_sql("SET LOCAL enable_sort TO DEFAULT")
+    return found

@@ -10,13 +10,15 @@ from fcc_workers.compliance import kept
 from fcc_workers.engine import invariants
 from fcc_workers.services.service import service, service_without_transaction
 
+MAX_NAMED = 20  # Campaigns that are listed for each broken invariant.
+
 
 @service(READ, db.snapshot)
 def check(tx: Connection, actor: Actor, request: NoArguments) -> Checked:
     """Test the invariants on the live database, and compare what is kept ahead of time with the results."""
     found = invariants.broken(tx) | {"a stored summary says what the results say": kept.wrong(tx, db.now(tx))}
     broken = [
-        BrokenInvariant(invariant=rule, campaigns=names[: invariants.MAX_NAMED])
+        BrokenInvariant(invariant=rule, campaigns=names[:MAX_NAMED])
         for rule, names in found.items()
         if names
     ]
