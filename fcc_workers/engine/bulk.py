@@ -9,6 +9,7 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Dialect,
+    Subquery,
     Table,
     Text,
     TypeDecorator,
@@ -37,20 +38,23 @@ def batch(rows: Sequence[object]) -> dict[str, str]:
     return {"batch": as_json(rows)}
 
 
-def rows_of(table: Table, names: Iterable[str], parameter: str = "batch") -> TableValuedAlias:
-    """Expose the batch as a SQL table, with the named columns typed as in `table`. Other keys are ignored.
+def rows_of(table: Table, names: Iterable[str]) -> Subquery:
+    """Expose the batch as a SQL table to join with, whose named columns are typed as in `table`.
 
-    A statement that takes several batches gives each a `parameter` of its own.
+    The LIMIT cuts nothing off, but tells the planner how many rows there are. It would otherwise assume a
+    hundred, and read a whole table to match one.
     """
-    columns = [column(name, table.c[name].type) for name in names]
-    rows = func.json_to_recordset(cast(bindparam(parameter, type_=Text), JSON))
-    return rows.table_valued(*columns).render_derived("batch", with_types=True)
+    given = _json("batch")
+    return select(_unpacked(given, table, names)).limit(func.json_array_length(given)).subquery()
 
 
 def insert_all(table: Table, names: Sequence[str] = (), parameter: str = "batch") -> Insert:
-    """Build an INSERT of the batch, in order: the named columns, or all that have no server default."""
+    """Build an INSERT of the batch, in order: the named columns, or all that have no server default.
+
+    A statement that takes several batches gives each a `parameter` of its own.
+    """
     names = names or [c.name for c in table.c if c.server_default is None]
-    return insert(table).from_select(names, select(rows_of(table, names, parameter)))
+    return insert(table).from_select(names, select(_unpacked(_json(parameter), table, names)))
 
 
 def update_all(table: Table, names: Sequence[str]) -> Update:
@@ -59,6 +63,16 @@ def update_all(table: Table, names: Sequence[str]) -> Update:
     rows = rows_of(table, [*keys, *names])
     matches = [table.c[key] == rows.c[key] for key in keys]
     return update(table).where(*matches).values({name: rows.c[name] for name in names})
+
+
+def _json(parameter: str) -> ColumnElement[Any]:
+    return cast(bindparam(parameter, type_=Text), JSON)
+
+
+def _unpacked(rows: ColumnElement[Any], table: Table, names: Iterable[str]) -> TableValuedAlias:
+    """Turn a JSON array into rows with the named columns, typed as in `table`. Other keys are ignored."""
+    columns = [column(name, table.c[name].type) for name in names]
+    return func.json_to_recordset(rows).table_valued(*columns).render_derived("batch", with_types=True)
 
 
 class _Ids(TypeDecorator[Sequence[int]]):

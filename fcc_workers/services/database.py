@@ -18,9 +18,7 @@ def check(tx: Connection, actor: Actor, request: NoArguments) -> Checked:
     """Test the invariants on the live database, and compare what is kept ahead of time with the results."""
     found = invariants.broken(tx) | {"a stored summary says what the results say": kept.wrong(tx, db.now(tx))}
     broken = [
-        BrokenInvariant(invariant=rule, campaigns=names[:MAX_NAMED])
-        for rule, names in found.items()
-        if names
+        BrokenInvariant(invariant=rule, campaigns=names[:MAX_NAMED]) for rule, names in found.items() if names
     ]
     return Checked(ok=not broken, checked=len(invariants.INVARIANTS) + 1, broken=broken)
 
