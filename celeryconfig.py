@@ -45,6 +45,7 @@ broker_transport_options = {
 redis_socket_timeout = redis_socket_connect_timeout = 5
 broker_connection_retry_on_startup = True
 broker_connection_max_retries = None  # Workers and beat wait for Redis however long it takes.
+worker_pool = "fcc_workers.broker.prefork:TaskPool"
 worker_prefetch_multiplier = 1
 worker_enable_prefetch_count_reduction = False  # It cannot go below one message a process.
 

@@ -74,6 +74,28 @@ def later(sender, **_):
 
     sender.hub.call_later(0.1, stop_watching)
 """
+# A pool process writes a long message, such as a failed task's traceback, as its length and then its body.
+PAUSE_WITHIN_A_MESSAGE = """
+import os, pathlib, time
+from billiard.connection import Connection
+from celery import shared_task, signals
+
+@shared_task(name="fail_at_length")
+def fail_at_length():
+    def send_and_pause(connection, data):
+        Connection._send = send
+        send(connection, data)
+        pathlib.Path("paused").write_text(str(os.getpid()))
+        while pathlib.Path("paused").exists():
+            time.sleep(0.01)
+
+    send, Connection._send = Connection._send, send_and_pause
+    raise ValueError("long" * 10_000)
+
+@signals.worker_ready.connect
+def later(**_):
+    fail_at_length.delay()
+"""
 
 
 def output(program):
@@ -116,3 +138,20 @@ def test_a_worker_reconnects_though_it_lost_track_of_a_child(spawn, celery_clien
     sent = celery_client.send("status", campaign="none")
     wait_for(lambda: sent.ready() or not worker.running)
     assert worker.running and sent.get()["error"] == "not_found"
+
+
+@pytest.mark.parametrize("dies", [False, True])
+def test_a_worker_reconnects_in_the_middle_of_a_childs_message(spawn, celery_client, valkey, tmp_path, dies):
+    (tmp_path / "logs").mkdir()  # The worker imports from there.
+    (tmp_path / "logs/pause.py").write_text(PAUSE_WITHIN_A_MESSAGE)
+    [worker] = spawn(children.Child(f"{children.WORKER} -c 1 --include pause", " ready."))
+    wait_for((paused := tmp_path / "logs/paused").exists)
+    valkey.process.kill()
+    valkey.start()
+    wait_for(lambda: worker.output().count("Connected to redis") == 2)
+    if dies:
+        psutil.Process(int(paused.read_text())).kill()
+    paused.unlink()
+    sent = celery_client.send("status", campaign="none")
+    wait_for(sent.ready)
+    assert sent.get()["error"] == "not_found"
