@@ -82,12 +82,16 @@ from celery import shared_task, signals
 
 @shared_task(name="fail_at_length")
 def fail_at_length():
-    def send_and_pause(connection, data):
-        Connection._send = send
-        send(connection, data)
-        pathlib.Path("paused").write_text(str(os.getpid()))
-        while pathlib.Path("paused").exists():
+    def send_and_pause(connection, length):
+        send(connection, length)
+        (paused := pathlib.Path("paused")).touch()
+        while paused.exists():
             time.sleep(0.01)
+        Connection._send = send_and_die if pathlib.Path("die").exists() else send
+
+    def send_and_die(connection, body):
+        send(connection, body[:1000])
+        os._exit(1)
 
     send, Connection._send = Connection._send, send_and_pause
     raise ValueError("long" * 10_000)
@@ -147,11 +151,11 @@ def test_a_worker_reconnects_in_the_middle_of_a_childs_message(spawn, celery_cli
     [worker] = spawn(children.Child(f"{children.WORKER} -c 1 --include pause", " ready."))
     wait_for((paused := tmp_path / "logs/paused").exists)
     valkey.process.kill()
-    valkey.start()
-    wait_for(lambda: worker.output().count("Connected to redis") == 2)
+    wait_for(lambda: "Cannot connect to redis" in worker.output())
     if dies:
-        psutil.Process(int(paused.read_text())).kill()
+        (tmp_path / "logs/die").touch()
     paused.unlink()
+    valkey.start()
     sent = celery_client.send("status", campaign="none")
-    wait_for(sent.ready)
-    assert sent.get()["error"] == "not_found"
+    wait_for(lambda: sent.ready() or not worker.running)
+    assert worker.running and sent.get()["error"] == "not_found"
