@@ -42,6 +42,16 @@ class DeadlineConnection(psycopg.Connection[Any]):
 
     reply_seconds: float = CONNECT_SECONDS
 
+    def cursor(self, name: str = "", **options: Any) -> Any:
+        """Refuse the driver's named cursors, which SQLAlchemy's `yield_per` uses.
+
+        One that is left open sends CLOSE when it is garbage-collected. By then the pool may have lent the
+        connection to another request, whose transaction that CLOSE would abort.
+        """
+        if name:
+            raise TypeError("a named cursor can outlive its transaction: use db.stream")
+        return super().cursor(**options)
+
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
         try:
             return super().wait(gen, interval, timeout or self.reply_seconds)

@@ -3,13 +3,15 @@
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any, TypeVar
+from uuid import uuid4
 
-from sqlalchemy import Connection, Table, func, inspect, select
+from psycopg.pq import TransactionStatus
+from sqlalchemy import Connection, Table, func, inspect, select, text
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
@@ -66,6 +68,9 @@ def transaction(*, long: bool = False) -> Iterator[Connection]:
             connection: Any = tx.connection.driver_connection
             connection.reply_seconds = LONG_REPLY_SECONDS if long else REPLY_SECONDS
             yield tx
+            # PostgreSQL answers the COMMIT of an aborted transaction by rolling back, with no error.
+            if connection.info.transaction_status != TransactionStatus.INTRANS:
+                raise RuntimeError("the transaction was aborted or ended before its commit")
             tx.commit()
     except DBAPIError as error:
         if _sqlstate(error) == _LOCK_TIMEOUT and not _waits_for_locks.get():
@@ -107,6 +112,17 @@ def snapshot() -> Iterator[Connection]:
     with long_transaction() as tx:
         tx.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         yield tx
+
+
+def stream(tx: Connection, query: str, values: Mapping[str, object], batch: int) -> Iterator[Any]:
+    """Yield a large query's rows, holding only one batch of them in memory.
+
+    The cursor is plain SQL and ends with the transaction, so a reader may stop early and close nothing.
+    """
+    cursor = f"stream_{uuid4().hex}"
+    tx.execute(text(f"DECLARE {cursor} NO SCROLL CURSOR FOR {query}"), values)
+    while rows := tx.exec_driver_sql(f"FETCH {batch} FROM {cursor}").all():
+        yield from rows
 
 
 def now(tx: Connection) -> datetime:

@@ -2,11 +2,13 @@
 
 import os
 import signal
+from contextlib import suppress
 from datetime import timedelta
 
 import psycopg
 import pytest
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import text
+from sqlalchemy.exc import DBAPIError, ResourceClosedError, StatementError
 
 from fcc_workers import connections, db
 from fcc_workers.settings import SettingError
@@ -138,3 +140,29 @@ def test_another_applications_migrations_are_left_alone(create_database, configu
     assert sql(url, "SELECT version_num, (SELECT count(*) FROM ours.campaigns) FROM alembic_version") == [
         ("0002", 0)
     ]
+
+
+def test_the_commit_of_an_aborted_transaction_raises(database):
+    with pytest.raises(RuntimeError, match="aborted"), db.transaction() as tx, suppress(DBAPIError):
+        tx.exec_driver_sql("SELECT 1 / 0")
+
+
+def test_a_stream_left_open_does_nothing_to_the_next_user_of_its_connection(database):
+    with db.transaction() as tx:
+        backend = tx.exec_driver_sql("SELECT pg_backend_pid()").scalar()
+        rows = db.stream(tx, "SELECT generate_series(1, :last)", {"last": 5}, batch=2)
+        assert [next(rows) for _ in range(3)] == [(1,), (2,), (3,)]
+
+    with db.transaction() as tx:
+        assert tx.exec_driver_sql("SELECT pg_backend_pid()").scalar() == backend
+        tx.exec_driver_sql("CREATE TABLE written AS SELECT 1")
+        with pytest.raises(ResourceClosedError):
+            list(rows)
+
+    with db.transaction() as tx:
+        assert tx.exec_driver_sql("TABLE written").all() == [(1,)]
+
+
+def test_a_cursor_that_could_outlive_its_transaction_is_refused(database):
+    with pytest.raises(StatementError, match=r"use db\.stream"), db.transaction() as tx:
+        tx.execute(text("SELECT 1"), execution_options={"yield_per": 1})

@@ -18,6 +18,7 @@ from sqlalchemy import Connection, text
 
 from fcc_models.api.files import ExportedFile, Manifest, NamedFile
 from fcc_models.fields import zone
+from fcc_workers import db
 from fcc_workers.compliance.campaigns import IN_SPAN
 from fcc_workers.compliance.quarter import CampaignQuarter
 from fcc_workers.compliance.standards import WHOLE_MS
@@ -30,14 +31,14 @@ _RANKS = {"ok": 0, "crosstalk": 1, "failed": 2}
 
 # No join, so that the only sensible plan is a single pass over the period's ranges of the primary key.
 # `width_bucket` finds an instant among the sorted edges of the spans that are filed: an odd answer is in one.
-_RESULTS = text(f"""
+_RESULTS = f"""
     SELECT location_id, kind, started_at, revision, status, target, detail, simulated,
            ended_at, bytes, {WHOLE_MS}::bigint, packets_sent, packets_received
     FROM results
     WHERE {IN_SPAN} AND kind = ANY(:kinds)
       AND width_bucket(started_at, CAST(:filed AS timestamptz[])) % 2 = 1
     ORDER BY location_id, kind, started_at
-""")
+"""
 _SUBSCRIBERS = text("""
     SELECT location_id, revision, subscriber_id FROM locations
     WHERE campaign_id = :campaign AND revision = ANY(:revisions)
@@ -92,22 +93,21 @@ def _rows(
         "kinds": ["latency"] if latency else list(pmm.TYPES),
         "filed": campaign.filed,
     }
-    with tx.execute(_RESULTS, asked, execution_options={"yield_per": 5000}) as results:
-        for row in results:
-            location, kind, started_at, revision, status, target, detail, simulated = row[:8]
-            ended_at, size, milliseconds, sent, received = row[8:] if status == "ok" else [None] * 5
-            target, start = _safe_text(target), _timestamp(started_at, zones[revision])
-            if latency:
-                test = [target, start, milliseconds, sent, received]
-            else:
-                end = ended_at and _timestamp(ended_at, zones[revision])
-                test = [pmm.TYPES[kind], target, start, end, size]
-            comment = _comment(detail, simulated, campaign.practice)
-            yield (
-                row[:3],
-                _RANKS[status],
-                (location, subscribers[location, revision], *test, pmm.STATUSES[status], comment),
-            )
+    for row in db.stream(tx, _RESULTS, asked, batch=5000):
+        location, kind, started_at, revision, status, target, detail, simulated = row[:8]
+        ended_at, size, milliseconds, sent, received = row[8:] if status == "ok" else [None] * 5
+        target, start = _safe_text(target), _timestamp(started_at, zones[revision])
+        if latency:
+            test = [target, start, milliseconds, sent, received]
+        else:
+            end = ended_at and _timestamp(ended_at, zones[revision])
+            test = [pmm.TYPES[kind], target, start, end, size]
+        comment = _comment(detail, simulated, campaign.practice)
+        yield (
+            row[:3],
+            _RANKS[status],
+            (location, subscribers[location, revision], *test, pmm.STATUSES[status], comment),
+        )
 
 
 def _subscribers(tx: Connection, quarter: CampaignQuarter) -> dict[tuple[str, int], str]:

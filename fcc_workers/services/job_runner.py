@@ -103,8 +103,8 @@ def _service(name: str, job_id: int) -> Service[Any, ..., Any]:
 def _fetch_files(tx: Connection, job_id: int, stack: ExitStack) -> dict[str, NamedFile]:
     """Copy a job's uploads into temporary files, one part at a time."""
     found: dict[str, NamedFile] = {}
-    parts = select(job_files).filter_by(job_id=job_id).order_by(job_files.c.field, job_files.c.part)
-    for part in tx.execute(parts, execution_options={"yield_per": 1}):
+    parts = "SELECT * FROM job_files WHERE job_id = :job ORDER BY field, part"
+    for part in db.stream(tx, parts, {"job": job_id}, batch=1):
         if part.field not in found:
             found[part.field] = NamedFile(part.name, stack.enter_context(TemporaryFile()))  # noqa: SIM115
         found[part.field].stream.write(part.content)
