@@ -14,7 +14,7 @@ _HALTED = {Event.PAUSE: "paused", Event.STOP: "stopped", Event.ACTIVATION_STOPPE
 _ACTIVATED = (State.SCHEDULED, State.SCHEDULED_FOR_REACTIVATION, State.RUNNING)
 
 
-class Transition(NamedTuple):
+class StateChange(NamedTuple):
     """One of the campaign's own changes of state."""
 
     at: datetime
@@ -27,7 +27,7 @@ class Timeline:
     """What a campaign did, in order of time."""
 
     runs: Sequence[Run]
-    transitions: Sequence[Transition]
+    transitions: Sequence[StateChange]
 
     def causes(self, window: Window) -> list[tuple[datetime, str]]:
         """The instants from which the cause of a lost slot changes, the first being the window's opening."""

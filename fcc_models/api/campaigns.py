@@ -46,7 +46,7 @@ class Moved(Ok):
         return self.command_published
 
 
-class Failure(Response):
+class StoredFailure(Response):
     """An error that keeps one campaign's transition or command from succeeding."""
 
     message: str
@@ -54,7 +54,7 @@ class Failure(Response):
     count: int
 
 
-class Activation(Response):
+class ActivationStatus(Response):
     id: str
     state: activation.State
     stop_reason: activation.Reason | None
@@ -73,8 +73,8 @@ class Status(Ok):
     state: State
     revision: int
     scheduled_at: IsoInstant | None
-    failure: Failure | None
-    activations: list[Activation]
+    failure: StoredFailure | None
+    activations: list[ActivationStatus]
     """The latest 100, in the order they were made."""
 
 

@@ -160,7 +160,7 @@ class PreviewWindows(Strict):
     count: Annotated[int, Field(ge=0, le=MAX_WINDOWS)] = 10
 
 
-class Window(Response):
+class LocalWindow(Response):
     """A span in which a campaign measures, in the campaign's time zone."""
 
     starts_at: IsoInstant

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from fcc_models.api.base import Ok, Response
-from fcc_models.api.campaigns import Failure
+from fcc_models.api.campaigns import StoredFailure
 
 
 class Health(Response):
@@ -19,7 +19,7 @@ class ListedProblem(Response):
     text: str
 
 
-class ListedFailure(Failure):
+class ListedFailure(StoredFailure):
     campaign: str
     stage: str
     """`transition`, `command` or `probe`."""

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from fcc_models.api.base import IsoInstant, Ok, Paged, Response
 from fcc_models.api.files import ExportedFile
-from fcc_models.api.verdicts import Grade, Selection, Table, YearNumber
+from fcc_models.api.verdicts import GradeFigures, Selection, Table, YearNumber
 from fcc_models.fields import Id
 from fcc_models.profiles import Profile
 from fcc_models.verdict import Outcome, Outlook
@@ -46,7 +46,7 @@ class YearStandard(Response):
     """Of the tests to come, for the year to pass. Null if none is to come."""
 
 
-class YearResponse(Grade):
+class YearResponse(GradeFigures):
     year: int
     campaign: str
     campaigns: list[str]
@@ -61,7 +61,7 @@ class YearResponse(Grade):
     outlook: Outlook | None
     complete: bool
     quarters_needed: int
-    worst_case: Grade
+    worst_case: GradeFigures
     download: YearStandard
     upload: YearStandard
     latency: YearStandard

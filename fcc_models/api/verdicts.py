@@ -66,7 +66,7 @@ class ExplainRequest(PeriodSelection):
     """Whether to make the report: one page that needs no network."""
 
 
-class Grade(Response):
+class GradeFigures(Response):
     compliance: float | None
     level: str | None
     withheld_percent: int | float | None
@@ -96,7 +96,7 @@ class WorstCase(Response):
     can_still_fail: int
 
 
-class Standard(Figures):
+class StandardFigures(Figures):
     compliance: float | None
     can_still_fail: int
     out_of_reach: bool
@@ -149,7 +149,7 @@ class Override(Response):
     profile_value: JsonValue
 
 
-class Change(Response):
+class RuleChange(Response):
     """A tier or rule that changed between two revisions. The new value judges the whole quarter."""
 
     campaign: str
@@ -174,7 +174,7 @@ class OtherQuarter(Response):
     """If not, it has scheduled windows."""
 
 
-class VerdictResponse(Grade):
+class VerdictResponse(GradeFigures):
     campaign: str
     campaigns: list[str]
     quarter: str
@@ -193,10 +193,10 @@ class VerdictResponse(Grade):
     complete: bool
     evenings: int | None
     lacks: list[str]
-    worst_case: Grade
-    download: Standard
-    upload: Standard
-    latency: Standard
+    worst_case: GradeFigures
+    download: StandardFigures
+    upload: StandardFigures
+    latency: StandardFigures
     locations: list[LocationFigures]
     missing_slots: list[MissingSlots]
     lost_slots: list[LostSlots]
@@ -209,7 +209,7 @@ class VerdictResponse(Grade):
     """If the quarter is incomplete, the first days of the weeks in it that are complete."""
     judged_by: list[JudgedBy]
     overrides: list[Override]
-    changes: list[Change]
+    changes: list[RuleChange]
     corrections: list[Correction]
     other_quarters: list[OtherQuarter]
     warnings: list[str]

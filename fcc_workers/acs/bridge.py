@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from fcc_workers import db
 from fcc_workers.acs.driver import Command, Driver
 from fcc_workers.engine import commands
-from fcc_workers.engine.commands import Refused
+from fcc_workers.engine.commands import CommandRefused
 
 TRIED_ALONE = 2  # Commands of a failed batch that are sent singly, to learn whether the ACS is up.
 Requeue = Callable[[Sequence[Command]], None]
@@ -69,7 +69,7 @@ def _send_alone(driver: Driver, lease: str, command: Command) -> bool:
     return True
 
 
-def _record_answer(sent: Sequence[Command], refused: Mapping[str, Refused]) -> bool:
+def _record_answer(sent: Sequence[Command], refused: Mapping[str, CommandRefused]) -> bool:
     """Record the ACS's answer, and return whether other commands are due."""
 
     def record(tx: Connection) -> bool:

@@ -10,7 +10,7 @@ import httpx
 
 from fcc_workers import outbound
 from fcc_workers.acs.driver import Command
-from fcc_workers.engine.commands import Refused
+from fcc_workers.engine.commands import CommandRefused
 from fcc_workers.settings import settings
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class AcsError(Exception):
     """The ACS did not accept the commands. The message never holds its URL, which may hold a secret."""
 
 
-def send(commands: Sequence[Command]) -> dict[str, Refused]:
+def send(commands: Sequence[Command]) -> dict[str, CommandRefused]:
     """Post the commands to FCC_ACS_URL, and return those that the ACS refused, by id."""
     seconds = SHARE_OF_LEASE * settings().command_lease_seconds
     body = '{"commands": [' + ", ".join(map(_as_json, commands)) + "]}"
@@ -69,7 +69,7 @@ def _why_unreachable(error: Exception) -> str:
     return str(error) or "connecting timed out"
 
 
-def _refusals(body: bytes) -> dict[str, Refused]:
+def _refusals(body: bytes) -> dict[str, CommandRefused]:
     """Read a reply's `refused` list. An entry that names no command is logged, and the others still count."""
     try:
         entries = json.loads(body)["refused"] or []
@@ -79,7 +79,7 @@ def _refusals(body: bytes) -> dict[str, Refused]:
     for entry in entries if isinstance(entries, list) else [entries]:
         if isinstance(entry, dict) and isinstance(entry.get("id"), str):
             reason = str(entry.get("reason") or "no reason given")
-            refused[entry["id"]] = Refused(reason, retry=entry.get("retry") is not False)
+            refused[entry["id"]] = CommandRefused(reason, retry=entry.get("retry") is not False)
         else:
             log.warning("Ignored an entry of the ACS's `refused` that is not an object with a text `id`")
     return refused

@@ -9,7 +9,13 @@ from fcc_models.evenings import evening, inferred_weeks
 from fcc_models.quarter import Period
 from fcc_models.schedule import Span
 from fcc_models.slots import Revision, Sample, Window, is_rehearsal
-from fcc_workers.compliance.campaigns import EACH_SERIES, IN_SPAN, OF_SERIES, Campaign, spans_with_results
+from fcc_workers.compliance.campaigns import (
+    EACH_SERIES,
+    IN_SPAN,
+    OF_SERIES,
+    JudgedCampaign,
+    spans_with_results,
+)
 
 _OPENINGS = text(f"SELECT DISTINCT date_bin(:length, started_at, :since) FROM results WHERE {IN_SPAN}")
 _FIRST_RESULTS = text(f"""
@@ -20,7 +26,7 @@ _FIRST_RESULTS = text(f"""
 
 
 def inferred_windows(
-    tx: Connection, campaign: Campaign, revision: Revision, period: Period, measured: Span
+    tx: Connection, campaign: JudgedCampaign, revision: Revision, period: Period, measured: Span
 ) -> Iterator[Window]:
     """Guess the windows of an archive without a schedule. `measured` spans its results in the period."""
     if is_rehearsal(revision.config):
@@ -40,7 +46,7 @@ def inferred_windows(
 
 def with_replacements(
     tx: Connection,
-    campaign: Campaign,
+    campaign: JudgedCampaign,
     windows: Sequence[Window],
     listed: set[str],
     replaced: Mapping[str, str],

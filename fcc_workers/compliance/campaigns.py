@@ -76,7 +76,7 @@ _SPANS_WITH_RESULTS = text(f"""
 
 
 @dataclass(frozen=True)
-class Campaign:
+class JudgedCampaign:
     id: int
     name: str
     archived: bool
@@ -114,7 +114,7 @@ class Campaign:
         return at_hour(day, 0, config.timezone)
 
 
-def load(tx: Connection, which: ColumnElement[bool]) -> list[Campaign]:
+def load(tx: Connection, which: ColumnElement[bool]) -> list[JudgedCampaign]:
     """The campaigns that meet a condition on their table, in the order of their names."""
     rows = tx.execute(select(tables.campaigns).where(which).order_by(tables.campaigns.c.name)).all()
     revisions: dict[int, list[Revision]] = {row.id: [] for row in rows}
@@ -123,14 +123,14 @@ def load(tx: Connection, which: ColumnElement[bool]) -> list[Campaign]:
             Revision(number, created_at, CampaignConfig.model_validate(config), corrects)
         )
     return [
-        Campaign(
+        JudgedCampaign(
             row.id, row.name, row.state == "ARCHIVED", row.practice, bool(row.retired_at), revisions[row.id]
         )
         for row in rows
     ]
 
 
-def named(tx: Connection, names: Iterable[str]) -> list[Campaign]:
+def named(tx: Connection, names: Iterable[str]) -> list[JudgedCampaign]:
     """The campaigns with these names, each once. An unknown name is refused."""
     wanted = {storable(name): name for name in names}
     found = load(tx, any_of(tables.campaigns.c.name, wanted))
@@ -139,7 +139,7 @@ def named(tx: Connection, names: Iterable[str]) -> list[Campaign]:
     return found
 
 
-def default_quarter(tx: Connection, campaigns: Sequence[Campaign], now: datetime) -> Quarter:
+def default_quarter(tx: Connection, campaigns: Sequence[JudgedCampaign], now: datetime) -> Quarter:
     """The latest quarter in which any of them has a result, or else that of the first one's next window."""
     ids = set(tx.scalars(_LAST_TO_MEASURE, {"campaigns": [each.id for each in campaigns]}))
     latest = [each for each in campaigns if each.id in ids]
@@ -148,7 +148,7 @@ def default_quarter(tx: Connection, campaigns: Sequence[Campaign], now: datetime
     return max(measured, default=campaigns[0].quarter_at(window.starts_at if window else now))
 
 
-def possibly_in(tx: Connection, campaigns: Sequence[Campaign], period: Period) -> list[Campaign]:
+def possibly_in(tx: Connection, campaigns: Sequence[JudgedCampaign], period: Period) -> list[JudgedCampaign]:
     """Leave out, in one query, those that can have neither a window nor a result in the period."""
     active = active_in(tx, (each.id for each in campaigns), period.first_day, period.day_after)
     return [each for each in campaigns if each.id in active or _ever_scheduled(each, each.span(period))]
@@ -159,12 +159,12 @@ def active_in(tx: Connection, ids: Iterable[int], first_day: date, day_after: da
     return set(tx.scalars(_ACTIVE, {"campaigns": list(ids), "first_day": first_day, "day_after": day_after}))
 
 
-def _ever_scheduled(campaign: Campaign, span: Span) -> bool:
+def _ever_scheduled(campaign: JudgedCampaign, span: Span) -> bool:
     windows = (revision.config.timetable.window_after(span.starts_at) for revision in campaign.revisions)
     return any(window and window.starts_at < span.ends_at for window in windows)
 
 
-def quarters_with_results(tx: Connection, campaign: Campaign) -> list[Quarter]:
+def quarters_with_results(tx: Connection, campaign: JudgedCampaign) -> list[Quarter]:
     if not (span := first_and_last(tx, campaign)):
         return []
     quarters, last = [campaign.quarter_at(span.starts_at)], campaign.quarter_at(span.ends_at)
@@ -174,7 +174,7 @@ def quarters_with_results(tx: Connection, campaign: Campaign) -> list[Quarter]:
     return [quarters[index] for index in spans_with_results(tx, campaign, spans)]
 
 
-def quarters_with_windows(campaign: Campaign, now: datetime) -> list[Quarter]:
+def quarters_with_windows(campaign: JudgedCampaign, now: datetime) -> list[Quarter]:
     """The quarters in which the campaign's schedules open a window, up to a year from now."""
     revisions = campaign.revisions[:1] if campaign.archived else campaign.revisions
     life, since, quarters = Span(revisions[0].created_at, now), EPOCH, list[Quarter]()
@@ -184,13 +184,13 @@ def quarters_with_windows(campaign: Campaign, now: datetime) -> list[Quarter]:
     return quarters
 
 
-def spans_with_results(tx: Connection, campaign: Campaign, spans: Sequence[Span]) -> list[int]:
+def spans_with_results(tx: Connection, campaign: JudgedCampaign, spans: Sequence[Span]) -> list[int]:
     """The indexes of the spans in which the campaign has any result."""
     edges = {"starts": [span.starts_at for span in spans], "ends": [span.ends_at for span in spans]}
     return sorted(tx.scalars(_SPANS_WITH_RESULTS, {"campaign": campaign.id, **edges}))
 
 
-def first_and_last(tx: Connection, campaign: Campaign, span: Span = _ALL_TIME) -> Span | None:
+def first_and_last(tx: Connection, campaign: JudgedCampaign, span: Span = _ALL_TIME) -> Span | None:
     """When the campaign's first and last results in a span started, if it has any."""
     first, last = tx.execute(_FIRST_AND_LAST, campaign.within(span)).one()
     return Span(first, last) if first else None

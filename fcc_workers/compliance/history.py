@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, text
 
-from fcc_models.causes import Timeline, Transition
+from fcc_models.causes import StateChange, Timeline
 from fcc_models.machines.campaign import Event, State
 from fcc_models.schedule import Span
 from fcc_models.slots import Revision, Run, Window
@@ -53,7 +53,7 @@ def timeline(tx: Connection, campaign: int, span: Span) -> Timeline:
     asked = {"campaign": campaign, "since": span.starts_at, "until": span.ends_at}
     runs = [Run(*row) for row in tx.execute(_RUNS, asked)]
     rows = tx.execute(_TRANSITIONS, asked | {"events": [str(event) for event in Event]})
-    return Timeline(runs, [Transition(at, Event(event), State(state)) for at, event, state in rows])
+    return Timeline(runs, [StateChange(at, Event(event), State(state)) for at, event, state in rows])
 
 
 def samples(tx: Connection, campaign: int, windows: Iterable[Window]) -> dict[int, set[str]]:

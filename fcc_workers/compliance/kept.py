@@ -17,10 +17,10 @@ from sqlalchemy.dialects.postgresql import distinct_on
 from fcc_models.quarter import Period, Quarter
 from fcc_models.tables import campaigns, summaries
 from fcc_workers.compliance import inputs, obligations
-from fcc_workers.compliance.campaigns import Campaign, load
+from fcc_workers.compliance.campaigns import JudgedCampaign, load
 from fcc_workers.compliance.inputs import Inputs, Scope
 from fcc_workers.compliance.obligations import Obligation
-from fcc_workers.compliance.summary import Summary, holds_until
+from fcc_workers.compliance.summary import QuarterSummary, holds_until
 from fcc_workers.compliance.verdict import judge_quarters
 from fcc_workers.engine.bulk import any_of
 
@@ -30,7 +30,7 @@ MAX_LAG = timedelta(minutes=3)
 QUICK_SLOTS = 10_000
 SCOPES_AT_ONCE = 200  # So that a page does not wait for the inputs of later pages.
 
-Verdicts = list[tuple[Obligation, Summary]]
+Verdicts = list[tuple[Obligation, QuarterSummary]]
 _VERDICTS = TypeAdapter(Verdicts)
 
 
@@ -105,7 +105,7 @@ def _judge(tx: Connection, given: Inputs, now: datetime) -> Kept:
     period, candidates = Period(Quarter.parse(given.quarter)), _campaigns(tx, given.campaign_ids)
     pools = obligations.pools(tx, candidates, period, now)
     verdicts = [
-        (pool.obligation, Summary.of(judge_quarters(tx, pool.members, now, pool.warnings)))
+        (pool.obligation, QuarterSummary.of(judge_quarters(tx, pool.members, now, pool.warnings)))
         for pool in pools
         if pool.obligation.study_area == given.study_area  # In this quarter, a campaign may have had another.
     ]
@@ -124,5 +124,5 @@ def _lagging(kept: Kept, given: Inputs, now: datetime) -> Verdicts | None:
     return [(obligation, replace(summary, as_of=kept.as_of)) for obligation, summary in verdicts]
 
 
-def _campaigns(tx: Connection, ids: Iterable[int]) -> list[Campaign]:
+def _campaigns(tx: Connection, ids: Iterable[int]) -> list[JudgedCampaign]:
     return load(tx, any_of(campaigns.c.id, ids))

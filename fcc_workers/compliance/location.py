@@ -29,7 +29,7 @@ _RESULTS = text(f"""
 """)
 
 
-class Result(NamedTuple):
+class LocationTest(NamedTuple):
     slot: int  # Its number within its part.
     kind: Kind
     started_at: datetime
@@ -56,7 +56,7 @@ class LostSlot(NamedTuple):
 
 
 class LocationQuarter(NamedTuple):
-    results: list[Result]  # In order of time, like the lost slots.
+    results: list[LocationTest]  # In order of time, like the lost slots.
     lost: list[LostSlot]
     tally: Tally  # Of this location alone.
 
@@ -68,7 +68,7 @@ def location_quarter(
     asked = parameters([part.question for part in every]) | {"location": location}
     results, of_part = [], defaultdict(list)
     for number, *columns in tx.execute(_RESULTS, asked).all():
-        result = Result(*columns)
+        result = LocationTest(*columns)
         if not every[number].filed:
             result = result._replace(excluded="outside_windows")
         results.append(result)
@@ -87,7 +87,7 @@ def location_quarter(
     return LocationQuarter(results, sorted(lost, key=lambda slot: slot[:3]), Tally(cells, {}, any_ended))
 
 
-def _lost_slots(part: Part, results: Sequence[Result]) -> Iterator[LostSlot]:
+def _lost_slots(part: Part, results: Sequence[LocationTest]) -> Iterator[LostSlot]:
     """Find the slots that ended with nothing but failed results, of which the first gives the cause."""
     question = part.question
     slots = Slots(question.since, question.until, timedelta(seconds=question.period))
@@ -101,7 +101,7 @@ def _lost_slots(part: Part, results: Sequence[Result]) -> Iterator[LostSlot]:
             )
 
 
-def _counts(part: Part, results: Sequence[Result], lost: int, *, is_expected: bool) -> Counts:
+def _counts(part: Part, results: Sequence[LocationTest], lost: int, *, is_expected: bool) -> Counts:
     counted = [result for result in results if not result.excluded]
     tests, passed = sum(each.tests for each in counted), sum(each.passed for each in counted)
     if not is_expected:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, text
 from fcc_models.quarter import Period, Quarter
 from fcc_models.schedule import Span
 from fcc_models.slots import Revision
-from fcc_workers.compliance.campaigns import IN_SPAN, Campaign, first_and_last
+from fcc_workers.compliance.campaigns import IN_SPAN, JudgedCampaign, first_and_last
 
 _DAYS = text("""
     SELECT day, revision, simulated, sum(added - removed)::bigint FROM result_counts
@@ -25,14 +25,14 @@ class Measured(NamedTuple):
     first_and_last: Span | None  # When they started, if there are any.
 
 
-def possible_judges(tx: Connection, campaign: Campaign, quarter: Quarter) -> list[Revision]:
+def possible_judges(tx: Connection, campaign: JudgedCampaign, quarter: Quarter) -> list[Revision]:
     """The revisions among which is the one that judges a quarter with results. No result is read."""
     days = tx.execute(_DAYS, campaign.within(campaign.span(Period(quarter))))
     numbers = {day.revision for day in days}
     return [*(campaign.revisions[number - 1] for number in numbers), *campaign.corrections(quarter)]
 
 
-def measured_in(tx: Connection, campaign: Campaign, span: Span) -> Measured:
+def measured_in(tx: Connection, campaign: JudgedCampaign, span: Span) -> Measured:
     counts, parts = [], set()
     for day, *count in tx.execute(_DAYS, campaign.within(span)):
         midnight = datetime.combine(day, time(), UTC)

@@ -16,7 +16,7 @@ from fcc_models.quarter import Period
 from fcc_models.refusal import Refusal
 from fcc_models.tables import campaigns, results
 from fcc_workers.compliance import inputs
-from fcc_workers.compliance.campaigns import Campaign, load, possibly_in
+from fcc_workers.compliance.campaigns import JudgedCampaign, load, possibly_in
 from fcc_workers.compliance.quarter import CampaignQuarter, campaign_quarter
 from fcc_workers.engine.bulk import any_of
 
@@ -53,14 +53,14 @@ class Pool:
     warnings: Sequence[str]  # Each names a campaign that is left out, and says why.
 
 
-def poolable(tx: Connection, study_area: str) -> list[Campaign]:
+def poolable(tx: Connection, study_area: str) -> list[JudgedCampaign]:
     """Load the campaigns that a study area has ever had, but for practice runs. Refuse one that has none."""
     if found := inputs.scopes(tx, study_area):
         return load(tx, any_of(campaigns.c.id, found[0].ids))
     raise Refusal("not_found", f"no campaign has the study area {study_area!r}")
 
 
-def pools(tx: Connection, candidates: Sequence[Campaign], period: Period, now: datetime) -> list[Pool]:
+def pools(tx: Connection, candidates: Sequence[JudgedCampaign], period: Period, now: datetime) -> list[Pool]:
     """Sort campaigns into their obligations for a period. Real ones come first, and retired ones in none."""
     alike: dict[Obligation, list[tuple[Obligation, CampaignQuarter]]] = defaultdict(list)
     for campaign in possibly_in(tx, candidates, period):

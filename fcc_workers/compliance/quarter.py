@@ -24,7 +24,7 @@ from fcc_models.slots import (
     window_at,
 )
 from fcc_workers.compliance import archives, history
-from fcc_workers.compliance.campaigns import IN_SPAN, Campaign
+from fcc_workers.compliance.campaigns import IN_SPAN, JudgedCampaign
 from fcc_workers.compliance.measured import measured_in
 
 MAX_WINDOWS = 20_000
@@ -39,7 +39,7 @@ _ANY_THAT_COUNTS = text(f"""
 
 @dataclass(frozen=True)
 class CampaignQuarter:
-    campaign: Campaign
+    campaign: JudgedCampaign
     period: Period
     span: Span  # No result outside it is read.
     judged_by: Revision  # Its tier, rules and time zone hold for every result.
@@ -117,7 +117,9 @@ class CampaignQuarter:
         return _edges(window.span for window in self.windows) if self.scheduled else list(self.span)
 
 
-def campaign_quarter(tx: Connection, campaign: Campaign, period: Period, now: datetime) -> CampaignQuarter:
+def campaign_quarter(
+    tx: Connection, campaign: JudgedCampaign, period: Period, now: datetime
+) -> CampaignQuarter:
     span = campaign.span(period)
     found = measured_in(tx, campaign, span)
     measured = [campaign.revisions[number - 1] for number in found.revisions]
@@ -173,7 +175,7 @@ def campaign_quarter(tx: Connection, campaign: Campaign, period: Period, now: da
     return replace(quarter, judged_by=max(judges, key=_number))
 
 
-def one_window(tx: Connection, campaign: Campaign, instant: datetime) -> CampaignQuarter | None:
+def one_window(tx: Connection, campaign: JudgedCampaign, instant: datetime) -> CampaignQuarter | None:
     """The window that is open at this instant, taken alone. Every test in it counts, whatever its hour."""
     period = Period(campaign.quarter_at(instant))
     longest = timedelta(seconds=max(each.config.cadence.window_seconds for each in campaign.revisions))
@@ -211,7 +213,7 @@ def _latest_that_counts(tx: Connection, quarter: CampaignQuarter) -> Revision:
     return quarter.judged_by
 
 
-def _before(campaign: Campaign, revision: Revision) -> Span:
+def _before(campaign: JudgedCampaign, revision: Revision) -> Span:
     """The time in which only earlier revisions existed.
 
     A result of that time can be stored under this revision, as when an ACS sends it again for a later
@@ -228,7 +230,7 @@ def _number(revision: Revision) -> int:
     return revision.number
 
 
-def _life(campaign: Campaign, span: Span, results: Sequence[datetime], now: datetime) -> Span:
+def _life(campaign: JudgedCampaign, span: Span, results: Sequence[datetime], now: datetime) -> Span:
     """When the campaign existed, for a cron that leaves out its bounds. `results` are results' starts."""
     first = campaign.revisions[0]
     if not campaign.archived:

@@ -35,7 +35,7 @@ def response(verdict: "Verdict") -> api.VerdictResponse:
         complete=judgement.complete,
         evenings=verdict.evenings,
         lacks=verdict.lacks,
-        worst_case=api.Grade(**grade_fields(judgement.worst_case if verdict.begun else Grade())),
+        worst_case=api.GradeFigures(**grade_fields(judgement.worst_case if verdict.begun else Grade())),
         download=_standard(verdict, "download"),
         upload=_standard(verdict, "upload"),
         latency=_standard(verdict, "latency"),
@@ -66,9 +66,9 @@ def response(verdict: "Verdict") -> api.VerdictResponse:
     )
 
 
-def _standard(verdict: "Verdict", kind: Kind) -> api.Standard:
+def _standard(verdict: "Verdict", kind: Kind) -> api.StandardFigures:
     standard = verdict.judgement.standards[kind]
-    return api.Standard(
+    return api.StandardFigures(
         **_figures(verdict.totals[kind], verdict.tally.results_of(kind)),
         compliance=shown(standard.compliance),
         can_still_fail=max(0, standard.spare(count_lost=False)),

@@ -10,7 +10,7 @@ from fcc_models.quarter import Period
 from fcc_models.verdict import Outcome, Outlook, shown
 from fcc_models.year import QuarterCounts
 from fcc_workers.compliance import differences
-from fcc_workers.compliance.campaigns import Campaign
+from fcc_workers.compliance.campaigns import JudgedCampaign
 from fcc_workers.compliance.doubts import CLOCKS_MAY_DIFFER_BY
 from fcc_workers.compliance.quarter import CampaignQuarter
 from fcc_workers.compliance.verdict import Verdict
@@ -26,7 +26,7 @@ class Member(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Summary:
+class QuarterSummary:
     members: list[Member]
     download_mbps: float
     upload_mbps: float
@@ -84,7 +84,7 @@ def _own_rules(verdict: Verdict) -> Iterator[str]:
 
 
 def holds_until(
-    candidates: Iterable[Campaign], judged: Sequence[CampaignQuarter], period: Period, now: datetime
+    candidates: Iterable[JudgedCampaign], judged: Sequence[CampaignQuarter], period: Period, now: datetime
 ) -> datetime | None:
     """Return the first instant at which time alone may change a verdict: `now` while a window is open.
 

@@ -18,7 +18,7 @@ from fcc_models.slots import period as slot_length
 from fcc_models.verdict import KINDS, Counts, Judgement, Outlook, judge, total
 from fcc_workers import db
 from fcc_workers.compliance import campaigns as choose
-from fcc_workers.compliance.campaigns import Campaign
+from fcc_workers.compliance.campaigns import JudgedCampaign
 from fcc_workers.compliance.ceilings import ceiling_warnings
 from fcc_workers.compliance.doubts import doubts
 from fcc_workers.compliance.overlap import pooled
@@ -233,7 +233,9 @@ def verdict(
     return judge_period(tx, campaigns, Period(quarter or choose.default_quarter(tx, campaigns, now)), now)
 
 
-def judge_period(tx: Connection, campaigns: Sequence[Campaign], period: Period, now: datetime) -> Verdict:
+def judge_period(
+    tx: Connection, campaigns: Sequence[JudgedCampaign], period: Period, now: datetime
+) -> Verdict:
     """Count and judge these campaigns together, in a quarter or a week of it."""
     return judge_quarters(tx, [campaign_quarter(tx, campaign, period, now) for campaign in campaigns], now)
 

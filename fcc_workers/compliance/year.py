@@ -15,27 +15,27 @@ from fcc_models.quarter import Period, Quarter
 from fcc_models.refusal import Refusal
 from fcc_models.year import Year
 from fcc_workers.compliance import inputs, kept, obligations
-from fcc_workers.compliance.campaigns import Campaign, possibly_in
+from fcc_workers.compliance.campaigns import JudgedCampaign, possibly_in
 from fcc_workers.compliance.inputs import Inputs
 from fcc_workers.compliance.kept import Kept
 from fcc_workers.compliance.obligations import Obligation, SortKey
 from fcc_workers.compliance.quarter import campaign_quarter
-from fcc_workers.compliance.summary import Member, Summary
+from fcc_workers.compliance.summary import Member, QuarterSummary
 from fcc_workers.compliance.verdict import judge_quarters
 
-ByQuarter = dict[Quarter, Summary]
+ByQuarter = dict[Quarter, QuarterSummary]
 # What orders the years of one scope: the obligation's sort key, and a number for each of its sets of rules.
 Rank = tuple[SortKey, int]
 
 
 @dataclass(frozen=True)
 class YearVerdict:
-    verdicts: Mapping[Quarter, Summary]  # In order, of the quarters that have windows or results.
+    verdicts: Mapping[Quarter, QuarterSummary]  # In order, of the quarters that have windows or results.
     as_of: datetime
     real: bool = True  # False for a simulated or rehearsed obligation.
 
     @property
-    def latest(self) -> Summary:
+    def latest(self) -> QuarterSummary:
         """The last quarter's verdict, whose pass marks and levels judge the year."""
         return self.verdicts[max(self.verdicts)]
 
@@ -81,7 +81,7 @@ class ScopeYear(NamedTuple):
 
 
 def of_campaigns(
-    tx: Connection, campaigns: Sequence[Campaign], year: int, now: datetime
+    tx: Connection, campaigns: Sequence[JudgedCampaign], year: int, now: datetime
 ) -> list[YearVerdict]:
     """Judge exactly these campaigns. In each quarter, those of them with windows or results are pooled.
 
@@ -91,7 +91,7 @@ def of_campaigns(
     for period in map(Period, Quarter.all_of(year)):
         quarters = [campaign_quarter(tx, each, period, now) for each in possibly_in(tx, campaigns, period)]
         if members := [each for each in quarters if each.has_windows_or_results]:
-            summary = Summary.of(judge_quarters(tx, members, now))
+            summary = QuarterSummary.of(judge_quarters(tx, members, now))
             found[summary.download_mbps, summary.upload_mbps, summary.profile][period.quarter] = summary
     if not found:
         names = ", ".join(campaign.name for campaign in campaigns)

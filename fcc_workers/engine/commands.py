@@ -65,7 +65,7 @@ class Command(NamedTuple):
         return f"{self.activation_id}-{self.seq}"
 
 
-class Refused(NamedTuple):
+class CommandRefused(NamedTuple):
     """The ACS's refusal of one command."""
 
     reason: str
@@ -134,7 +134,7 @@ def expire(tx: Connection, row_ids: Sequence[int]) -> None:
     tx.execute(_EXPIRE, {"ids": row_ids, "how": "expired", "now": db.now(tx)})
 
 
-def settle(tx: Connection, sent: Sequence[Command], refused: Mapping[str, Refused]) -> None:
+def settle(tx: Connection, sent: Sequence[Command], refused: Mapping[str, CommandRefused]) -> None:
     """Record the ACS's answer to these commands. A refused ACTIVATE fails its activation.
 
     A command whose campaign another client keeps locked is left as it is, and so is sent again when its

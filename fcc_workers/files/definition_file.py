@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from fcc_models.api.files import NamedFile, SampleWhere
 from fcc_models.definition import Definition
 from fcc_models.refusal import Refusal, parse
-from fcc_workers.files.sample import Sample, read_sample
+from fcc_workers.files.sample import SampleFile, read_sample
 from fcc_workers.files.sample_warnings import definition_warnings
 from fcc_workers.files.sheet import check_size, refuse_faults
 
@@ -33,7 +33,7 @@ def sample_name(file: NamedFile) -> str | None:
 
 def read_keys(
     file: NamedFile, sample: NamedFile | None, *, devices: bool = True
-) -> tuple[dict[str, Any], Sample | None]:
+) -> tuple[dict[str, Any], SampleFile | None]:
     """Return a definition's keys, with its sample read into `locations`, and that sample if it has one."""
     keys = read_toml(file)
     name, where = _sample_name(keys), _sample_where(keys)

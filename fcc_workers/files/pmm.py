@@ -44,7 +44,7 @@ class Labels(NamedTuple):
     practice: bool
 
 
-class Figures(NamedTuple):
+class RowFigures(NamedTuple):
     """What a test measured. One that is not ok has none."""
 
     ended_at: datetime | None = None
@@ -54,7 +54,7 @@ class Figures(NamedTuple):
     packets_received: int | None = None
 
 
-Result = tuple[Labels, Kind, datetime, Figures]  # With its start.
+Result = tuple[Labels, Kind, datetime, RowFigures]  # With its start.
 
 
 class Reader:
@@ -71,11 +71,11 @@ class Reader:
         kind, labels = sheet.get(TYPE, _speed_type), self._labels()
         started_at = sheet.get(START, self._instant)
         if labels.status != "ok":
-            return labels, kind, started_at, Figures()
+            return labels, kind, started_at, RowFigures()
         if (ended_at := sheet.get(END, self._instant)) <= started_at:
             raise CellError(END, "not after Start Test")
         size = sheet.get(BYTES, partial(cells.whole, below=2**63))
-        return labels, kind, started_at, Figures(ended_at, size)
+        return labels, kind, started_at, RowFigures(ended_at, size)
 
     def latency(self) -> Result:
         return self._labels(), "latency", self._sheet.get(START, self._instant), self._ping()
@@ -91,14 +91,14 @@ def _labels(sheet: Sheet) -> Labels:
     )
 
 
-def _ping(sheet: Sheet) -> Figures:
+def _ping(sheet: Sheet) -> RowFigures:
     if sheet.get(STATUS, _status) != "ok":
-        return Figures()
+        return RowFigures()
     sent, received = sheet.get(SENT, cells.whole), sheet.get(RECEIVED, cells.whole)
     if sent < 1 or sent < received:
         raise CellError(SENT, "must be at least 1, and at least Packets Received")
     latency_ms = sheet.get_decimal(LATENCY, cells.milliseconds) if received else None
-    return Figures(latency_ms=latency_ms, packets_sent=sent, packets_received=received)
+    return RowFigures(latency_ms=latency_ms, packets_sent=sent, packets_received=received)
 
 
 def _decode(codes: dict[Word, int], text: str) -> Word:

@@ -38,7 +38,7 @@ _GROUPING = (_STUDY_AREA, _TIER, _TIME_ZONE)
 
 
 @dataclass
-class Sample:
+class SampleFile:
     name: str
     header_row: int
     columns: list[SampleColumn]
@@ -54,7 +54,7 @@ class Sample:
 
 def read_sample(
     file: NamedFile, where: SampleWhere | None = None, *, devices: bool = True, max_faults: int = MAX_FAULTS
-) -> Sample:
+) -> SampleFile:
     """Read the rows that have the values in `where`. Bad rows are returned as faults, not refused."""
     known = [LOCATION, SUBSCRIBER, _DOWNLOAD, _UPLOAD, _REPLACES, *_GROUPING]
     if devices:
@@ -74,7 +74,7 @@ def read_sample(
         if header.strip()
     ]
     groups = list(reader.groups.values())
-    return Sample(file.name, sheet.header.row, columns, groups, sheet.faults, reader.unassigned_rows)
+    return SampleFile(file.name, sheet.header.row, columns, groups, sheet.faults, reader.unassigned_rows)
 
 
 def _filter_column(header: str, known: list[Column]) -> Column:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from fcc_models.definition import AnyDefinition
 from fcc_models.fields import zone
-from fcc_workers.files.sample import Sample, comparable
+from fcc_workers.files.sample import SampleFile, comparable
 
 _LISTED = 5  # Values, rows or locations that one warning names.
 # How a sample may spell each US time zone, by the zone's abbreviation in winter.
@@ -22,13 +22,13 @@ _ZONE_SPELLINGS = {
 _WINTER = datetime(2027, 1, 15, tzinfo=UTC)
 
 
-def definition_warnings(definition: AnyDefinition, sample: Sample | None) -> list[str]:
+def definition_warnings(definition: AnyDefinition, sample: SampleFile | None) -> list[str]:
     """Warn of the sample that a definition names, if any, and of where the two disagree."""
     warnings = [*sample_warnings(sample), *_disagreements(definition, sample)] if sample else []
     return [f"{definition.name}: {warning}" for warning in warnings]
 
 
-def _disagreements(definition: AnyDefinition, sample: Sample) -> Iterator[str]:
+def _disagreements(definition: AnyDefinition, sample: SampleFile) -> Iterator[str]:
     """Name the study area, tier or time zone that no row has, as in a file copied from another campaign's.
 
     A cell that is empty or not understood, such as a tier called "Baseline", is evidence of nothing.
@@ -58,7 +58,7 @@ def _disagreements(definition: AnyDefinition, sample: Sample) -> Iterator[str]:
         yield f"timezone is {definition.timezone}, but its rows in {sample.name} say {_list(sorted(zones))}."
 
 
-def sample_warnings(sample: Sample) -> list[str]:
+def sample_warnings(sample: SampleFile) -> list[str]:
     """Warn of mixed groups, of rows that no campaign may take, and of speeds that were not read."""
     warnings = []
     for key, plural in (("study_area", "study areas"), ("tier", "tiers"), ("timezone", "time zones")):

@@ -13,7 +13,7 @@ from fcc_models.fields import local
 from fcc_models.quarter import Period, Quarter, at_hour
 from fcc_models.slots import is_rehearsal
 from fcc_workers.compliance import campaigns, filings
-from fcc_workers.compliance.campaigns import Campaign
+from fcc_workers.compliance.campaigns import JudgedCampaign
 from fcc_workers.compliance.quarter import campaign_quarter
 from fcc_workers.compliance.tally import Cell
 from fcc_workers.compliance.verdict import Verdict, judge_quarters
@@ -61,7 +61,7 @@ def of_quarters(tx: Connection, now: datetime, name: str, earlier: Earlier) -> I
 
 
 def _bad_outlook(
-    tx: Connection, now: datetime, campaign: Campaign, before: Finding | None
+    tx: Connection, now: datetime, campaign: JudgedCampaign, before: Finding | None
 ) -> Iterator[Finding]:
     quarter = campaign_quarter(tx, campaign, Period(campaign.quarter_at(now)), now)
     # A run without a schedule may be a trial, and a week's first minutes are too few to judge by.
@@ -108,7 +108,7 @@ def _shortfalls(verdict: Verdict) -> dict[str, str]:
     return {location: causes.most_common(1)[0][0] for location, causes in found.items()}
 
 
-def _filing_due(tx: Connection, now: datetime, campaign: Campaign) -> Iterator[Finding]:
+def _filing_due(tx: Connection, now: datetime, campaign: JudgedCampaign) -> Iterator[Finding]:
     config, current = campaign.revisions[-1].config, campaign.quarter_at(now)
     last = Quarter.of(current.first_day - timedelta(days=1))
     due = filings.deadline(last.file_by, config.profile, config.timezone, now)
@@ -128,7 +128,7 @@ def _filing_due(tx: Connection, now: datetime, campaign: Campaign) -> Iterator[F
         yield Finding("filing_due", words, occasion, [], expires_at, str(last))
 
 
-def _filing_state(tx: Connection, campaign: Campaign, quarter: Quarter) -> FilingState | None:
+def _filing_state(tx: Connection, campaign: JudgedCampaign, quarter: Quarter) -> FilingState | None:
     return filings.state(filings.records(tx, [campaign.id], quarter), [campaign.name])
 
 

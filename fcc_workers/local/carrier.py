@@ -42,7 +42,7 @@ ZONES = [
 ]
 
 
-class Sample(NamedTuple):
+class DemoSample(NamedTuple):
     name: str
     study_area: str
     tier: tuple[int, int]
@@ -52,10 +52,10 @@ class Sample(NamedTuple):
 
 
 SAMPLES = [
-    Sample("prairie-east", "999001", (25, 3), 5, {4: ("offline", 0)}),
-    Sample("prairie-west", "999001", (25, 3), 5, {2: ("busy", 0)}),
-    Sample("hills", "999002", (100, 20), 8, {3: ("slow", 2), 6: ("slow", 0)}),
-    Sample("lakes", "999003", (100, 20), 5, {}),
+    DemoSample("prairie-east", "999001", (25, 3), 5, {4: ("offline", 0)}),
+    DemoSample("prairie-west", "999001", (25, 3), 5, {2: ("busy", 0)}),
+    DemoSample("hills", "999002", (100, 20), 8, {3: ("slow", 2), 6: ("slow", 0)}),
+    DemoSample("lakes", "999003", (100, 20), 5, {}),
 ]
 
 _BACKDATE = [
@@ -113,7 +113,7 @@ def _weeks(today: date) -> list[tuple[int, date]]:
     return list(enumerate(weeks))[::-1]
 
 
-def _campaign(tx: Connection, sample: Sample, timezone: str, week: date, ago: int, now: datetime) -> str:
+def _campaign(tx: Connection, sample: DemoSample, timezone: str, week: date, ago: int, now: datetime) -> str:
     """Store one sample's week, with its evenings up to now and its filing. Return the campaign's name."""
     quarter, locations, lines = Quarter.of(week), [], []
     for number in range(1, sample.size + 1):

@@ -11,14 +11,14 @@ from fcc_models.reports import Kind
 from fcc_models.tables import activations, probed_activations, probed_devices, probes, results
 from fcc_workers import db
 from fcc_workers.engine.bulk import any_of, batch, insert_all, rows_of
-from fcc_workers.engine.commands import Command, Refused
+from fcc_workers.engine.commands import Command, CommandRefused
 from fcc_workers.engine.ingest import ingest
 from fcc_workers.prober import store
 from fcc_workers.prober.gateway import Gateway
 from fcc_workers.prober.plan import PLANS, Plans, make_plans
 
 
-def accept(gateway: Gateway, commands: Sequence[Command]) -> Mapping[str, Refused]:
+def accept(gateway: Gateway, commands: Sequence[Command]) -> Mapping[str, CommandRefused]:
     """Store the commands, and refuse none: whatever is wrong with a device shows in that device's results."""
     activates = [(c, Definition.model_validate_json(c.definition)) for c in commands if c.definition]
     names = {location.device for _, definition in activates for location in definition.locations}

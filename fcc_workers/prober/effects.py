@@ -10,7 +10,7 @@ from fcc_workers.prober.events import Happened
 from fcc_workers.prober.gateway import Cause, Counters, Diagnostic, Failure, Fenced, Transfer
 from fcc_workers.prober.job_table import Effect, Step, decide
 from fcc_workers.prober.plan import READING_SECONDS, seconds
-from fcc_workers.prober.state import Batch, Job, Probe, ProbedDevice
+from fcc_workers.prober.state import Batch, DeviceJob, Probe, ProbedDevice
 
 # A diagnostic's number keeps up with the seconds since then, so that a restored database uses none again.
 NUMBERS_FROM = datetime(2026, 1, 1, tzinfo=UTC)
@@ -22,14 +22,14 @@ def apply_event(batch: Batch, device: ProbedDevice, probe: Probe, happened: Happ
     job = device.job = device.job or _new_job(batch, device, probe, is_test=row.to is Step.START)
     job.step, job.step_at = row.to, batch.now
     for effect in row.effects:
-        _EFFECTS[effect](Change(batch, device, probe, job, happened))
+        _EFFECTS[effect](EffectTarget(batch, device, probe, job, happened))
     if row.to is Step.IDLE:
         if device.server:
             batch.tests_running[device.server] -= 1
         device.job = device.server = None
 
 
-def _new_job(batch: Batch, device: ProbedDevice, probe: Probe, *, is_test: bool) -> Job:
+def _new_job(batch: Batch, device: ProbedDevice, probe: Probe, *, is_test: bool) -> DeviceJob:
     plan = probe.plan
     # A simulated gateway makes up its results from this speed, so there it must not follow the results.
     mbps = plan.mbps if batch.simulated or probe.kind == "latency" else sizing.expected_mbps(device, probe)
@@ -39,17 +39,17 @@ def _new_job(batch: Batch, device: ProbedDevice, probe: Probe, *, is_test: bool)
     test = Diagnostic(
         device.id, device.number, probe.kind, plan.target, plan.test_seconds, mbps, batch.now, sold
     )
-    return Job(probe.key, Step.IDLE, batch.now, test, plan.deadline(batch.now))
+    return DeviceJob(probe.key, Step.IDLE, batch.now, test, plan.deadline(batch.now))
 
 
 @dataclass(slots=True)
-class Change:
+class EffectTarget:
     """What an effect works on."""
 
     batch: Batch
     device: ProbedDevice
     probe: Probe
-    job: Job
+    job: DeviceJob
     happened: Happened
 
     @property
@@ -58,64 +58,64 @@ class Change:
         return self.happened.response
 
 
-def _note_first_try(change: Change) -> None:
+def _note_first_try(change: EffectTarget) -> None:
     change.probe.tries.first_at = change.probe.tries.first_at or change.batch.now
 
 
-def _occupy_server(change: Change) -> None:
+def _occupy_server(change: EffectTarget) -> None:
     """Count a speed test towards FCC_SPEED_TESTS_PER_TARGET until its job ends. Pings are not limited."""
     if change.probe.kind != "latency":
         change.device.server = change.probe.plan.host
         change.batch.tests_running[change.device.server] += 1
 
 
-def _wait_for_next_reading(change: Change) -> None:
+def _wait_for_next_reading(change: EffectTarget) -> None:
     assert isinstance(change.happened.response, Counters)
     change.job.readings.append(change.happened.response)
     change.job.step_at += change.probe.plan.reading
 
 
-def _allow_test(change: Change) -> None:
+def _allow_test(change: EffectTarget) -> None:
     """Take the line to be free of cross-talk for READING_SECONDS. A later start must check it again."""
     tries = change.probe.tries
     tries.failure, tries.remark = None, change.happened.remark
     tries.cleared_until = change.batch.now + seconds(READING_SECONDS)
 
 
-def _note_busy_line(change: Change) -> None:
+def _note_busy_line(change: EffectTarget) -> None:
     """Record whether the line was found busy as early in the slot as the excuse of cross-talk requires."""
     probe = change.probe
     latest = probe.slot_at + probe.plan.every * probe.plan.first_try_share
     probe.tries.deferred_in_time |= change.job.diagnostic.requested_at <= latest
 
 
-def _wait_for_test(change: Change) -> None:
+def _wait_for_test(change: EffectTarget) -> None:
     length = 0 if change.probe.kind == "latency" else change.job.diagnostic.seconds
     change.job.step_at += seconds(length) + change.probe.plan.poll
 
 
-def _wait_to_poll(change: Change) -> None:
+def _wait_to_poll(change: EffectTarget) -> None:
     change.job.step_at += change.probe.plan.poll
 
 
-def _skip_past_fence(change: Change) -> None:
+def _skip_past_fence(change: EffectTarget) -> None:
     """Number the next try above the highest that the device has seen, as is needed after a restore."""
     assert isinstance(change.happened.response, Fenced)
     change.device.number = max(change.device.number, min(change.happened.response.fence, 2**31))
     change.probe.tries.failure = Failure(Cause.NOT_TRIED, "something else is running tests on the device")
 
 
-def _renew_deadline(change: Change) -> None:
+def _renew_deadline(change: EffectTarget) -> None:
     change.job.deadline = change.probe.plan.deadline(change.batch.now)
 
 
-def _note_failure(change: Change) -> None:
+def _note_failure(change: EffectTarget) -> None:
     """Keep the call's failure, if it had one. It explains the missing result better than a timeout does."""
     if isinstance(change.happened.response, Failure):
         change.job.failure = change.happened.response
 
 
-def _update_line(change: Change) -> None:
+def _update_line(change: EffectTarget) -> None:
     """Keep what a real speed test has shown: the speed to size the next one for, and the device's model."""
     device, probe, happened = change.device, change.probe, change.happened
     if probe.kind == "latency" or change.batch.simulated:
@@ -127,21 +127,21 @@ def _update_line(change: Change) -> None:
         sizing.remember_failure(device, probe, change.job, change.failure)
 
 
-def _store_measurement(change: Change) -> None:
+def _store_measurement(change: EffectTarget) -> None:
     assert change.happened.measurement
     slot_results.succeed(change.batch, change.probe, change.happened.measurement)
 
 
-def _fail_slot(change: Change) -> None:
+def _fail_slot(change: EffectTarget) -> None:
     slot_results.fail(change.batch, change.probe, change.failure)
 
 
-def _retry_or_fail_slot(change: Change) -> None:
+def _retry_or_fail_slot(change: EffectTarget) -> None:
     tried_at = change.job.diagnostic.requested_at
     slot_results.retry_or_fail(change.batch, change.probe, change.failure, tried_at)
 
 
-_EFFECTS: dict[Effect, Callable[[Change], None]] = {
+_EFFECTS: dict[Effect, Callable[[EffectTarget], None]] = {
     Effect.NOTE_FIRST_TRY: _note_first_try,
     Effect.OCCUPY_SERVER: _occupy_server,
     Effect.WAIT_FOR_NEXT_READING: _wait_for_next_reading,

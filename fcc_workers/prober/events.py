@@ -7,7 +7,7 @@ from fcc_workers.prober import measurements
 from fcc_workers.prober.gateway import Cause, Counters, Failure, Fenced, Ping, Transfer
 from fcc_workers.prober.job_table import Event, Step, allows
 from fcc_workers.prober.measurements import Measurement
-from fcc_workers.prober.state import Job, Probe, Response
+from fcc_workers.prober.state import DeviceJob, Probe, Response
 
 MOST_READINGS = 3  # Enough to get past one wrap or reset of the counters.
 # These causes mean that the test did run. The others mean that the device was not reached.
@@ -24,7 +24,7 @@ class Happened(NamedTuple):
     remark: str | None = None
 
 
-def from_response(now: datetime, probe: Probe, job: Job, response: Response) -> Happened:
+def from_response(now: datetime, probe: Probe, job: DeviceJob, response: Response) -> Happened:
     """Read the response to the call of the job's present step."""
     match job.step:
         case Step.READ_COUNTERS:
@@ -39,7 +39,7 @@ def from_response(now: datetime, probe: Probe, job: Job, response: Response) -> 
             return _from_collect(now, probe, job, response)
 
 
-def from_clock(now: datetime, probe: Probe, job: Job) -> Happened | None:
+def from_clock(now: datetime, probe: Probe, job: DeviceJob) -> Happened | None:
     """Find what has overtaken a job that has no call in flight, if anything that matters at its step."""
     for event, holds in (
         (Event.STOP_REQUESTED, probe.stopped_at is not None),
@@ -52,7 +52,7 @@ def from_clock(now: datetime, probe: Probe, job: Job) -> Happened | None:
     return None
 
 
-def _from_counters(probe: Probe, job: Job, response: Response) -> Happened:
+def _from_counters(probe: Probe, job: DeviceJob, response: Response) -> Happened:
     if isinstance(response, Failure):
         if response.cause in (Cause.UNSUPPORTED, Cause.DEVICE_ERROR):
             return _cannot_check(response.detail)
@@ -83,7 +83,7 @@ def _from_start(response: Response) -> Happened:
     return Happened(Event.MAY_HAVE_STARTED)
 
 
-def _from_collect(now: datetime, probe: Probe, job: Job, response: Response) -> Happened:
+def _from_collect(now: datetime, probe: Probe, job: DeviceJob, response: Response) -> Happened:
     if isinstance(response, Ping):
         checked = measurements.latency(response, job.diagnostic)
     elif isinstance(response, Transfer):
@@ -100,7 +100,7 @@ def _from_collect(now: datetime, probe: Probe, job: Job, response: Response) -> 
     )
 
 
-def _from_stop(now: datetime, job: Job, response: Response) -> Happened:
+def _from_stop(now: datetime, job: DeviceJob, response: Response) -> Happened:
     if isinstance(response, Failure) and now < job.deadline:  # Until then, the test may still be running.
         return Happened(Event.STOP_UNCONFIRMED)
     return _from_failure(job.failure or NO_RESULT_IN_TIME)

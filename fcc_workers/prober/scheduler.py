@@ -10,7 +10,7 @@ from fcc_workers.prober.events import Happened
 from fcc_workers.prober.gateway import Cause, Failure
 from fcc_workers.prober.job_table import COLLECTING, Event
 from fcc_workers.prober.plan import START_SECONDS, seconds
-from fcc_workers.prober.state import Batch, CompletedCall, GatewayCall, Job, Probe, ProbedDevice
+from fcc_workers.prober.state import Batch, CompletedCall, DeviceJob, GatewayCall, Probe, ProbedDevice
 
 SESSION_WAIT = seconds(0.1)  # How soon a device that found no free session looks again.
 
@@ -45,7 +45,7 @@ def advance_device(batch: Batch, device: ProbedDevice, completed: Sequence[Compl
         _add_call(batch, device, device.job)
 
 
-def _why_untried(earlier_job: Job | None, slot: datetime) -> Failure:
+def _why_untried(earlier_job: DeviceJob | None, slot: datetime) -> Failure:
     """Explain a slot that passed without a try, given the job that the device had until now."""
     if earlier_job and slot < earlier_job.deadline:
         return earlier_job.failure or DEVICE_BUSY
@@ -100,7 +100,7 @@ def _waits_for_server(batch: Batch, probe: Probe) -> bool:
     return checked and batch.tests_running[probe.plan.host] >= batch.tests_per_server
 
 
-def _add_call(batch: Batch, device: ProbedDevice, job: Job) -> None:
+def _add_call(batch: Batch, device: ProbedDevice, job: DeviceJob) -> None:
     """Lease the call of the job's step and add it to the batch, unless it has to wait."""
     in_session = job.step not in COLLECTING
     if job.step_at > batch.now or not batch.may_call:

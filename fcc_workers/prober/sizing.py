@@ -1,7 +1,7 @@
 """The speed for which a test is sized, so that a test by size lasts as long as the rules ask. No I/O."""
 
 from fcc_workers.prober.gateway import START_BROKE_OFF, Cause, Failure
-from fcc_workers.prober.state import Job, Probe, ProbedDevice
+from fcc_workers.prober.state import DeviceJob, Probe, ProbedDevice
 
 SHARE_AFTER_TIMEOUT = 1 / 4
 # A device that hangs times out at any size. Without a floor, its tests would shrink to a single packet.
@@ -24,7 +24,7 @@ def remember(device: ProbedDevice, probe: Probe, mbps: float | None) -> None:
         device.upload_mbps = mbps
 
 
-def remember_failure(device: ProbedDevice, probe: Probe, job: Job, failure: Failure) -> None:
+def remember_failure(device: ProbedDevice, probe: Probe, job: DeviceJob, failure: Failure) -> None:
     """Correct the expected speed if the size may be why this test failed."""
     sized_for = job.diagnostic.mbps
     had_its_time = probe.stopped_at is None and job.deadline < probe.plan.ends_at

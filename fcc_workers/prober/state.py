@@ -64,7 +64,7 @@ class Probe:
 
 
 @dataclass(slots=True)
-class Job:
+class DeviceJob:
     """The cross-talk check or the test that a device is busy with, on behalf of one probe."""
 
     probe: ProbeKey
@@ -81,7 +81,7 @@ class ProbedDevice:
     """A row of `probed_devices`, which explains the fields, with the probes that want the device."""
 
     id: str
-    job: Job | None
+    job: DeviceJob | None
     number: int
     due_at: datetime | None
     server: str | None
@@ -91,7 +91,7 @@ class ProbedDevice:
     model: str | None
     probes: list[Probe] = field(default_factory=list)
 
-    def probe_of(self, job: Job) -> Probe:
+    def probe_of(self, job: DeviceJob) -> Probe:
         """Find the probe whose slot this job is for."""
         for probe in self.probes:
             if probe.key == job.probe:

@@ -27,9 +27,9 @@ from fcc_models.tables import probed_activations, probed_devices, probes
 from fcc_workers.engine.bulk import NOW, batch, rows_of, update_all
 from fcc_workers.prober.job_table import COLLECTING
 from fcc_workers.prober.plan import load_plans
-from fcc_workers.prober.state import Job, Probe, ProbedDevice, ProbeKey, Tries
+from fcc_workers.prober.state import DeviceJob, Probe, ProbedDevice, ProbeKey, Tries
 
-JOB, TRIES = TypeAdapter(Job), TypeAdapter(Tries)
+JOB, TRIES = TypeAdapter(DeviceJob), TypeAdapter(Tries)
 KEY = ("activation_id", "location_id", "kind")
 
 # Each probe's slot and tries as they were read, so that only those that changed are written.

@@ -36,7 +36,7 @@ _REMEDIES: dict[str, str] = {
 }
 
 
-class Finding(NamedTuple):
+class LocationNote(NamedTuple):
     falls_short: bool  # Of a standard. Otherwise it tells of lost slots.
     text: str
 
@@ -60,7 +60,7 @@ class Scatter(NamedTuple):
     lost: list[tuple[float, float]]  # From and to.
 
 
-def findings(verdict: Verdict, found: LocationQuarter) -> Iterator[Finding]:
+def findings(verdict: Verdict, found: LocationQuarter) -> Iterator[LocationNote]:
     """Name each standard that the location's own tests miss, and then why its slots were lost."""
     for kind, standard in verdict.judgement.standards.items():
         if standard.met_by(counts := standard.counts):
@@ -74,10 +74,10 @@ def findings(verdict: Verdict, found: LocationQuarter) -> Iterator[Finding]:
         counted = (each for each in found.results if each.kind == kind and not each.excluded)
         if measures := [each.measure for each in counted if each.measure is not None]:
             words += f" The median is {median(measures):,.1f} {unit}."
-        yield Finding(True, words)
+        yield LocationNote(True, words)
     for cause, count in verdict.tally.all_causes.most_common(MAX_CAUSES):
         slots = "1 slot was" if count == 1 else f"{count:,} slots were"
-        yield Finding(False, f"{slots} lost: {cause.removesuffix('.')}. {remedy(cause)}".strip())
+        yield LocationNote(False, f"{slots} lost: {cause.removesuffix('.')}. {remedy(cause)}".strip())
 
 
 def remedy(problem: str) -> str:

@@ -10,7 +10,7 @@ from fcc_models.causes import Timeline
 from fcc_models.machines.campaign import State
 from fcc_models.schedule import Span
 from fcc_models.slots import MICROSECOND, scheduled_windows
-from fcc_workers.compliance.campaigns import Campaign
+from fcc_workers.compliance.campaigns import JudgedCampaign
 from fcc_workers.compliance.coverage import Coverage
 from fcc_workers.compliance.history import last_start, timeline
 from fcc_workers.compliance.quarter import one_window
@@ -28,7 +28,9 @@ class Tonight(NamedTuple):
     pauses: list[tuple[datetime, datetime | None]]  # From and until. One that goes on has no end.
 
 
-def tonight(tx: Connection, campaign: Campaign, coverage: Coverage | None, now: datetime) -> Tonight | None:
+def tonight(
+    tx: Connection, campaign: JudgedCampaign, coverage: Coverage | None, now: datetime
+) -> Tonight | None:
     """`coverage` is the campaign's, if it has a window open."""
     instant = now if coverage else _in_last_window(tx, campaign, now)
     if not instant or not (window := one_window(tx, campaign, instant)):
@@ -37,7 +39,7 @@ def tonight(tx: Connection, campaign: Campaign, coverage: Coverage | None, now: 
     return Tonight(window.span, grid(verdict), _pauses(window.timeline, window.span, now))
 
 
-def _in_last_window(tx: Connection, campaign: Campaign, now: datetime) -> datetime | None:
+def _in_last_window(tx: Connection, campaign: JudgedCampaign, now: datetime) -> datetime | None:
     """Find an instant in the last window that ran, or that passed while the campaign was not stopped."""
     if not (moves := timeline(tx, campaign.id, Span(now, now + MICROSECOND)).transitions):
         return None

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from fcc_models.actor import READ, Actor
 from fcc_models.api.base import Named, Response
-from fcc_models.api.campaigns import Activation, Summary, Transition, Verb
+from fcc_models.api.campaigns import ActivationStatus, Summary, Transition, Verb
 from fcc_models.api.health import ListedFailure
 from fcc_models.definition import CampaignConfig
 from fcc_models.fields import Strict, storable
@@ -106,7 +106,7 @@ class CampaignDetails:
     problems: list[Problem]
     coverage: Coverage | None
     tonight: Tonight | None
-    activations: list[Activation]
+    activations: list[ActivationStatus]
     commands: list[ListedCommand]
     history: list[Transition]
 

@@ -15,13 +15,13 @@ from fcc_models.api.definitions import (
     Created,
     DefinitionRequest,
     Definitions,
+    LocalWindow,
     Practice,
     PreviewWindows,
     Retirement,
     StoredDefinition,
     Update,
     Updated,
-    Window,
 )
 from fcc_models.definition import AnyDefinition, Definition
 from fcc_models.fields import zone
@@ -119,14 +119,15 @@ def practice(tx: Connection, actor: Actor, request: Practice) -> Moved:
 
 
 @service_without_transaction(READ)
-def windows(actor: Actor, request: PreviewWindows) -> Listing[Window]:
+def windows(actor: Actor, request: PreviewWindows) -> Listing[LocalWindow]:
     """Preview a definition's windows that end after an instant, by default now. Nothing is stored."""
     check_evening_hours(request.definition)
     timetable, local = request.definition.with_evening_windows().timetable, zone(request.definition.timezone)
     spans = islice(timetable.windows(request.after or datetime.now(UTC)), request.count)
     return Listing(
         items=[
-            Window(starts_at=start.astimezone(local), ends_at=end.astimezone(local)) for start, end in spans
+            LocalWindow(starts_at=start.astimezone(local), ends_at=end.astimezone(local))
+            for start, end in spans
         ]
     )
 

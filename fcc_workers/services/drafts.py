@@ -47,7 +47,7 @@ class Tier(Strict):
     upload_mbps: Mbps
 
 
-class Group(Response):
+class DraftGroup(Response):
     """Locations that can be one campaign."""
 
     key: str
@@ -70,7 +70,7 @@ class Proposal(Response):
     faults: list[RowFault] = Field(default_factory=list)
     more_faults: bool = False
     warnings: list[str] = Field(default_factory=list)
-    groups: list[Group]
+    groups: list[DraftGroup]
     """Empty while a row is bad, because a campaign would then lack that location."""
     week_of: date
     targets: Targets | None
@@ -127,7 +127,7 @@ def from_campaign(tx: Connection, actor: Actor, request: Named) -> Proposal:
     original, earliest = _original(tx, request.campaign), db.now(tx).date()
     if original.schedule and original.schedule.week_of:
         earliest = max(earliest, Quarter.of(max(original.schedule.week_of)).following.first_day)
-    group = Group(
+    group = DraftGroup(
         key="copy",
         label=f"The copy of {original.name}",
         suggested=original.model_dump(include=set(Tier.model_fields)),
@@ -184,9 +184,9 @@ def _original(tx: Connection, name: str) -> Definition:
     return definitions.runnable_definition(tx, name)
 
 
-def _groups(read: list[SampleGroup]) -> list[Group]:
+def _groups(read: list[SampleGroup]) -> list[DraftGroup]:
     """Join the groups that only spell their tier or time zone differently, as in "Central" and "CST"."""
-    groups: dict[str, Group] = {}
+    groups: dict[str, DraftGroup] = {}
     for group in read:
         timezone = guess_zone(group.timezone or "")
         tier = (group.download_mbps, group.upload_mbps) if group.download_mbps else group.tier
@@ -194,7 +194,7 @@ def _groups(read: list[SampleGroup]) -> list[Group]:
         if key not in groups:
             label = " · ".join(filter(None, (group.study_area, group.tier, group.timezone)))
             suggested = group.model_dump(include={"study_area", "download_mbps", "upload_mbps"})
-            groups[key] = Group(
+            groups[key] = DraftGroup(
                 key=key,
                 label=label or ("Rows that state no group" if read[1:] else "The whole sample"),
                 suggested=suggested | {"timezone": timezone},

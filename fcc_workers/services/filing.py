@@ -20,7 +20,7 @@ from fcc_workers.services.standing import doubts_about_certifying
 
 
 @dataclass(frozen=True)
-class Progress:
+class FilingProgress:
     campaigns: list[str]
     quarter: str
     deadline: Deadline
@@ -36,7 +36,7 @@ class Filing:
     explained: Explanation
     obstacles: list[Obstacle]
     left_out: list[str]  # Campaigns of the same obligation that were not selected.
-    progress: Progress
+    progress: FilingProgress
 
 
 @service(READ, db.snapshot)
@@ -57,17 +57,17 @@ def prepare(tx: Connection, actor: Actor, request: PeriodSelection) -> list[Fili
 
 
 @service(READ, db.snapshot)
-def progress(tx: Connection, actor: Actor, request: PeriodSelection) -> Progress:
+def progress(tx: Connection, actor: Actor, request: PeriodSelection) -> FilingProgress:
     """Say how far a filing has got, without judging its results."""
     now = db.now(tx)
     return _progress(tx, selection.one_group(tx, request, request.period, now), now)
 
 
-def _progress(tx: Connection, group: selection.Group, now: datetime) -> Progress:
+def _progress(tx: Connection, group: selection.Group, now: datetime) -> FilingProgress:
     members = group.members
     quarter, config = members[0].period.quarter, members[0].config
     records = filings.records(tx, [each.id for each in members], quarter)
-    return Progress(
+    return FilingProgress(
         campaigns=[each.name for each in members],
         quarter=str(quarter),
         deadline=deadline(quarter.file_by, config.profile, config.timezone, now),

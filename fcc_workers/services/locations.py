@@ -20,7 +20,7 @@ from fcc_models.tables import campaigns, locations
 from fcc_models.verdict import Counts
 from fcc_workers import db
 from fcc_workers.compliance import campaigns as choose
-from fcc_workers.compliance.location import Result, location_quarter
+from fcc_workers.compliance.location import LocationTest, location_quarter
 from fcc_workers.compliance.parts import HOUR
 from fcc_workers.compliance.quarter import campaign_quarter
 from fcc_workers.compliance.verdict import Verdict
@@ -72,12 +72,12 @@ class LocationView:
     quarters: list[Quarter]  # All that its campaign has results in.
     other_campaigns: list[str]  # The newest of those that have a location with this id.
     marks: list[str]
-    findings: list[report.Finding]
+    findings: list[report.LocationNote]
     totals: dict[Kind, Counts]
     grid: Grid
     scatters: list[report.Scatter]
     lost: list[report.LostRun]
-    tests: list[Result]
+    tests: list[LocationTest]
     total: int  # Of the tests on all pages.
 
 
@@ -152,7 +152,9 @@ def _found(*more: Any) -> Select[*tuple[Any, ...]]:
     )
 
 
-def _quarter(tx: Connection, campaign: choose.Campaign, request: LocationRequest, now: datetime) -> Quarter:
+def _quarter(
+    tx: Connection, campaign: choose.JudgedCampaign, request: LocationRequest, now: datetime
+) -> Quarter:
     if request.quarter:
         return Quarter.parse(request.quarter)
     asked = {"campaign": campaign.id, "location": request.location}

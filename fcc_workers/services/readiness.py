@@ -33,14 +33,14 @@ from fcc_workers.settings import settings
 _FAILED_TESTS = "Check the line, and that the subscriber's plan reaches the tier."
 
 
-class Finding(Response):
+class RouterIssue(Response):
     text: str
     remedy: str
 
 
 class PractisedLocation(Response):
     figures: LocationFigures
-    findings: list[Finding]
+    findings: list[RouterIssue]
     has_every_kind: bool
     """Whether a download, an upload and a ping were all measured."""
 
@@ -70,7 +70,7 @@ class PreflightRun(Response):
     outdated: bool
     """The campaign has been changed since."""
     result: Preflight | None
-    findings: dict[str, list[Finding]]
+    findings: dict[str, list[RouterIssue]]
     """By location."""
 
     @property
@@ -114,7 +114,7 @@ def _preflight(tx: Connection, actor: Actor, name: str, revised_at: datetime) ->
     found = job.work(tx, actor, JobRequest(id=job_id))
     result = Preflight.model_validate(found.answer) if found.state == "done" else None
     findings = {
-        check.location_id: [Finding(text=text, remedy=remedy(text)) for text in check.problems]
+        check.location_id: [RouterIssue(text=text, remedy=remedy(text)) for text in check.problems]
         for check in (result.locations if result else [])
     }
     return PreflightRun(job=found, outdated=found.created_at < revised_at, result=result, findings=findings)
@@ -147,11 +147,11 @@ def _practised_locations(verdict: VerdictResponse) -> list[PractisedLocation]:
     for location in verdict.locations:
         kinds = {kind: getattr(location, kind) for kind in KINDS}
         findings = [
-            Finding(text=f"Slots lost to “{cause}”: {count:,}", remedy=remedy(cause))
+            RouterIssue(text=f"Slots lost to “{cause}”: {count:,}", remedy=remedy(cause))
             for cause, count in lost[location.location_id].most_common()
         ]
         if failed := [kind for kind, figures in kinds.items() if figures.passed < figures.tests]:
-            findings.append(Finding(text=f"Tests failed: {', '.join(failed)}", remedy=_FAILED_TESTS))
+            findings.append(RouterIssue(text=f"Tests failed: {', '.join(failed)}", remedy=_FAILED_TESTS))
         measured = all(figures.tests for figures in kinds.values())
         found.append(PractisedLocation(figures=location, findings=findings, has_every_kind=measured))
     return sorted(found, key=lambda each: (not each.findings, each.ready))

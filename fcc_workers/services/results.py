@@ -34,7 +34,7 @@ from fcc_models.slots import Revision
 from fcc_models.verdict import KINDS
 from fcc_workers import db
 from fcc_workers.compliance import campaigns as choose
-from fcc_workers.compliance.campaigns import Campaign
+from fcc_workers.compliance.campaigns import JudgedCampaign
 from fcc_workers.compliance.measured import possible_judges
 from fcc_workers.compliance.quarter import campaign_quarter
 from fcc_workers.compliance.standards import CAUSE, MEASURE, MET, threshold
@@ -162,7 +162,7 @@ def _judged(tx: Connection, rows: Sequence[ResultRow]) -> list[ListedResult]:
             return judges[0].config
         return campaign_quarter(tx, campaigns[campaign_id], Period(quarter), db.now(tx)).config
 
-    def config_at(campaign: Campaign, instant: datetime) -> CampaignConfig:
+    def config_at(campaign: JudgedCampaign, instant: datetime) -> CampaignConfig:
         """Finding a quarter's revision takes queries, so skip that where all revisions judge alike."""
         first = campaign.revisions[0].config
         return first if campaign.id in unchanged else config_in(campaign.id, campaign.quarter_at(instant))

@@ -20,7 +20,7 @@ from fcc_models.api.standing import (
     YearResponse,
     YearStandard,
 )
-from fcc_models.api.verdicts import Grade, Selection
+from fcc_models.api.verdicts import GradeFigures, Selection
 from fcc_models.quarter import Period, Quarter
 from fcc_models.refusal import Refusal
 from fcc_models.reports import Kind
@@ -32,7 +32,7 @@ from fcc_workers.compliance import filings
 from fcc_workers.compliance import year as years
 from fcc_workers.compliance.quarter import CampaignQuarter, results_in_quarter
 from fcc_workers.compliance.response import grade_fields
-from fcc_workers.compliance.summary import Summary
+from fcc_workers.compliance.summary import QuarterSummary
 from fcc_workers.compliance.year import Rank, YearVerdict
 from fcc_workers.services import selection
 from fcc_workers.services.paging import Cursors
@@ -150,7 +150,7 @@ def _year_response(verdict: YearVerdict, records: Sequence[FilingRecord]) -> Yea
         **grade_fields(year.judgement.measured),
         complete=year.judgement.complete,
         quarters_needed=QUARTERS_NEEDED[latest.profile],
-        worst_case=Grade(**grade_fields(year.judgement.worst_case)),
+        worst_case=GradeFigures(**grade_fields(year.judgement.worst_case)),
         download=_year_standard(year, "download"),
         upload=_year_standard(year, "upload"),
         latency=_year_standard(year, "latency"),
@@ -174,7 +174,7 @@ def _year_standard(year: Year, kind: Kind) -> YearStandard:
 
 
 def _quarter_standing(
-    quarter: Quarter, verdict: Summary | None, records: Sequence[FilingRecord]
+    quarter: Quarter, verdict: QuarterSummary | None, records: Sequence[FilingRecord]
 ) -> QuarterStanding:
     if not verdict:
         return QuarterStanding(quarter=str(quarter), file_by=quarter.file_by)

@@ -8,7 +8,14 @@ from sqlalchemy import Connection, Row, bindparam, func, select, true
 from fcc_models import tables
 from fcc_models.actor import READ, Actor
 from fcc_models.api.base import Listing, Named, NamedPage
-from fcc_models.api.campaigns import Activation, ListCampaigns, ListedCampaign, Status, Summary, Transition
+from fcc_models.api.campaigns import (
+    ActivationStatus,
+    ListCampaigns,
+    ListedCampaign,
+    Status,
+    Summary,
+    Transition,
+)
 from fcc_models.fields import local
 from fcc_models.machines.activation import LIVE
 from fcc_models.machines.campaign import State
@@ -107,7 +114,7 @@ def read_status(tx: Connection, name: str) -> Status:
         revision=rows[0].campaign_revision,
         scheduled_at=rows[0].scheduled_at,
         failure=rows[0].failure,
-        activations=[Activation.model_validate(row) for row in rows if row.id],
+        activations=[ActivationStatus.model_validate(row) for row in rows if row.id],
     )
 
 

@@ -1,5 +1,5 @@
 from fcc_workers.engine import commands
-from fcc_workers.engine.commands import Refused
+from fcc_workers.engine.commands import CommandRefused
 from fcc_workers.engine.passes import outbox
 from tests.support.world import at
 
@@ -77,7 +77,7 @@ def test_a_refused_activate_fails_only_its_activation(world):
     world.do(
         commands.settle,
         list(sent.values()),
-        {sent["kansas"].id: Refused("no such device\0"), "other": Refused("?")},
+        {sent["kansas"].id: CommandRefused("no such device\0"), "other": CommandRefused("?")},
     )
     assert (world.states(), world.states("iowa")) == (
         ["FAILED", "FAILED ACS_ERROR"],

@@ -1,13 +1,13 @@
 import pytest
 
 from fcc_workers.engine import commands
-from fcc_workers.engine.commands import Refused
+from fcc_workers.engine.commands import CommandRefused
 from tests.support.world import WEEK, at
 
 
 def refuse(world, **options):
     [command] = world.lease()
-    world.do(commands.settle, [command], {command.id: Refused("no room", **options)})
+    world.do(commands.settle, [command], {command.id: CommandRefused("no room", **options)})
 
 
 def report_failure(world, **keys):

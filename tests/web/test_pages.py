@@ -138,7 +138,7 @@ def test_text_from_outside_stays_text_on_every_page(world, person):
     world.ask("activate", request_id=MARKUP)
     activation = world.activation()["id"]
     world.ingest(result(activation, location_id=MARKUP, latency_ms=500), {MARKUP: MARKUP})
-    world.do(commands.settle, sent := world.lease(), {sent[0].id: commands.Refused(MARKUP, False)})
+    world.do(commands.settle, sent := world.lease(), {sent[0].id: commands.CommandRefused(MARKUP, False)})
     world.do(failures.store, world.now, [1], "command", ValueError(MARKUP))
     pages = ["/", "/campaign?name=kansas", "/campaign/verdict?name=kansas", "/failures", "/dead-letters"]
     pages += ["/problems", "/verdict?name=kansas", f"/location?name=kansas&id={MARKUP}", "/search?q=S1"]

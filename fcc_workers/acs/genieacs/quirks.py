@@ -45,7 +45,7 @@ class Entry(Quirks):
         )
 
 
-class Table(Strict):
+class QuirkTable(Strict):
     models: list[Entry] = Field(default_factory=list)
 
     @model_validator(mode="before")
@@ -75,7 +75,7 @@ def entries() -> list[Entry]:
 @cache
 def _read(path: Path) -> list[Entry]:
     try:
-        return Table.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig"))).models
+        return QuirkTable.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig"))).models
     except OSError as error:
         cause = str(error.strerror)
     except ValidationError as error:

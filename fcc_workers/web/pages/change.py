@@ -8,7 +8,7 @@ from fcc_models.api.base import named
 from fcc_models.api.definitions import Difference, Updated
 from fcc_models.refusal import Refusal
 from fcc_workers.services import definitions, drafts, edits
-from fcc_workers.services.drafts import Group, Proposal
+from fcc_workers.services.drafts import DraftGroup, Proposal
 from fcc_workers.services.service import Service
 from fcc_workers.web.calls import call
 from fcc_workers.web.pages.form import Posted, as_typed, ask, posted_for, show, under
@@ -101,7 +101,7 @@ def _update(request: Request, name: str, what: What, form: Posted, proposal: Pro
     return updated.model_copy(update={"warnings": [*strangers, *updated.warnings]})
 
 
-def _chosen_groups(proposal: Proposal | None, typed: dict[str, str]) -> list[Group]:
+def _chosen_groups(proposal: Proposal | None, typed: dict[str, str]) -> list[DraftGroup]:
     groups = proposal.groups if proposal else []
     return [group for group in groups if len(groups) == 1 or f"groups.{group.key}" in typed]
 

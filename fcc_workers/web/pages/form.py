@@ -38,7 +38,7 @@ class Posted:
     proposal: Proposal | None
 
 
-class Fault(NamedTuple):
+class FormError(NamedTuple):
     field: str | None  # None if the refusal is not about one field.
     lines: list[str]
 
@@ -106,9 +106,9 @@ def show(
     return response
 
 
-def _fault(refusal: Refusal, typed: Mapping[str, str]) -> Fault:
+def _fault(refusal: Refusal, typed: Mapping[str, str]) -> FormError:
     message = for_pages(refusal.message)
     field, _, cause = message.partition(": ")
     if field not in typed:
-        return Fault(None, message.splitlines())
-    return Fault(field, ["this is needed" if cause == "missing" else cause])
+        return FormError(None, message.splitlines())
+    return FormError(field, ["this is needed" if cause == "missing" else cause])
