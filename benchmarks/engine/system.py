@@ -18,8 +18,8 @@ from fcc_models.definition import Definition
 from fcc_models.machines.campaign import Event
 from fcc_models.tables import campaigns
 from fcc_workers import db
+from fcc_workers.bulk import any_of
 from fcc_workers.engine import definitions, locking
-from fcc_workers.engine.bulk import any_of
 from fcc_workers.engine.transitions import Transitions
 from fcc_workers.local import children
 from fcc_workers.local.process import Process

@@ -14,7 +14,7 @@ from fcc_models.quarter import Period, Quarter, at_hour
 from fcc_models.refusal import unknown_campaign
 from fcc_models.schedule import EPOCH, Span
 from fcc_models.slots import Revision, scheduled_windows
-from fcc_workers.engine.bulk import any_of
+from fcc_workers.bulk import any_of
 
 LOOK_AHEAD = timedelta(days=366)  # How far a schedule is searched for quarters, since a cron may never end.
 _ALL_TIME = Span(datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC))

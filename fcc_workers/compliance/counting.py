@@ -16,8 +16,8 @@ from sqlalchemy import Connection, text
 from fcc_models.reports import Kind
 from fcc_models.slots import Slots
 from fcc_models.verdict import KINDS
+from fcc_workers.bulk import batch
 from fcc_workers.compliance.standards import CAUSE, MEASURE, PASSED, SECONDS, TESTS
-from fcc_workers.engine.bulk import batch
 
 
 @dataclass(frozen=True)

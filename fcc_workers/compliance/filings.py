@@ -11,9 +11,9 @@ from fcc_models.fields import zone
 from fcc_models.profiles import Profile
 from fcc_models.quarter import Quarter
 from fcc_models.tables import campaigns, filings
+from fcc_workers.bulk import any_of
 from fcc_workers.compliance.quarter import CampaignQuarter
 from fcc_workers.compliance.summary import Member
-from fcc_workers.engine.bulk import any_of
 
 
 @dataclass(frozen=True)

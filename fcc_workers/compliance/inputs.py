@@ -15,7 +15,7 @@ from sqlalchemy import Connection, text
 
 import fcc_models
 from fcc_models.quarter import Quarter
-from fcc_workers.engine.bulk import as_json, batch
+from fcc_workers.bulk import as_json, batch
 
 _ANY_TIME_ZONE = timedelta(days=1)  # A local quarter lies within this of the same quarter in UTC.
 

@@ -16,13 +16,13 @@ from sqlalchemy.dialects.postgresql import distinct_on
 
 from fcc_models.quarter import Period, Quarter
 from fcc_models.tables import campaigns, summaries
+from fcc_workers.bulk import any_of
 from fcc_workers.compliance import inputs, obligations
 from fcc_workers.compliance.campaigns import JudgedCampaign, load
 from fcc_workers.compliance.inputs import Inputs, Scope
 from fcc_workers.compliance.obligations import Obligation
 from fcc_workers.compliance.summary import QuarterSummary, holds_until
 from fcc_workers.compliance.verdict import judge_quarters
-from fcc_workers.engine.bulk import any_of
 
 # While a window is open, results and the clock outdate a summary at once. A reader may accept one this old,
 # unless the quarter has so few slots that it is quick to judge.

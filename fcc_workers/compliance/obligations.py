@@ -15,10 +15,10 @@ from fcc_models.profiles import Profile
 from fcc_models.quarter import Period
 from fcc_models.refusal import Refusal
 from fcc_models.tables import campaigns, results
+from fcc_workers.bulk import any_of
 from fcc_workers.compliance import inputs
 from fcc_workers.compliance.campaigns import JudgedCampaign, load, possibly_in
 from fcc_workers.compliance.quarter import CampaignQuarter, campaign_quarter
-from fcc_workers.engine.bulk import any_of
 
 SortKey = tuple[bool, float, float, Profile, bool, bool]
 

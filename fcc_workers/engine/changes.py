@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Executable, delete
 
 from fcc_models.tables import activations, campaigns, commands, events, failures, history
-from fcc_workers.engine.bulk import as_json, batch, insert_all, update_all
+from fcc_workers.bulk import as_json, batch, insert_all, update_all
 from fcc_workers.engine.locking import Activation, Campaign
 
 _COLUMNS = [column.name for column in fields(Activation)]

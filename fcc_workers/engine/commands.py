@@ -28,9 +28,9 @@ from fcc_models.fields import storable
 from fcc_models.machines.activation import Event, allows
 from fcc_models.tables import activations, campaigns, commands, failures, revisions
 from fcc_workers import db
+from fcc_workers.bulk import IDS, NOW, any_of
 from fcc_workers.engine import failures as stored_failures
 from fcc_workers.engine import locking
-from fcc_workers.engine.bulk import IDS, NOW, any_of
 from fcc_workers.engine.transitions import Transitions
 from fcc_workers.settings import settings
 

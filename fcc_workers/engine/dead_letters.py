@@ -10,7 +10,7 @@ from sqlalchemy import Connection, delete, func, select, true, update
 
 from fcc_models.tables import dead_letters
 from fcc_workers import db
-from fcc_workers.engine.bulk import any_of, batch, insert_all
+from fcc_workers.bulk import any_of, batch, insert_all
 
 COUNTED = dead_letters.c.dismissed_at.is_(None)  # Nobody has dismissed it, so it is a problem.
 

@@ -16,8 +16,8 @@ from fcc_models.revisions import Stored, check_evening_hours, config_of, next_re
 from fcc_models.schedule import Timetable
 from fcc_models.tables import campaigns, requests
 from fcc_workers import db
+from fcc_workers.bulk import any_of, batch, insert_all, update_all
 from fcc_workers.engine import locking
-from fcc_workers.engine.bulk import any_of, batch, insert_all, update_all
 from fcc_workers.engine.corrections import check_correctable, is_corrected
 from fcc_workers.engine.locking import Campaign
 from fcc_workers.engine.requests import follow_schedule

@@ -11,7 +11,7 @@ from sqlalchemy.dialects.postgresql import insert
 from fcc_models.api.health import ListedFailure
 from fcc_models.fields import storable
 from fcc_models.tables import campaigns, commands, failures
-from fcc_workers.engine.bulk import IDS, NOW, any_of
+from fcc_workers.bulk import IDS, NOW, any_of
 
 Stage = Literal["transition", "command", "probe"]
 SECOND = timedelta(seconds=1)

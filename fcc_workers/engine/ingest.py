@@ -12,8 +12,8 @@ from fcc_models.machines.activation import Event, allows
 from fcc_models.refusal import describe
 from fcc_models.reports import REPORT, Progress, Result
 from fcc_models.tables import activations
+from fcc_workers.bulk import any_of
 from fcc_workers.engine import dead_letters, progress, results
-from fcc_workers.engine.bulk import any_of
 from fcc_workers.engine.progress import ReportedEvent
 from fcc_workers.engine.results import Origin
 

@@ -16,8 +16,8 @@ from fcc_models.machines import activation, campaign
 from fcc_models.refusal import unknown_campaign
 from fcc_models.schedule import Timetable
 from fcc_models.tables import activations, campaigns
+from fcc_workers.bulk import IDS, any_of
 from fcc_workers.engine import failures
-from fcc_workers.engine.bulk import IDS, any_of
 
 PATIENCE_SECONDS = 1  # Longer than our own transactions normally keep a campaign locked.
 

@@ -14,8 +14,8 @@ from sqlalchemy import Connection, select
 from fcc_models.machines.activation import Event, allows
 from fcc_models.tables import deferred_reports
 from fcc_workers import db
+from fcc_workers.bulk import any_of, batch, insert_all
 from fcc_workers.engine import locking
-from fcc_workers.engine.bulk import any_of, batch, insert_all
 from fcc_workers.engine.locking import Campaign
 from fcc_workers.engine.transitions import Transitions
 

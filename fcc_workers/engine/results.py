@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Select, Table, select
 
 from fcc_models.reports import Result
 from fcc_models.tables import locations, results
-from fcc_workers.engine.bulk import batch, insert_all, rows_of
+from fcc_workers.bulk import batch, insert_all, rows_of
 
 Row = dict[str, Any]
 Key = tuple[int, str, str, datetime]

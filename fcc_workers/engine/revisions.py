@@ -11,7 +11,7 @@ from fcc_models.quarter import Quarter
 from fcc_models.refusal import Refusal
 from fcc_models.revisions import Stored, check_replacements
 from fcc_models.tables import campaigns, history, locations, revisions
-from fcc_workers.engine.bulk import any_of, batch, insert_all
+from fcc_workers.bulk import any_of, batch, insert_all
 
 
 class NewRevision(NamedTuple):

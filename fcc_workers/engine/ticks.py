@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Text, bindparam, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from fcc_models.tables import ticks
-from fcc_workers.engine.bulk import NOW
+from fcc_workers.bulk import NOW
 from fcc_workers.engine.failures import Stage
 
 Claimed = TypeVar("Claimed")

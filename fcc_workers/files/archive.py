@@ -12,7 +12,7 @@ from fcc_models.api.files import ArchiveRequest, ArchiveResponse, NamedFile, Row
 from fcc_models.definition import MAX_LOCATIONS, ArchiveDefinition, ArchiveLocation
 from fcc_models.refusal import Refusal, parse
 from fcc_models.tables import campaigns, locations
-from fcc_workers.engine.bulk import batch, insert_all
+from fcc_workers.bulk import batch, insert_all
 from fcc_workers.engine.definitions import create_archived
 from fcc_workers.files import pmm
 from fcc_workers.files.definition_file import read_keys

@@ -10,8 +10,8 @@ from sqlalchemy import Connection, delete, select, update
 
 from fcc_models.tables import alerts, ongoing_problems
 from fcc_workers import db
+from fcc_workers.bulk import any_of, batch, insert_all
 from fcc_workers.compliance.coverage import coverage
-from fcc_workers.engine.bulk import any_of, batch, insert_all
 from fcc_workers.health import background, posting
 from fcc_workers.health.destinations import Alert, destinations
 from fcc_workers.health.problem import CLOCK_TOLERANCE, Kind, Problem, settled

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, delete, exists, select
 from fcc_models.api.events import ActivationEnded
 from fcc_models.tables import activations, campaigns, events
 from fcc_workers import db
-from fcc_workers.engine.bulk import any_of
+from fcc_workers.bulk import any_of
 from fcc_workers.health import background, posting
 from fcc_workers.settings import settings
 

@@ -21,9 +21,9 @@ from fcc_models.schedule import DAYS_IN_WEEK, EPOCH, Span
 from fcc_models.tables import campaigns
 from fcc_workers import db
 from fcc_workers.acs import simulated
+from fcc_workers.bulk import batch
 from fcc_workers.compliance import filings
 from fcc_workers.engine import definitions, locking, requests
-from fcc_workers.engine.bulk import batch
 from fcc_workers.engine.transitions import Transitions
 
 ACTOR = Actor("demo", Role.ADMIN, "cli")

@@ -10,7 +10,7 @@ from fcc_models.definition import Definition, Location
 from fcc_models.reports import Kind
 from fcc_models.tables import activations, probed_activations, probed_devices, probes, results
 from fcc_workers import db
-from fcc_workers.engine.bulk import any_of, batch, insert_all, rows_of
+from fcc_workers.bulk import any_of, batch, insert_all, rows_of
 from fcc_workers.engine.commands import Command, CommandRefused
 from fcc_workers.engine.ingest import ingest
 from fcc_workers.prober import store

@@ -1,6 +1,6 @@
 """What a batch reads from the prober's tables, changes in place, and writes back.
 
-`Tries` and `Job` are stored as JSON. What a release stored must load, so a new field needs a default.
+`Tries` and `DeviceJob` are stored as JSON. What a release stored must load, so a new field needs a default.
 """
 
 from collections import Counter

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 
 from fcc_models.tables import probed_activations, probed_devices, probes
-from fcc_workers.engine.bulk import NOW, batch, rows_of, update_all
+from fcc_workers.bulk import NOW, batch, rows_of, update_all
 from fcc_workers.prober.job_table import COLLECTING
 from fcc_workers.prober.plan import load_plans
 from fcc_workers.prober.state import DeviceJob, Probe, ProbedDevice, ProbeKey, Tries

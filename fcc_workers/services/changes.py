@@ -12,7 +12,7 @@ from fcc_models.machines.activation import LIVE
 from fcc_models.machines.campaign import State
 from fcc_models.schedule import Timetable
 from fcc_models.tables import activations, campaigns, results, revisions
-from fcc_workers.engine.bulk import any_of
+from fcc_workers.bulk import any_of
 from fcc_workers.services.status import CampaignRow
 
 _JUDGED_BY = {"profile", "download_mbps", "upload_mbps", "rules"}

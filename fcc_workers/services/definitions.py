@@ -31,8 +31,8 @@ from fcc_models.revisions import check_evening_hours, config_of
 from fcc_models.schedule_warnings import created_too_late, off_the_evening
 from fcc_models.tables import campaigns, revisions
 from fcc_workers import db
+from fcc_workers.bulk import any_of
 from fcc_workers.engine import definitions, requests
-from fcc_workers.engine.bulk import any_of
 from fcc_workers.engine.retirement import set_retired
 from fcc_workers.engine.revisions import latest_definitions
 from fcc_workers.files.definition_toml import to_toml

@@ -33,12 +33,12 @@ from fcc_models.schedule import Span
 from fcc_models.slots import Revision
 from fcc_models.verdict import KINDS
 from fcc_workers import db
+from fcc_workers.bulk import any_of, batch
 from fcc_workers.compliance import campaigns as choose
 from fcc_workers.compliance.campaigns import JudgedCampaign
 from fcc_workers.compliance.measured import possible_judges
 from fcc_workers.compliance.quarter import campaign_quarter
 from fcc_workers.compliance.standards import CAUSE, MEASURE, MET, threshold
-from fcc_workers.engine.bulk import any_of, batch
 from fcc_workers.services.paging import last_given, page
 from fcc_workers.services.service import service
 from fcc_workers.services.status import find_campaign

@@ -13,11 +13,12 @@ from fcc_models.api.standing import FilingRequest, StandingRequest
 from fcc_models.quarter import Quarter
 from fcc_models.schedule import Span
 from fcc_workers import db
+from fcc_workers.bulk import batch, insert_all
 from fcc_workers.compliance import inputs, kept, warming
 from fcc_workers.compliance.campaigns import named
 from fcc_workers.compliance.measured import measured_in
-from fcc_workers.engine.bulk import batch, insert_all
-from fcc_workers.services import database, home, standing
+from fcc_workers.services import database, standing
+from fcc_workers.web.views import home
 from tests.support import weeks
 from tests.support.actor import TESTER
 from tests.support.weeks import MBIT, at

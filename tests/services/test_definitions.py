@@ -8,7 +8,8 @@ import pytest
 from fcc_models.definition import ArchiveDefinition, Definition
 from fcc_models.refusal import Refusal, parse
 from fcc_workers.engine.definitions import create_archived
-from fcc_workers.services import dashboard, definitions, status
+from fcc_workers.services import definitions, status
+from fcc_workers.web.views import dashboard
 from tests.support.actor import TESTER
 from tests.support.world import WEEK, at, definition, result
 

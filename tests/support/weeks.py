@@ -9,10 +9,10 @@ from fcc_models import tables
 from fcc_models.api.files import ArchiveRequest, ExportRequest
 from fcc_models.definition import Definition
 from fcc_workers import db
+from fcc_workers.bulk import batch, insert_all
 from fcc_workers.cli.local_files import open_definition, open_file, save_all
 from fcc_workers.compliance import verdict as verdicts
 from fcc_workers.engine import definitions
-from fcc_workers.engine.bulk import batch, insert_all
 from fcc_workers.reporting.report import explain
 from fcc_workers.services import files
 from tests.support import campaigns

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from fcc_models.definition import MAX_LOCATIONS
 from fcc_models.us_zones import guess_zone
-from fcc_workers.services.drafts import MAX_GROUPS
+from fcc_workers.web.views.drafts import MAX_GROUPS
 from tests.support import weeks
 from tests.support.forms import submit, values, words
 

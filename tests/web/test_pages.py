@@ -4,8 +4,8 @@ import re
 import pytest
 
 from fcc_workers.engine import commands, failures
-from fcc_workers.services.dashboard import PREVIEW_CHARACTERS
 from fcc_workers.web.pages import overview
+from fcc_workers.web.views.dashboard import PREVIEW_CHARACTERS
 from tests.support.views import beat
 from tests.support.web import link, words
 from tests.support.world import WEEK, at, result

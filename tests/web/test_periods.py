@@ -9,7 +9,8 @@ from fcc_models.api.standing import FilingRequest
 from fcc_workers import db
 from fcc_workers.compliance import kept
 from fcc_workers.compliance.location import location_quarter
-from fcc_workers.services import home, standing
+from fcc_workers.services import standing
+from fcc_workers.web.views import home
 from tests.support import weeks
 from tests.support.web import link, words
 from tests.support.weeks import MBIT, at, evenings, result, sample

@@ -7,8 +7,8 @@ from sqlalchemy import Connection, delete, select
 
 from fcc_models.machines.activation import Event
 from fcc_models.tables import activations, campaigns, deferred_reports
+from fcc_workers.bulk import any_of
 from fcc_workers.engine import locking, progress
-from fcc_workers.engine.bulk import any_of
 from fcc_workers.engine.locking import CAMPAIGNS, Campaign
 from fcc_workers.engine.progress import COLUMNS, ReportedEvent
 from fcc_workers.engine.ticks import Pass, PassResult

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, any_, bindparam, case, exists, func, select, update
 
 from fcc_models.tables import activations, campaigns, commands, failures, revisions
-from fcc_workers.engine.bulk import IDS, NOW
+from fcc_workers.bulk import IDS, NOW
 from fcc_workers.engine.commands import EXPIRES_AT, JOINED_COMMANDS, WAITING, expire
 from fcc_workers.engine.failures import may_try
 from fcc_workers.engine.ticks import Pass, PassResult

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, Connection, Delete, Table, delete, exists, select, tuple_
 
 from fcc_models.tables import activations, alerts, commands, probed_activations, probes, requests
-from fcc_workers.engine.bulk import any_of
+from fcc_workers.bulk import any_of
 from fcc_workers.settings import settings
 
 _other = commands.alias("other")

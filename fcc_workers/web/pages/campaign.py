@@ -12,11 +12,12 @@ from fcc_models.api.campaigns import Moved
 from fcc_models.machines.campaign import State
 from fcc_models.refusal import RememberedRefusal
 from fcc_models.words import in_words
-from fcc_workers.services import campaigns, dashboard, status
+from fcc_workers.services import campaigns, status
 from fcc_workers.services.service import Service
 from fcc_workers.web.access import Form
 from fcc_workers.web.calls import call
 from fcc_workers.web.pages.render import render, tell, url
+from fcc_workers.web.views import dashboard
 
 # For each button: its service, what is said once it is done, and the state that it leads to.
 _VERBS: dict[str, tuple[Service[Any, [], Moved], str, State]] = {

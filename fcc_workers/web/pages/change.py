@@ -7,13 +7,14 @@ from fastapi import APIRouter, Depends, Request, Response
 from fcc_models.api.base import named
 from fcc_models.api.definitions import Difference, Updated
 from fcc_models.refusal import Refusal
-from fcc_workers.services import definitions, drafts, edits
-from fcc_workers.services.drafts import DraftGroup, Proposal
+from fcc_workers.services import definitions
 from fcc_workers.services.service import Service
 from fcc_workers.web.calls import call
 from fcc_workers.web.pages.form import Posted, as_typed, ask, posted_for, show, under
 from fcc_workers.web.pages.hints import for_pages
 from fcc_workers.web.pages.render import tell, url
+from fcc_workers.web.views import drafts, edits
+from fcc_workers.web.views.drafts import DraftGroup, Proposal
 
 What = Literal["router", "subscriber", "sample", "tier", "week", "retire"]
 

@@ -4,9 +4,10 @@ from fastapi import APIRouter, Request, Response
 
 from fcc_models.api.base import NoArguments
 from fcc_models.api.reports import Dismiss
-from fcc_workers.services import dashboard, health, reports
-from fcc_workers.services.dashboard import PageNumber
+from fcc_workers.services import health, reports
 from fcc_workers.web.pages.render import Page, render, tell
+from fcc_workers.web.views import dashboard
+from fcc_workers.web.views.dashboard import PageNumber
 
 PER_PAGE = 20
 

@@ -7,12 +7,13 @@ from fastapi.responses import HTMLResponse
 
 from fcc_models.fields import storable
 from fcc_models.refusal import Refusal
-from fcc_workers.services import files, filing, standing, verdicts
+from fcc_workers.services import files, standing, verdicts
 from fcc_workers.web.access import Form
 from fcc_workers.web.calls import call, zip_response
 from fcc_workers.web.pages.form import ask, filled, show
 from fcc_workers.web.pages.hints import for_pages
 from fcc_workers.web.pages.render import tell
+from fcc_workers.web.views import filing
 
 router = APIRouter(prefix="/filing")
 

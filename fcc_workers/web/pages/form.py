@@ -15,12 +15,12 @@ from starlette.concurrency import run_in_threadpool
 from fcc_models.api.files import NamedFile
 from fcc_models.refusal import Refusal, parse
 from fcc_models.us_zones import US_ZONES
-from fcc_workers.services.drafts import MAX_GROUPS, Proposal
 from fcc_workers.services.service import Service
 from fcc_workers.web import access, uploads
 from fcc_workers.web.calls import STATUS
 from fcc_workers.web.pages.hints import for_pages
 from fcc_workers.web.pages.render import render
+from fcc_workers.web.views.drafts import MAX_GROUPS, Proposal
 
 Answer = TypeVar("Answer")
 Value = TypeVar("Value")

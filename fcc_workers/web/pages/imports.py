@@ -7,10 +7,10 @@ from fastapi.responses import RedirectResponse
 
 from fcc_models.refusal import Refusal
 from fcc_workers.services import jobs
-from fcc_workers.services.imports import queue_import
 from fcc_workers.web.calls import call
 from fcc_workers.web.pages.form import Posted, ask, posted_for, show, under
 from fcc_workers.web.pages.render import url
+from fcc_workers.web.views.imports import queue_import
 
 router, upload_router = APIRouter(), APIRouter()
 

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from fcc_models.refusal import parse
-from fcc_workers.services import locations
 from fcc_workers.web.pages.form import filled
 from fcc_workers.web.pages.render import Page, render, url
+from fcc_workers.web.views import locations
 
 MATCHES_PER_PAGE = 50
 TESTS_PER_PAGE = 75  # So that an hour's tests fit on one page.

@@ -7,11 +7,12 @@ from fastapi.responses import RedirectResponse
 
 from fcc_models.api.base import named
 from fcc_models.refusal import Refusal
-from fcc_workers.services import campaigns, definitions, drafts, status
-from fcc_workers.services.drafts import Draft, Proposal
+from fcc_workers.services import campaigns, definitions, status
 from fcc_workers.web.calls import call
 from fcc_workers.web.pages.form import Posted, ask, posted_for, show, under
 from fcc_workers.web.pages.render import url
+from fcc_workers.web.views import drafts
+from fcc_workers.web.views.drafts import Draft, Proposal
 
 router, upload_router = APIRouter(), APIRouter()
 

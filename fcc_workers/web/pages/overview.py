@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query, Request, Response
 
 from fcc_models.machines.campaign import State
 from fcc_models.refusal import parse
-from fcc_workers.services import dashboard, home
 from fcc_workers.web.pages.render import Page, render
+from fcc_workers.web.views import dashboard, home
 
 PER_PAGE = 50
 

@@ -5,11 +5,11 @@ from fastapi.responses import RedirectResponse
 
 from fcc_models.api.base import named
 from fcc_workers.services import definitions, jobs
-from fcc_workers.services.readiness import readiness
 from fcc_workers.web.access import Form
 from fcc_workers.web.calls import call
 from fcc_workers.web.pages.form import show
 from fcc_workers.web.pages.render import url
+from fcc_workers.web.views.readiness import readiness
 
 router = APIRouter(prefix="/campaign")
 

@@ -27,8 +27,8 @@ from fcc_workers.compliance.verdict import Verdict
 from fcc_workers.reporting import location as report
 from fcc_workers.reporting import wording
 from fcc_workers.reporting.grid import Grid, grid
-from fcc_workers.services.dashboard import PageNumber
 from fcc_workers.services.service import service
+from fcc_workers.web.views.dashboard import PageNumber
 
 MAX_OTHER_CAMPAIGNS = 12
 _location = locations.c

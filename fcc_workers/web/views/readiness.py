@@ -23,12 +23,12 @@ from fcc_workers.acs import registry
 from fcc_workers.compliance import verdict as verdicts
 from fcc_workers.compliance.response import response
 from fcc_workers.reporting.location import remedy
-from fcc_workers.services.dashboard import useful_requests
 from fcc_workers.services.definitions import practice_prefix, runnable_definition
 from fcc_workers.services.jobs import job
 from fcc_workers.services.service import service
 from fcc_workers.services.status import find_campaign, read_status, summarise
 from fcc_workers.settings import settings
+from fcc_workers.web.views.dashboard import useful_requests
 
 _FAILED_TESTS = "Check the line, and that the subscriber's plan reaches the tier."
 

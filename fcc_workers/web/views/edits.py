@@ -22,9 +22,9 @@ from fcc_workers.compliance import campaigns as choose
 from fcc_workers.engine.retirement import RETIRABLE
 from fcc_workers.files.definition_toml import stated_keys
 from fcc_workers.services import definitions
-from fcc_workers.services.drafts import Tier, with_week
 from fcc_workers.services.service import service
 from fcc_workers.services.status import find_campaign, summarise
+from fcc_workers.web.views.drafts import Tier, with_week
 
 
 class Editable(Response):

@@ -20,10 +20,10 @@ from fcc_models.reports import Kind
 from fcc_models.schedule import Timetable
 from fcc_models.tables import campaigns, commands, dead_letters, failures
 from fcc_workers import db
+from fcc_workers.bulk import any_of
 from fcc_workers.compliance import campaigns as choose
 from fcc_workers.compliance.counting import DueSlots
 from fcc_workers.compliance.coverage import Coverage, coverage, totals
-from fcc_workers.engine.bulk import any_of
 from fcc_workers.engine.commands import WAITING
 from fcc_workers.engine.dead_letters import COUNTED
 from fcc_workers.engine.dead_letters import count as count_dead_letters

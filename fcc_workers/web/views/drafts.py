@@ -27,7 +27,7 @@ from fcc_models.schedule import DAYS_IN_WEEK, EPOCH, Span, Timetable
 from fcc_models.tables import campaigns, locations, revisions
 from fcc_models.us_zones import guess_zone, short_name
 from fcc_workers import db
-from fcc_workers.engine.bulk import any_of
+from fcc_workers.bulk import any_of
 from fcc_workers.files.definition_toml import stated_keys
 from fcc_workers.services import definitions, files
 from fcc_workers.services.service import service

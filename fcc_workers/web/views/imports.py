@@ -12,9 +12,9 @@ from fcc_models.fields import Day, Name
 from fcc_models.refusal import Refusal
 from fcc_models.tables import campaigns
 from fcc_workers import db
-from fcc_workers.services.drafts import Tier, check_one_quarter
 from fcc_workers.services.jobs import queue_archive
 from fcc_workers.services.service import service
+from fcc_workers.web.views.drafts import Tier, check_one_quarter
 
 
 class ImportRequest(Tier):

@@ -1,0 +1,1 @@
+"""What only the pages read or draft. Each function is a service, so `service.py` checks its role."""
