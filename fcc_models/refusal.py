@@ -1,25 +1,50 @@
 """The one way to refuse a request: it was understood, nothing changed, and one line says why."""
 
-from typing import Any, Literal, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
 from fcc_models.fields import PATTERNS_IN_WORDS
+from fcc_models.notices import Notice, catalogue, notice
 
 Error = Literal["denied", "not_found", "invalid", "conflict", "stale", "forbidden", "unavailable"]
 Model = TypeVar("Model", bound=BaseModel)
+_CODES = {"extra_forbidden": "unknown_key", "missing": "missing", "model_type": "not_an_object"}
 
 
 class Refusal(Exception):
-    """`state` is the campaign's, where the request got as far as looking at it."""
+    """Raised with a code of `fcc_models/notices/` and its values. The code's entry gives the `error`.
 
-    def __init__(self, error: Error, message: str, state: str | None = None) -> None:
-        super().__init__(message)
-        self.error, self.message, self.state = error, message, state
+    `state` is the campaign's, where the request got as far as looking at it.
+    """
+
+    def __init__(
+        self,
+        code: str | Notice,
+        text: str | None = None,
+        of_state: str | None = None,
+        /,
+        *,
+        field: str | None = None,
+        state: str | None = None,
+        **values: object,
+    ) -> None:
+        values |= {"text": text} if text else {}
+        self.notice = code if isinstance(code, Notice) else notice(code, field, **values)
+        self.error, self.state = cast(Error, catalogue()[self.notice.code]["error"]), state or of_state
+        self.message = self.notice.words()
+        super().__init__(self.message)
 
     def as_json(self) -> dict[str, Any]:
         state = {"state": self.state} if self.state else {}
-        return {"ok": False, "error": self.error, "message": self.message, **state}
+        return {
+            "ok": False,
+            "error": self.error,
+            "message": self.message,
+            **state,
+            **self.notice.model_dump(),
+        }
 
 
 class RememberedRefusal(Refusal):
@@ -27,7 +52,7 @@ class RememberedRefusal(Refusal):
 
 
 def unknown_campaign(name: str) -> Refusal:
-    return Refusal("not_found", f"no campaign is named {name!r}")
+    return Refusal("unknown_campaign", name=name)
 
 
 def parse(model: type[Model], value: object, *, from_text: bool = False) -> Model:
@@ -35,17 +60,21 @@ def parse(model: type[Model], value: object, *, from_text: bool = False) -> Mode
     try:
         return model.model_validate(value, strict=False if from_text else None)
     except ValidationError as error:
-        raise Refusal("invalid", describe(error)) from None
+        raise Refusal(first_fault(error.errors(include_input=False))) from None
 
 
 def describe(error: ValidationError) -> str:
-    """One line naming a key and what is wrong with it. A misspelt key explains a missing one, so it leads."""
-    first = min(error.errors(include_input=False), key=lambda found: found["type"] != "extra_forbidden")
-    key = "".join(
-        f"[{part}]" if isinstance(part, int) else f".{repr(part[:100])[1:-1]}" for part in first["loc"]
-    )
-    plainly = {"extra_forbidden": "unknown key", "missing": "missing", "model_type": "must be an object"}
-    cause = plainly.get(first["type"], first["msg"].removeprefix("Value error, "))
+    return first_fault(error.errors(include_input=False)).words()
+
+
+def first_fault(errors: Sequence[Mapping[str, Any]]) -> Notice:
+    """Choose one of pydantic's errors. A misspelt key explains a missing one, so it comes first."""
+    first = min(errors, key=lambda found: found["type"] != "extra_forbidden")
+    parts = (f"[{part}]" if isinstance(part, int) else f".{repr(part[:100])[1:-1]}" for part in first["loc"])
+    field = "".join(parts).removeprefix(".") or None
+    if code := _CODES.get(first["type"]):
+        return notice(code, field)
     if advice := PATTERNS_IN_WORDS.get(first.get("ctx", {}).get("pattern", "")):
-        cause = f"not written as it must be: {advice}"
-    return f"{key.removeprefix('.')}: {cause}" if key else cause
+        return notice("misspelt", field, advice=advice)
+    cause = first["ctx"]["error"] if first["type"] == "value_error" else first["msg"]
+    return notice("bad_value", field, cause=cause)

@@ -11,9 +11,11 @@ from pydantic import (
     PlainSerializer,
     ValidationError,
     WithJsonSchema,
+    computed_field,
 )
 
 from fcc_models.fields import Id, Strict, storable
+from fcc_models.notices import Notice
 from fcc_models.refusal import unknown_campaign
 
 Item = TypeVar("Item")
@@ -80,6 +82,17 @@ class Ok(Response):
     """The answer to a request that was carried out. A refusal's answer has `ok` false."""
 
     ok: Literal[True] = True
+
+
+class Warned(Response):
+    """An answer that may carry warnings, both as data and in words."""
+
+    warning_details: list[Notice] = Field(default_factory=list)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def warnings(self) -> list[str]:
+        return [warning.words() for warning in self.warning_details]
 
 
 class Listing(Response, Generic[Item]):

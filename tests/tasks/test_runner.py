@@ -79,4 +79,4 @@ def test_wrong_arguments_are_answered(spawn, celery_client):
         ({"args": ["kansas"]}, "args: give every argument by name, in kwargs"),
     ]:
         answer = celery_client.app.send_task("fcc.stop", queue="fcc.control", **arguments).get(60)
-        assert answer == {"ok": False, "error": "invalid", "message": message}
+        assert answer.items() >= {"ok": False, "error": "invalid", "message": message}.items()

@@ -1,0 +1,71 @@
+"""A notice is a warning, or the cause of a refusal, as data: a code, the field at fault, and values.
+
+Its words are in the TOML files of this folder, one table for each code:
+
+    [unknown_campaign]
+    error = "not_found"                      # Only for a code that refuses a request.
+    text = "no campaign is named {name!r}"   # For the terminal, and for JSON.
+    page = "…"                               # Only where the pages need other words, as for a flag.
+
+A value may be a notice, or a list. `{names}` joins a list with commas, and `{rows:lines}` gives each item a
+line. `{count:one/many}` gives the first word if the count is 1, and else the second.
+"""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from string import Formatter
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+Audience = Literal["text", "page"]
+
+
+class Notice(BaseModel, frozen=True):
+    code: str
+    field: str | None = None  # The request's key that is at fault, such as `targets.ping_host`.
+    values: dict[str, "Notice | list[Notice] | list[str] | str | int | float | None"] = {}
+
+    def cause(self, audience: Audience = "text") -> str:
+        """Put the notice into words, for a place beside its field."""
+        entry = catalogue()[self.code]
+        return _Wording(audience).format(entry.get(audience, entry["text"]), **self.values)
+
+    def words(self, audience: Audience = "text") -> str:
+        """Put the notice into words that stand alone, and so begin with its field."""
+        return f"{self.field}: {self.cause(audience)}" if self.field else self.cause(audience)
+
+
+def notice(code: str, /, field: str | None = None, **values: object) -> Notice:
+    return Notice(code=code, field=field, values={name: _as_data(value) for name, value in values.items()})
+
+
+def _as_data(value: object) -> Any:
+    """Keep what JSON can hold, and turn anything else, such as a quarter or a path, into its text."""
+    if isinstance(value, list | tuple):
+        return [item if isinstance(item, Notice) else str(item) for item in value]
+    return value if isinstance(value, Notice | int | float | None) else str(value)
+
+
+@cache
+def catalogue() -> dict[str, dict[str, str]]:
+    """Return every code's entry."""
+    tables = [tomllib.loads(file.read_text("utf-8")) for file in Path(__file__).parent.glob("*.toml")]
+    return {code: entry for table in tables for code, entry in table.items()}
+
+
+class _Wording(Formatter):
+    def __init__(self, audience: Audience) -> None:
+        self.audience = audience
+
+    def format_field(self, value: object, format_spec: str) -> str:
+        if isinstance(value, Notice):
+            return value.words(self.audience)
+        if isinstance(value, list):
+            return ("\n" if format_spec == "lines" else ", ").join(
+                self.format_field(one, "") for one in value
+            )
+        if "/" in format_spec:
+            return format_spec.split("/")[value != 1]
+        return format(value, format_spec)

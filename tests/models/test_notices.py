@@ -1,0 +1,55 @@
+import ast
+import tomllib
+from collections import Counter
+from pathlib import Path
+from string import Formatter
+
+from fcc_models.notices import Notice, catalogue, notice
+from fcc_models.refusal import Refusal
+
+ROOT = Path(__file__).parents[2]
+
+
+def placeholders(code):
+    wordings = [catalogue()[code].get(audience, "") for audience in ("text", "page")]
+    return {name for words in wordings for _, name, _, _ in Formatter().parse(words) if name}
+
+
+def calls_with_a_code():
+    for path in ROOT.glob("fcc_*/**/*.py"):
+        for call in ast.walk(ast.parse(path.read_text())):
+            name = isinstance(call, ast.Call) and getattr(call.func, "id", "")
+            if name in ("notice", "Refusal", "RememberedRefusal") and isinstance(call.args[0], ast.Constant):
+                yield f"{path.name}:{call.lineno}", name, call
+
+
+def test_every_code_in_the_source_has_words_and_is_given_their_values():
+    for place, name, call in calls_with_a_code():
+        code, given = call.args[0].value, {keyword.arg for keyword in call.keywords}
+        assert code in catalogue(), place
+        assert None in given or placeholders(code) - {"text"} <= given, place
+        assert name == "notice" or "error" in catalogue()[code], place
+
+
+def test_no_code_is_worded_twice():
+    files = (ROOT / "fcc_models" / "notices").glob("*.toml")
+    codes = Counter(code for file in files for code in tomllib.loads(file.read_text()))
+    assert [code for code, times in codes.items() if times > 1] == []
+
+
+def test_each_audience_gets_its_own_words_also_inside_another_notice():
+    outer = notice("bad_value", "sample", cause=[notice("missing", "name"), notice("unknown_key", "nmae")])
+    assert outer.words() == "sample: name: missing, nmae: unknown key"
+    assert outer.cause("page") == "name: this is needed, nmae: unknown key"
+    assert Notice.model_validate_json(outer.model_dump_json()) == outer
+
+
+def test_a_refusal_gives_its_code_and_values_beside_its_words():
+    assert Refusal("unknown_campaign", name="{x}").as_json() == {
+        "ok": False,
+        "error": "not_found",
+        "message": "no campaign is named '{x}'",
+        "code": "unknown_campaign",
+        "field": None,
+        "values": {"name": "{x}"},
+    }
