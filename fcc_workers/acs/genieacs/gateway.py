@@ -31,6 +31,7 @@ from fcc_workers.prober.gateway import (
     Ping,
     Transfer,
 )
+from fcc_workers.settings import settings
 
 T = TypeVar("T")
 Outcome = Transfer | Ping | Failure | None
@@ -46,11 +47,17 @@ class GenieAcs:
     nbi: Nbi
     simulated: bool = False
     call_seconds: float = 18
+    sessions: int = 10  # How many devices preflight wakes at once.
+
+    @classmethod
+    def at(cls, url: str, token: str | None, sessions: int) -> Self:
+        """Make the gateway to the GenieACS whose NBI is at this URL. GenieACS is not contacted."""
+        quirks.entries()  # A mistake in FCC_ROUTER_MODELS should show now, and not in the middle of a test.
+        return cls(Nbi.at(url, token), sessions=sessions)
 
     @classmethod
     def from_settings(cls) -> Self:
-        quirks.entries()  # A mistake in FCC_ROUTER_MODELS should show now, and not in the middle of a test.
-        return cls(Nbi.from_settings())
+        return cls.at(settings().require("acs_url"), settings().acs_token, settings().acs_sessions)
 
     def identify(self, devices: Sequence[str]) -> Mapping[str, str]:
         try:
@@ -83,7 +90,7 @@ class GenieAcs:
         return self._with_router(diagnostic.device, lambda nbi, router: _stop(nbi, router, diagnostic))
 
     def preflight(self, definition: Definition) -> Iterator[LocationCheck]:
-        return preflight.check_locations(self.nbi, definition)
+        return preflight.check_locations(self.nbi, definition, self.sessions)
 
     def _with_router(self, name: str, action: Callable[[Nbi, Router], T]) -> T | Failure:
         """Look the device up and run the action on it, all within `call_seconds`."""

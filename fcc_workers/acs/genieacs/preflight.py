@@ -19,20 +19,19 @@ from fcc_workers.acs.genieacs.quirks import quirks_of
 from fcc_workers.acs.genieacs.results import last_ping
 from fcc_workers.prober.gateway import Cause, Counters, Failure, Ping
 from fcc_workers.prober.plan import LEAST_READING_SECONDS, PING_SECONDS
-from fcc_workers.settings import settings
 
 MAX_URL_LENGTH = 256  # In TR-098, and in the earlier versions of TR-181.
 STANDARD_TRANSPORTS = "HTTP,FTP"
 
 
-def check_locations(nbi: Nbi, definition: Definition) -> Iterator[LocationCheck]:
+def check_locations(nbi: Nbi, definition: Definition, sessions: int) -> Iterator[LocationCheck]:
     """Check each location's device, in the sample's order. Refuse if GenieACS itself is not ready."""
     with refusing_errors():
         if install.outdated(nbi):
             raise Refusal("invalid", f"GenieACS: {install.NOT_INSTALLED.detail}")
         found = find(nbi, (location.device for location in definition.locations))
     routers = {router.id: router for router in found.values() if isinstance(router, Router)}
-    pool = ThreadPoolExecutor(settings().acs_sessions)
+    pool = ThreadPoolExecutor(sessions)
     try:
         checks = {id_: pool.submit(_check, nbi, definition, router) for id_, router in routers.items()}
         for location in definition.locations:
