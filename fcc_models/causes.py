@@ -1,9 +1,10 @@
-"""Why a slot was lost that has no result at all: what its campaign was doing in the middle of that slot."""
+"""Why a slot was lost: the cause of its failed result or, without one, what its campaign was doing then."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 from typing import NamedTuple
 
 from fcc_models.machines.campaign import Event, State
@@ -12,6 +13,21 @@ from fcc_models.slots import Run, Slots, Window, runs_starting_in
 NO_REPORT = "no report"  # The ACS had the activation, and said nothing of this slot.
 _HALTED = {Event.PAUSE: "paused", Event.STOP: "stopped", Event.ACTIVATION_STOPPED: "stopped"}
 _ACTIVATED = (State.SCHEDULED, State.SCHEDULED_FOR_REACTIVATION, State.RUNNING)
+
+
+class Cause(StrEnum):
+    """The causes that the prober gives its failed results. Another ACS may give causes of its own."""
+
+    OFFLINE = "offline"
+    UNKNOWN_DEVICE = "unknown device"
+    UNSUPPORTED = "unsupported"
+    DEVICE_ERROR = "device error"
+    ACS_UNREACHABLE = "ACS unreachable"
+    TIMED_OUT = "timed out"
+    NONSENSE = "nonsense"
+    NOT_TRIED = "not tried"
+    LINE_BUSY = "line busy"
+    INTERNAL_ERROR = "internal error"
 
 
 class StateChange(NamedTuple):

@@ -5,9 +5,9 @@ PASSED and MET also need a column named `threshold`, of type float8, that holds 
 
 from decimal import Decimal
 
+from fcc_models.causes import Cause
 from fcc_models.definition import CampaignConfig
 from fcc_models.reports import Kind
-from fcc_workers.prober.gateway import Cause
 
 WHOLE_MS = "floor(latency_ms + 0.5)"  # Rounded half up, for the verdict and the exported files alike.
 SECONDS = "extract(epoch FROM ended_at - started_at)"

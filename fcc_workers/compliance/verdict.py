@@ -15,6 +15,7 @@ from fcc_models.refusal import Refusal
 from fcc_models.reports import Kind
 from fcc_models.slots import Slots
 from fcc_models.slots import period as slot_length
+from fcc_models.terms import NO_TERMS, Terms
 from fcc_models.verdict import KINDS, Counts, Judgement, Outlook, judge, total
 from fcc_workers import db
 from fcc_workers.compliance import campaigns as choose
@@ -35,6 +36,7 @@ class Verdict:
     as_of: datetime
     other_quarters: dict[Quarter, bool]  # Those with results (True), or with nothing but windows (False).
     warnings: Sequence[str] = ()  # Sentences about how the campaigns were chosen, and doubts about results.
+    terms: Terms = NO_TERMS
 
     @property
     def name(self) -> str:
@@ -241,7 +243,11 @@ def judge_period(
 
 
 def judge_quarters(
-    tx: Connection, quarters: Sequence[CampaignQuarter], now: datetime, warnings: Sequence[str] = ()
+    tx: Connection,
+    quarters: Sequence[CampaignQuarter],
+    now: datetime,
+    warnings: Sequence[str] = (),
+    terms: Terms = NO_TERMS,
 ) -> Verdict:
     """Count and judge several campaigns' quarters as one. Refuses those whose tiers or rules differ."""
     campaigns = [each.campaign for each in quarters]
@@ -254,7 +260,7 @@ def judge_quarters(
     ceilings = [warning for each in quarters for warning in ceiling_warnings(tx, each)]
     counted = tally(tx, pool, now)
     warnings = [*warnings, *disputes, *ceilings, *doubts(pool, counted, now)]
-    return Verdict(pool, counted, now, dict(sorted(others.items())), warnings)
+    return Verdict(pool, counted, now, dict(sorted(others.items())), warnings, terms)
 
 
 def _refuse_unlike(one: CampaignQuarter, other: CampaignQuarter) -> None:

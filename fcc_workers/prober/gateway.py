@@ -8,31 +8,16 @@ on what a device says, and the prober judges whether that is a measurement.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
 from typing import Protocol
 
 from fcc_models.api.devices import LocationCheck
+from fcc_models.causes import Cause as Cause  # Part of what a gateway answers with.
 from fcc_models.definition import Definition
 from fcc_models.fields import storable
 from fcc_models.reports import Kind
 
 # Where a device's counter of 32 or 64 bits stays, if it sticks at its end instead of wrapping.
 SATURATED_COUNTS = (2**32 - 1, 2**64 - 1)
-
-
-class Cause(StrEnum):
-    """Why a slot has no measurement. A failed result's detail begins with one of these."""
-
-    OFFLINE = "offline"
-    UNKNOWN_DEVICE = "unknown device"
-    UNSUPPORTED = "unsupported"
-    DEVICE_ERROR = "device error"
-    ACS_UNREACHABLE = "ACS unreachable"
-    TIMED_OUT = "timed out"
-    NONSENSE = "nonsense"
-    NOT_TRIED = "not tried"
-    LINE_BUSY = "line busy"
-    INTERNAL_ERROR = "internal error"
 
 
 @dataclass(frozen=True)

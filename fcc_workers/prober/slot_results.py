@@ -28,8 +28,8 @@ def fail(batch: Batch, probe: Probe, failure: Failure) -> None:
             status = "crosstalk"
         else:
             failure = Failure(failure.cause, f"{failure.detail}, but not tried throughout the slot")
-    started_at = tries.first_at or probe.slot_at
-    _close(batch, probe, {"status": status, "detail": str(failure), "started_at": started_at})
+    why = {"cause": failure.cause.value, "detail": str(failure)}
+    _close(batch, probe, {"status": status, "started_at": tries.first_at or probe.slot_at, **why})
 
 
 def retry_or_fail(batch: Batch, probe: Probe, failure: Failure, tried_at: datetime) -> None:
