@@ -1,4 +1,4 @@
-"""Here every test's database is the one that the release wrote, with its clock stopped at the backup."""
+"""Here every test's database is the one that a release wrote, with its clock stopped at the backup."""
 
 import subprocess
 
@@ -7,7 +7,12 @@ import pytest
 
 from fcc_workers.local.ports import LOOPBACK, free_port
 from fcc_workers.local.programs import bin_dir
-from tests.release.fronts import BACKUP, fcc, sql, stop_clock
+from tests.release.fronts import Release, fcc, sql, stop_clock
+
+
+@pytest.fixture(params=[Release("a24826f"), Release("bc4ca2d")], ids=lambda release: release.commit)
+def release(request):
+    return request.param
 
 
 @pytest.fixture
@@ -19,9 +24,10 @@ def empty_database(postgres, create_database, configure):
 
 
 @pytest.fixture
-def database(empty_database):
+def database(release, empty_database):
     """As after an upgrade in place: the release's tables and rows as they were, and then `fcc migrate`."""
-    subprocess.run([bin_dir() / "pg_restore", "--no-owner", "--dbname", empty_database, BACKUP], check=True)
+    restore = [bin_dir() / "pg_restore", "--no-owner", "--schema=public", "--dbname", empty_database]
+    subprocess.run([*restore, release.file("backup.dump")], check=True)
     stop_clock(empty_database)
     assert fcc("migrate")["ok"]
     return empty_database

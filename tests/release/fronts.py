@@ -1,13 +1,14 @@
 """Asks the product what a user's program would ask, through its public fronts.
 
-write_release.py stored the release's answers to these questions in data/, and the tests ask them again.
-A changed question therefore needs data/ written again, by the release.
+write_release.py stored each release's answers to these questions in the folder named after its commit, and
+the tests ask them again. A changed question therefore needs those folders written again, by the releases.
 """
 
 import json
 import re
 import shutil
 import tomllib
+from dataclasses import dataclass
 from pathlib import Path
 
 import psycopg
@@ -17,12 +18,15 @@ from typer.testing import CliRunner
 from fcc_workers.cli.main import app
 from fcc_workers.settings import Settings
 
-DATA = Path(__file__).with_name("data")
-BACKUP, DEFINITIONS = DATA / "backup.dump", DATA / "definitions"
 BACKED_UP_AT = "2026-02-02T17:51:40-06:00"
+PASSWORD = "a password for the tests"
 REMEMBERED = [
     ("activate", {"campaign": "swapped", "request_id": "order-1"}),
     ("pause", {"campaign": "idle", "request_id": "order-2"}),  # It was denied.
+]
+READS = [
+    *("list", "standing", "problems", "failures", "dead-letters", "audit", "check"),
+    *(f"{route}?campaign=week" for route in ("history", "results", "definition", "verdict")),
 ]
 PAGES = [
     *(f"GET {path}" for path in ("/", "/sign-in", "/failures", "/dead-letters", "/healthz", "/openapi.json")),
@@ -32,13 +36,25 @@ PAGES = [
 ]
 
 
-def recorded(name):
-    return json.loads((DATA / f"{name}.json").read_text())
+@dataclass(frozen=True)
+class Release:
+    """The files that one release wrote."""
+
+    commit: str
+
+    def file(self, name):
+        return Path(__file__).with_name(self.commit) / name
+
+    def definition(self, campaign):
+        return self.file("definitions") / f"{campaign}.toml"
+
+    def recorded(self, name):
+        return json.loads(self.file(f"{name}.json").read_text())
 
 
-def fcc(*arguments):
+def fcc(*arguments, input=None):
     """The `--json` answer of a command that must succeed."""
-    done = CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False)
+    done = CliRunner().invoke(app, [*map(str, arguments), "--json"], input, catch_exceptions=False)
     assert done.exit_code == 0, done.output
     return json.loads(done.stdout)
 
@@ -65,16 +81,8 @@ def stop_clock(url):
     )
 
 
-def readings():
-    """The commands whose every value must stay. Verdicts: only the complete week and its archive."""
-    names = [campaign["campaign"] for campaign in fcc("list")]
-    asked = ["list", "failures", "dead-letters", "check", "verdict week", "verdict archive"]
-    asked += [f"{command} {name}" for name in names for command in ("show", "history")]
-    return {command: fcc(*command.split()) for command in asked}
-
-
-def archive_released_export(folder, name):
-    shutil.unpack_archive(DATA / "export.zip", folder)
+def archive_released_export(release, folder, name):
+    shutil.unpack_archive(release.file("export.zip"), folder)
     terms = f'name = "{name}"\ntimezone = "America/Chicago"\ndownload_mbps = 25\nupload_mbps = 3\n'
     (file := folder / "archive.toml").write_text(terms + "schedule = { week_of = 2026-01-05 }\n")
     return fcc("archive", file, "--speed", folder / "speed.csv", "--latency", folder / "latency.csv")
@@ -101,17 +109,29 @@ def command_flags(command=None, name="fcc"):
     return found
 
 
-def command_keys(folder):
-    """The keys of the commands that `readings` leaves out. This changes the database."""
-    file = DEFINITIONS / "idle.toml"
+def command_keys(release, folder):
+    """The keys of the commands whose values are not recorded. This changes the database."""
+    file = release.definition("idle")
     answers = {
-        "windows": fcc("windows", DEFINITIONS / "week.toml", "--after", "2026-01-01T00:00:00Z", "--count", 2),
+        "windows": fcc(
+            "windows", release.definition("week"), "--after", "2026-01-01T00:00:00Z", "--count", 2
+        ),
         "verdict": fcc("verdict", "between", "--quarter", "2026Q1", "--html", folder / "report.html"),
         "export": fcc("export", "week", "--out", folder / "out"),
-        "archive": archive_released_export(folder, "another"),
+        "archive": archive_released_export(release, folder, "another"),
+        "certified": fcc("certified", "week", "--quarter", "2026Q1"),
+        "year": fcc("verdict", "week", "--year", 2026),
+        "problems": fcc("problems"),
+        **{verb: fcc(verb, "idle") for verb in ("retire", "unretire")},
         **{verb: fcc(verb, file) for verb in ("create", "update", "practice")},
         **{verb: fcc(verb, "idle") for verb in ("activate", "pause", "stop")},
         **{verb: fcc(verb) for verb in ("retry", "replay", "migrate", "env")},
+        "dismiss": fcc("dismiss", "--all"),
+        "users add": fcc("users", "add", "new", "--role", "viewer", "--password-stdin", input=PASSWORD),
+        "users password": fcc("users", "password", "new", "--password-stdin", input=PASSWORD),
+        "users remove": fcc("users", "remove", "new"),
+        "tokens add": fcc("tokens", "add", "new", "--role", "viewer"),
+        "tokens revoke": fcc("tokens", "revoke", "new"),
         "backup": fcc("backup", folder / "backup.dump"),
     }
     return {command: keys(answer) for command, answer in answers.items()}
@@ -122,9 +142,9 @@ def setting_defaults():
     return {f"{prefix}{name}".upper(): field.default for name, field in Settings.model_fields.items()}
 
 
-def request_keys(call, name):
+def request_keys(release, call, name):
     """Takes a new campaign through every request, with every argument, by `call(request, **arguments)`."""
-    definition = tomllib.loads((DEFINITIONS / "scheduled.toml").read_text()) | {"name": name}
+    definition = tomllib.loads(release.definition("scheduled").read_text()) | {"name": name}
     answers = {}
 
     def ask(request, ok=True, **arguments):
@@ -162,7 +182,7 @@ def request_keys(call, name):
     return {request: sorted({key for one in each for key in keys(one)}) for request, each in answers.items()}
 
 
-def served(tasks, http):
+def served(release, tasks, http):
     """What a worker and `fcc serve` offer. This changes the database."""
     statuses = set()
 
@@ -179,8 +199,12 @@ def served(tasks, http):
         "tasks": sorted(registered),
         "queues": sorted(queue["name"] for queue in queues),
         "openapi": sorted(f"{method.upper()} {path}" for path in paths for method in paths[path]),
-        **{f"task {request}": found for request, found in request_keys(tasks.call, "by-task").items()},
-        **{f"POST {request}": found for request, found in request_keys(post, "by-http").items()},
+        **{
+            f"task {request}": found
+            for request, found in request_keys(release, tasks.call, "by-task").items()
+        },
+        **{f"POST {request}": found for request, found in request_keys(release, post, "by-http").items()},
+        **{f"GET {route}": keys(http.get(f"/FCC/{route}").raise_for_status().json()) for route in READS},
         "statuses": sorted(statuses),
         "pages": [
             page

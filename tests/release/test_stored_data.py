@@ -1,12 +1,18 @@
-"""What the release stored opens whole, reads the same and carries on."""
+"""What each release stored opens whole, reads the same and carries on."""
 
 from collections import Counter
 from datetime import datetime
 from zipfile import ZipFile
 
+import pytest
+
 from tests.release import fronts
-from tests.release.fronts import BACKUP, DATA, DEFINITIONS, REMEMBERED, fcc, recorded, sql
+from tests.release.fronts import PASSWORD, REMEMBERED, Release, fcc, sql
+from tests.support.chat import Chat
 from tests.support.wait import wait_for
+
+# For what release 0.1 did not have.
+since_0_2 = pytest.mark.parametrize("release", [Release("bc4ca2d")], ids=lambda release: release.commit)
 
 
 def without_new_keys(today, released):
@@ -21,38 +27,79 @@ def assert_same(today, released):
     assert without_new_keys(today, released) == released
 
 
-def assert_reads_as_released():
-    for command, released in recorded("readings").items():
+def assert_reads_as_released(release):
+    for command, released in release.recorded("readings").items():
         assert_same({command: fcc(*command.split())}, {command: released})
 
 
-def test_it_reads_the_same_and_the_same_definitions_change_nothing(database):
-    assert_reads_as_released()
-    for file in DEFINITIONS.iterdir():
+def test_it_reads_the_same_and_the_same_definitions_change_nothing(release, database):
+    assert_reads_as_released(release)
+    for file in release.file("definitions").iterdir():
         assert (fcc("create", file)["created"], fcc("update", file)["updated"]) == ([], [])
-    assert_reads_as_released()
+    assert_reads_as_released(release)
 
 
-def test_the_complete_week_exports_to_the_same_files(database, tmp_path):
+def test_the_complete_week_exports_to_the_same_files(release, database, tmp_path):
     fcc("export", "week", "--out", tmp_path)
-    with ZipFile(DATA / "export.zip") as released:
+    with ZipFile(release.file("export.zip")) as released:
         for name in ("speed.csv", "latency.csv"):
             assert (tmp_path / name).read_bytes().splitlines() == released.read(name).splitlines()
 
 
-def test_the_backup_restores(empty_database):
-    assert_same(
-        fcc("restore", BACKUP), {"ok": True, "campaigns": 14, "running": ["activate-waits", "probing"]}
-    )
-    readings = recorded("readings")
+def test_the_backup_restores(release, empty_database):
+    readings = release.recorded("readings")
+    campaigns = len(readings.get("list --all", readings["list"]))
+    restored = fcc("restore", release.file("backup.dump"))
+    assert_same(restored, {"ok": True, "campaigns": campaigns, "running": ["activate-waits", "probing"]})
     for command in ("list", "history swapped", "show week", "verdict week", "dead-letters", "check"):
         assert_same(fcc(*command.split()), readings[command])
 
 
-def test_the_export_archives(empty_database, tmp_path):
+def test_the_export_archives(release, empty_database, tmp_path):
     fcc("migrate")
-    assert fronts.archive_released_export(tmp_path, "archive")["results"] == 2604
-    assert_same(fcc("verdict", "archive"), recorded("readings")["verdict archive"])
+    assert fronts.archive_released_export(release, tmp_path, "archive")["results"] == 2604
+    assert_same(fcc("verdict", "archive"), release.recorded("readings")["verdict archive"])
+
+
+@since_0_2
+def test_the_audit_trail_is_whole(release, database):
+    assert_same(fcc("audit"), release.recorded("audit"))
+
+
+@since_0_2
+def test_passwords_tokens_and_sessions_still_open(release, http):
+    access = release.recorded("access")
+    http.headers["Authorization"] = f"Bearer {access['token']}"
+    assert http.get("/FCC/list").status_code == 200
+    assert http.post("/FCC/stop", json={"campaign": "probing"}).status_code == 403
+    del http.headers["Authorization"]
+    assert not http.get("/").is_success
+    for cookie in access["cookies"]:
+        assert http.get("/", headers={"Cookie": f"fcc_session={cookie}"}).status_code == 200
+    http.post("/sign-in", data={"name": "ana", "password": PASSWORD})
+    assert http.get("/").status_code == 200
+
+
+@since_0_2
+def test_waiting_alerts_events_and_jobs_are_seen_to(release, http, configure, request):
+    def job(id):
+        return http.get("/FCC/job", params={"id": id}).json()
+
+    def has_arrived(released, arrived):
+        return any(without_new_keys(each, released) == released for each in arrived)
+
+    waiting = release.recorded("waiting")
+    with Chat() as chat, Chat() as receiver:
+        configure(alert_url=chat.url, events_url=receiver.url)
+        request.getfixturevalue("celery_worker"), request.getfixturevalue("beat")
+        wait_for(lambda: all(has_arrived(one, (body for _, body in chat.posts)) for one in waiting["alerts"]))
+        wait_for(lambda: receiver.posts)
+        events = [event for _, body in receiver.posts for event in body["events"]]
+        assert [event for event in waiting["events"] if not has_arrived(event, events)] == []
+        wait_for(lambda: all(job(released["id"])["answer"] for released in waiting["jobs"]))
+    for released in waiting["jobs"]:
+        assert_same(job(released["id"]), released)
+    assert_same(fcc("verdict", "imported")["download"], fcc("verdict", "archive")["download"])
 
 
 def states(name):
@@ -68,7 +115,7 @@ def probed(database):
     return sql(database, query)
 
 
-def test_workers_carry_on_where_the_release_left_off(database, celery_worker, beat, celery_client):
+def test_workers_carry_on_where_the_release_left_off(release, database, celery_worker, beat, celery_client):
     def set_clock(time):
         sql(database, "UPDATE clock.instant SET at = %s", f"2026-02-02T{time}-06:00")
 
@@ -82,7 +129,7 @@ def test_workers_carry_on_where_the_release_left_off(database, celery_worker, be
 
         wait_for(step, interval=0.1)
 
-    for (request, arguments), first_answer in zip(REMEMBERED, recorded("remembered"), strict=True):
+    for (request, arguments), first_answer in zip(REMEMBERED, release.recorded("remembered"), strict=True):
         assert_same(celery_client.call(request, **arguments), first_answer)
     assert states("swapped") == ("NOT_ACTIVE", "STOPPED")
 
@@ -91,7 +138,7 @@ def test_workers_carry_on_where_the_release_left_off(database, celery_worker, be
     wait_for(lambda: states("stop-waits") == ("NOT_ACTIVE", "STOPPED"))
 
     # The speed tests that had begun give their measurements, which only the stored jobs can do.
-    jobs = recorded("jobs")
+    jobs = release.recorded("jobs")
     begun = {
         (
             step,
@@ -114,5 +161,5 @@ def test_workers_carry_on_where_the_release_left_off(database, celery_worker, be
     set_clock("18:00:00")
     wait_for(lambda: states("scheduled") == states("between") == ("RUNNING", "RUNNING"))
     assert fcc("failures") == []
-    assert_same(fcc("dead-letters"), recorded("readings")["dead-letters"])
+    assert_same(fcc("dead-letters"), release.recorded("readings")["dead-letters"])
     assert fcc("check")["ok"]

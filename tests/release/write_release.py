@@ -1,8 +1,11 @@
-"""Writes data/. It runs only in a checkout of the release, commit a24826f, whose internals it imports.
+"""Writes bc4ca2d/. It runs only in a checkout of that commit, the latest release, whose internals it imports.
 
-Copy this folder into that checkout, run `pytest -n0 tests/release/write_release.py` there, and copy data/
-back. It uses pytest for the fixtures alone, and the suite does not collect it. Do not update its imports when
-modules move, and never write data/ with later code: a test that fails on it has found a broken promise.
+Copy this folder into that checkout, run `pytest -n0 tests/release/write_release.py` there, and copy bc4ca2d/
+back. It uses pytest for the fixtures alone, and the suite does not collect it. Git has the earlier version of
+this file that wrote a24826f/.
+
+Do not update its imports when modules move, and never write a release's folder with later code: a test that
+fails on it has found a broken promise.
 """
 
 # isort: skip_file
@@ -12,21 +15,41 @@ import shutil
 from datetime import datetime, timedelta
 from types import SimpleNamespace
 
-from fcc_models.definition import Definition
-from fcc_workers.acs.prober.driver import accept
-from fcc_workers.acs.prober.simulated import Simulated
-from fcc_workers.engine import commands, failures
-from tests.engine.world import World
-from tests.harness.campaigns import definition
-from tests.prober.lab import Lab
-from tests.release import fronts
-from tests.release.fronts import BACKED_UP_AT, BACKUP, DATA, DEFINITIONS, REMEMBERED, fcc
+import pytest
 
+from fcc_models.api.base import Named
+from fcc_models.api.files import ArchiveRequest
+from fcc_models.api.jobs import JobRequest
+from fcc_models.definition import Definition
+from fcc_workers.acs.simulated import Simulated
+from fcc_workers.cli.local_files import open_file
+from fcc_workers.compliance import warming
+from fcc_workers.engine import commands, failures
+from fcc_workers.health import alerts, events
+from fcc_workers.prober.driver import accept
+from fcc_workers.services import authentication, job_runner, jobs
+from tests.release import fronts
+from tests.release.fronts import BACKED_UP_AT, PASSWORD, REMEMBERED, Release, fcc
+from tests.support import views
+from tests.support.actor import TESTER
+from tests.support.campaigns import definition
+from tests.support.chat import Chat
+from tests.support.lab import Lab
+from tests.support.world import World
+
+RELEASE = Release("bc4ca2d")
+FILED = ("411001", "411002", "411003", "411004")  # The study areas of `Story.file_a_quarter`.
 STEPS = ("count", "start", "collect", "refresh", "last_collect", "stop")
 
 
+@pytest.fixture
+def release():
+    return RELEASE
+
+
 def at(day, time="18:00"):
-    return datetime.fromisoformat(f"2026-{day}T{time}-06:00")
+    """An instant of the winter of 2025 to 2026, in Chicago."""
+    return datetime.fromisoformat(f"{2025 if day > '07' else 2026}-{day}T{time}-06:00")
 
 
 def sample(*ids, **more):
@@ -42,7 +65,7 @@ def toml(value):
 
 
 def record(name, value):
-    (DATA / f"{name}.json").write_text(json.dumps(value, indent=1) + "\n")
+    RELEASE.file(f"{name}.json").write_text(json.dumps(value, indent=1) + "\n")
 
 
 class SlowToAnswer(Simulated):
@@ -55,18 +78,18 @@ class SlowToAnswer(Simulated):
 
 
 class Story(World, Lab):
-    """A month of a carrier's use, with the engine and the prober on one clock."""
+    """Three months of a carrier's use, with the engine and the prober on one clock."""
 
     def __init__(self):
         Lab.__init__(self)
-        self.routers, self.now = SlowToAnswer(), at("01-05", "12:00")
+        self.routers, self.now = SlowToAnswer(), at("11-03", "12:00")
 
-    def define(self, verb, name, *, spelt_out=False, **changes):
+    def define(self, verb, name, *flags, spelt_out=False, **changes):
         wanted = definition(name, **{"cadence": {}, "locations": sample("01"), **changes})
         wanted = Definition.model_validate(wanted).stored() if spelt_out else wanted
-        file = DEFINITIONS / f"{name}.toml"
+        file = RELEASE.definition(name)
         file.write_text("".join(f"{key} = {toml(value)}\n" for key, value in wanted.items()))
-        assert fcc(verb, file)[f"{verb}d"] == [name]
+        assert fcc(verb, file, *flags)[f"{verb}d"] == [name]
 
     def acs_says(self, type, *names, **more):
         self.deliver()
@@ -99,16 +122,77 @@ class Story(World, Lab):
         sent = self.lease()
         self.do(commands.settle, sent, accept(self.routers, sent))
 
+    def evening(self, day, samples, cut_short=None):
+        """Run one window of each campaign in `samples`, which gives its locations by its name."""
+        self.open_window(day, *samples)
+        for name, locations in samples.items():
+            self.now = at(day)
+            self.measure(name, locations, 5 if name == cut_short else 360)
+        self.now = at(day) + timedelta(hours=6)
+        self.acs_says("completed", *samples)
+
+    def file_a_quarter(self, folder):
+        """Each study area's 2025Q4 is certified in another way.
+
+        411001 pools two campaigns, with a replaced location and a corrected tier, and is exported whole.
+        411002 is exported for its second week alone. 411003 has no export. 411004 changes afterwards.
+        """
+        week = {"schedule": {"week_of": "2025-11-03"}}
+        east = week | {"study_area": "411001"}
+        west = east | {"locations": sample("02")}
+        changed = week | {"study_area": "411004"}
+        self.define("create", "pool-east", **east)
+        self.define("create", "pool-west", **west, download_mbps=52)
+        self.define(
+            "create", "retest", study_area="411002", schedule={"week_of": ["2025-11-03", "2025-11-17"]}
+        )
+        self.define("create", "filed-elsewhere", study_area="411003", **week)
+        self.define("create", "changed", **changed)
+        samples = {name: ["01"] for name in ("pool-east", "retest", "filed-elsewhere", "changed")}
+        samples["pool-west"] = ["02"]
+        for name in samples:
+            fcc("activate", name)
+        for day in range(3, 10):
+            if day == 6:
+                self.define("update", "pool-east", **east, locations=sample("03", replaces="01"))
+                samples["pool-east"] = ["03"]
+            self.evening(f"11-{day:02}", samples, cut_short="retest")
+        for day in range(17, 24):
+            self.evening(f"11-{day}", {"retest": ["01"]})
+
+        self.now = at("01-02", "09:00")
+        self.define("update", "pool-west", "--correct", "2025Q4", "--reason", "The tier was mistyped", **west)
+        fcc("export", "--study-area", "411001", "--out", folder / "draft", "--not-for-filing")
+        for area, flags in {"411001": [], "411002": ["--week", "2025-11-17"], "411004": []}.items():
+            self.wait(60)
+            fcc("export", "--study-area", area, "--out", folder / area, *flags)
+        for area in FILED:
+            self.wait(60)
+            fcc("certified", "--study-area", area, "--quarter", "2025Q4")
+
+        # A second ping in the week's last minute, which the ACS reports after the filing.
+        late = {"type": "result", "activation_id": self.activation(campaign="changed")["id"], "status": "ok"}
+        late |= {
+            "location_id": "01",
+            "started_at": "2025-11-09T23:59:30-06:00",
+            "target": "speed.example.net",
+        }
+        self.now = at("01-03", "09:00")
+        ping = {"kind": "latency", "latency_ms": 150, "packets_sent": 1, "packets_received": 1}
+        assert self.ingest(late | ping)["accepted"] == 1
+        self.define("update", "changed", "--correct", "2025Q4", **changed, download_mbps=50)
+        self.define("create", "retired")
+        fcc("retire", "retired")
+
     def complete_week(self, folder):
+        self.now = at("01-05", "12:00")
         self.define("create", "week", schedule={"week_of": "2026-01-05"})
         fcc("activate", "week")
         for day in range(5, 12):
-            self.open_window(f"01-{day:02}", "week")
-            self.measure("week", ["01"], 360)
-            self.acs_says("completed", "week")
+            self.evening(f"01-{day:02}", {"week": ["01"]})
         assert fcc("export", "week", "--out", folder / "export")["verdict"]["outcome"].upper() == "PASS"
-        shutil.make_archive(DATA / "export", "zip", folder / "export")
-        fronts.archive_released_export(folder, "archive")
+        shutil.make_archive(RELEASE.file("export"), "zip", folder / "export")
+        fronts.archive_released_export(RELEASE, folder, "archive")
 
     def swap_and_stop(self):
         week = {"schedule": {"week_of": "2026-01-12"}}
@@ -123,7 +207,7 @@ class Story(World, Lab):
         fcc("activate", "swapped")
         self.acs_says("started", "swapped")
         self.measure("swapped", ["01", "03"], 120)
-        fcc("stop", "swapped")
+        fcc("stop", "swapped", "--reason", "A fibre cut")
         self.acs_says("stopped", "swapped")
         self.wait(600)
         self.define("update", "swapped", locations=sample("01", "03", advertised_download_mbps=50), **week)
@@ -137,6 +221,42 @@ class Story(World, Lab):
             self.acs_says(name, name, detail="the ACS gave up")
         unusable = {"type": "started", "activation_id": "unknown"}, {"type": "result"}, "not an object"
         assert self.ingest(*unusable)["dead_lettered"] == 3
+
+    def fail_on_routers(self):
+        """The prober stores results with causes in its own words."""
+        devices = [
+            {"location_id": id, "subscriber_id": id, "device": id} for id in ("offline", "busy", "slow")
+        ]
+        cadence = {"window_seconds": 180, "speed_every_seconds": 180}
+        self.define("create", "troubled", cadence=cadence, locations=devices)
+        fcc("activate", "troubled")
+        self.hand_to_prober()
+        Lab.run(self, 600)
+
+    def give_access(self, api_token):
+        fcc("users", "add", "ana", "--role", "operator", "--password-stdin", input=PASSWORD)
+        token = fcc("tokens", "add", "billing", "--role", "viewer")["token"]
+        cookies = [authentication.sign_in_with_password("ana", PASSWORD)]
+        cookies += map(authentication.sign_in_with_token, (token, api_token))
+        record("access", {"token": token, "cookies": cookies})
+
+    def leave_background_work(self, folder):
+        """Job 1 has finished, and jobs 2 and 3 wait. Every event and alert waits too."""
+        jobs.queue_preflight(TESTER, Named(campaign="idle"))
+        job_runner.run(*self.do(job_runner.lease_due, self.now))
+        jobs.queue_preflight(TESTER, Named(campaign="week"))
+        terms = folder / "archive.toml"
+        terms.write_text(terms.read_text().replace('"archive"', '"imported"'))
+        with (
+            open_file(terms) as file,
+            open_file(folder / "speed.csv") as speed,
+            open_file(folder / "latency.csv") as latency,
+        ):
+            jobs.queue_archive(TESTER, ArchiveRequest(file=file, speed=speed, latency=latency))
+        warming.renew_outdated(600)
+        views.review()
+        views.beat(self)
+        assert self.do(alerts.store_new, self.now)
 
     def wait_for_windows(self):
         both = "between", "rescheduled"
@@ -157,11 +277,11 @@ class Story(World, Lab):
         self.define("create", "scheduled", spelt_out=True, schedule=cron, locations=locations)
         fcc("activate", "scheduled")
         [(id,)] = self.sql("SELECT id FROM campaigns WHERE name = 'scheduled'")
-        self.do(failures.store, self.now, id, "transition", ValueError("a stored failure"))
+        self.do(failures.store, self.now, [id], "transition", ValueError("a stored failure"))
 
     def leave_work_in_hand(self):
         """Each device's worker dies whenever a speed test reaches the step that the device is named after."""
-        fcc("practice", DEFINITIONS / "idle.toml", "--minutes", 2)
+        fcc("practice", RELEASE.definition("idle"), "--minutes", 2)
         self.hand_to_prober()
         Lab.run(self, 130)
 
@@ -188,29 +308,65 @@ class Story(World, Lab):
         fcc("activate", "activate-waits")
 
 
-def test_write_the_database(empty_database, monkeypatch, tmp_path):
-    shutil.rmtree(DATA, ignore_errors=True)
-    DEFINITIONS.mkdir(parents=True)
+def test_write_the_database(empty_database, monkeypatch, more_settings, configure, tmp_path):
+    shutil.rmtree(RELEASE.file(""), ignore_errors=True)
+    RELEASE.file("definitions").mkdir(parents=True)
+    configure(**more_settings)
     story = Story()
     monkeypatch.setattr("fcc_workers.db.now", lambda tx: story.now)
-    monkeypatch.setattr("fcc_workers.acs.prober.simulated.datetime", SimpleNamespace(now=lambda _: story.now))
+    monkeypatch.setattr("fcc_workers.acs.simulated.datetime", SimpleNamespace(now=lambda _: story.now))
     monkeypatch.setattr("getpass.getuser", lambda: "operator")
     fcc("migrate")
+    story.file_a_quarter(tmp_path)
     story.complete_week(tmp_path)
     story.swap_and_stop()
     story.end_badly()
+    story.fail_on_routers()
     story.wait_for_windows()
+    story.give_access(more_settings["api_token"])
     story.leave_work_in_hand()
-    fcc("backup", BACKUP)
+    with Chat() as chat:
+        configure(alert_url=chat.url)
+        story.leave_background_work(tmp_path)
+    fcc("backup", RELEASE.file("backup.dump"))
+
+
+def readings():
+    """The commands whose every value must stay. Of verdicts, only those of complete weeks."""
+    names = [campaign["campaign"] for campaign in fcc("list", "--all")]
+    asked = ["list", "list --all", "failures", "dead-letters", "check", "users list", "tokens list"]
+    asked += ["verdict week", "verdict archive", "verdict --study-area 411001 --quarter 2025Q4"]
+    asked += ["verdict retest --week 2025-11-17", "filings week --quarter 2026Q1"]
+    asked += [f"filings --study-area {area} --quarter 2025Q4" for area in FILED]
+    asked += [f"results {name}" for name in ("failed", "stopped", "troubled")]
+    asked += [f"{command} {name}" for name in names for command in ("show", "history", "definition")]
+    return {command: fcc(*command.split()) for command in asked}
 
 
 def test_record_the_commands(database, broker, more_settings, configure, tmp_path):
     configure(**more_settings)
-    record("readings", fronts.readings())
+    record("readings", readings())
+    record("audit", fcc("audit"))
     record("flags", fronts.command_flags())
     record("settings", fronts.setting_defaults())
-    record("command_keys", fronts.command_keys(tmp_path))
+    record("command_keys", fronts.command_keys(RELEASE, tmp_path))
+
+
+def test_record_what_waits(world, more_settings, configure):
+    world.now = datetime.fromisoformat(BACKED_UP_AT)
+    with Chat() as chat, Chat() as receiver:
+        configure(**more_settings, alert_url=chat.url, events_url=receiver.url)
+        alerts.send_due("FCC_ALERT_URL")
+        events.send_due()
+    for id in world.do(job_runner.lease_due, world.now):
+        job_runner.run(id)
+    waiting = {
+        "alerts": [body for _, body in chat.posts],
+        "events": [event for _, body in receiver.posts for event in body["events"]],
+        "jobs": [world.call(jobs.job, JobRequest(id=id)) for id in (1, 2, 3)],
+    }
+    record("waiting", waiting)
 
 
 def test_record_what_is_served(celery_worker, celery_client, http):
-    record("served", fronts.served(celery_client, http))
+    record("served", fronts.served(RELEASE, celery_client, http))
