@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 
 from cronsim import CronSim, CronSimError
 
+from fcc_models.notices import BadValue
+
 _NICKNAMES = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -29,21 +31,20 @@ def check_cron(expression: str) -> str:
     """Return the expression with single spaces. Raise ValueError if it is malformed or never fires."""
     fields, start = _fields(expression), datetime(1970, 1, 1, tzinfo=UTC)
     if len(fields) not in (5, 6):
-        hint = "give five fields (minute, hour, day of month, month, day of week), or a name such as @daily"
-        raise ValueError(f"{expression!r} has a syntax error: {hint}")
+        raise BadValue("cron_field_count", value=expression)
     if len(fields) == 6 and fields[2] != "*":
         # cronsim keeps its daylight-saving rule for five fields only.
-        raise ValueError("six fields need * for the hour; use five for a fixed time of day")
+        raise BadValue("cron_seconds_with_hour")
     try:
         # cronsim gives one error for a malformed day and for 30 February, so parse day and month apart.
         for wildcard in (len(fields) - 2, len(fields) - 3):
             CronSim(" ".join("*" if n == wildcard else field for n, field in enumerate(fields)), start)
     except CronSimError as error:
-        raise ValueError(f"{expression!r} has a syntax error: {str(error).lower()}") from None
+        raise BadValue("cron_syntax", value=expression, cause=str(error).lower()) from None
     try:
         next(firings(expression, start))
     except (CronSimError, StopIteration):
-        raise ValueError(f"{expression!r} never fires: no date matches") from None
+        raise BadValue("cron_never_fires", value=expression) from None
     return " ".join(expression.split())
 
 

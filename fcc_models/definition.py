@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from fcc_models.fields import FiledId, Host, Id, Mbps, Name, Strict, Url, ZoneName
+from fcc_models.notices import BadValue
 from fcc_models.profiles import CADENCE, Cadence, Profile, Rules, profile_rules
 from fcc_models.schedule import DEFAULT_OPENING_HOUR, EPOCH, Schedule, Timetable
 
@@ -53,7 +54,7 @@ class CampaignConfig(Strict):
     @field_validator("rules", mode="before")
     @classmethod
     def _fill_rules(cls, given: object, info: ValidationInfo) -> object:
-        # A key that is absent here was refused already, and that earlier error is the one reported.
+        # A bad profile or tier is absent from `info.data`. The stand-ins only let its own error be reported.
         known: dict[str, Any] = {"profile": "fcc", "download_mbps": 1, "upload_mbps": 1} | info.data
         defaults = profile_rules(known["profile"], known["download_mbps"], known["upload_mbps"])
         return defaults | given if isinstance(given, dict) else given
@@ -61,7 +62,7 @@ class CampaignConfig(Strict):
     @model_validator(mode="after")
     def _has_a_window(self) -> Self:
         if self.schedule and not self.timetable.window_after(EPOCH):
-            raise ValueError("schedule.cron: never fires between from and until")
+            raise BadValue("cron_never_in_bounds", field="schedule.cron")
         return self
 
     @property
@@ -108,7 +109,9 @@ class ArchiveDefinition(CampaignConfig):
     """The definition of past results. Targets and devices are accepted and dropped, so a live file serves."""
 
     targets: Targets | None = Field(None, exclude=True)
-    locations: Annotated[list[ArchiveLocation], Field(max_length=MAX_LOCATIONS)] = Field([], exclude=True)
+    locations: Annotated[list[ArchiveLocation], Field(max_length=MAX_LOCATIONS, fail_fast=True)] = Field(
+        [], exclude=True
+    )
 
     @model_validator(mode="after")
     def _each_once(self) -> Self:
@@ -119,7 +122,7 @@ class ArchiveDefinition(CampaignConfig):
 AnyDefinition = Definition | ArchiveDefinition
 
 
-def refuse_duplicates(key: str, values: Iterable[str]) -> None:
+def refuse_duplicates(key: str, values: Iterable[str], field: str | None = None) -> None:
     for value, count in Counter(values).items():
         if count > 1:
-            raise ValueError(f"duplicate {key} {value!r}")
+            raise BadValue("duplicate", field, key=key, value=value)

@@ -8,6 +8,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from fcc_models.notices import BadValue, notice
+
 
 class Strict(BaseModel):
     """An immutable model that converts no value to another type, and refuses unknown keys."""
@@ -21,15 +23,15 @@ def date_or_instant(value: object, *, example: str = "2027-01-11T18:00:00-06:00"
         try:
             value = (date if len(value) <= len("2027-01-11") else datetime).fromisoformat(value)
         except ValueError:
-            raise ValueError(f"{str(value)[:50]!r} is not ISO 8601, such as {example}") from None
+            raise BadValue("not_iso_8601", value=str(value)[:50], example=example) from None
     if not isinstance(value, date):
-        raise ValueError(f"must be ISO 8601 text, such as {example}")
+        raise BadValue("not_iso_text", example=example)
     if not 1970 <= value.year < 9000:
-        raise ValueError(f"the year {value.year} is out of range")
+        raise BadValue("year_out_of_range", year=value.year)
     if not isinstance(value, datetime):
         return value
     if value.tzinfo is None:
-        raise ValueError(f"{value.isoformat()} has no UTC offset, such as -06:00 or Z")
+        raise BadValue("no_utc_offset", value=value.isoformat())
     return value.astimezone(UTC)
 
 
@@ -37,7 +39,7 @@ def instant(value: object) -> datetime:
     """Read an instant, convert it to UTC, and cut it to the milliseconds that a filing holds."""
     found = date_or_instant(value)
     if not isinstance(found, datetime):
-        raise ValueError(f"{found} is a date: add a time and a UTC offset")
+        raise BadValue("date_without_time", value=found)
     return found.replace(microsecond=found.microsecond // 1000 * 1000)
 
 
@@ -45,7 +47,7 @@ def day(value: object) -> date:
     """Read a date that has no time."""
     found = date_or_instant(value, example="2027-01-11")
     if isinstance(found, datetime):
-        raise ValueError("must be a date without a time, such as 2027-01-11")
+        raise BadValue("date_with_time")
     return found
 
 
@@ -53,7 +55,7 @@ def day(value: object) -> date:
 def zone(name: str) -> ZoneInfo:
     """Load a time zone from the tzdata package, not the host's files, so that all workers agree on it."""
     if name not in files("tzdata").joinpath("zones").read_text().split():
-        raise ValueError(f"unknown time zone {name[:100]!r}: use a name such as America/Chicago")
+        raise BadValue("unknown_time_zone", value=name[:100])
     with files("tzdata.zoneinfo").joinpath(name).open("rb") as file:
         return ZoneInfo.from_file(file, key=name)
 
@@ -70,25 +72,26 @@ def storable(text: str) -> str:
 
 def _printable(text: str) -> str:
     if not text.isprintable():
-        raise ValueError(f"{text[:50]!r} holds a control or invisible character")
+        raise BadValue("invisible_character", value=text[:50])
     return text
 
 
 def _not_a_formula(text: str) -> str:
     if text.lstrip().startswith(("=", "+", "-", "@")):
-        raise ValueError(f"{text[:50]!r} would be a formula in a spreadsheet, and ids are filed unchanged")
+        raise BadValue("formula_as_id", value=text[:50])
     return text
 
 
 _NAME, _URL, _HOST = r"^[A-Za-z0-9._-]+$", r"^(https?|ftp)://[^/\s]\S*$", r"^[A-Za-z0-9:][A-Za-z0-9._:-]*$"
 _PARAMETER = r"(InternetGatewayDevice|Device)(\.[\w-]+)+"
 COUNTER_PATTERN, INTERFACE_PATTERN = rf"^{_PARAMETER}\.[\w-]*Received[\w-]*$", rf"^(|wan|{_PARAMETER}\.?)$"
-PATTERNS_IN_WORDS = {
-    _NAME: "use only letters from A to Z, digits, '.', '_' and '-', such as ks-25-3-2027q1",
-    _URL: "start with http://, https:// or ftp://, and use no space",
-    _HOST: "give a host's name or IP address alone, such as speed.example.net",
-    COUNTER_PATTERN: "give a whole path of received bytes, such as Device.IP.Interface.3.Stats.BytesReceived",
-    INTERFACE_PATTERN: 'give "wan", or a whole path such as Device.IP.Interface.3',
+# What to say of a value that does not match its pattern.
+PATTERN_NOTICES = {
+    _NAME: notice("misspelt_name"),
+    _URL: notice("misspelt_url"),
+    _HOST: notice("misspelt_host"),
+    COUNTER_PATTERN: notice("misspelt_counter"),
+    INTERFACE_PATTERN: notice("misspelt_interface"),
 }
 
 Instant = Annotated[datetime, BeforeValidator(instant)]

@@ -1,12 +1,12 @@
 """The one way to refuse a request: it was understood, nothing changed, and one line says why."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, Self, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
-from fcc_models.fields import PATTERNS_IN_WORDS
-from fcc_models.notices import Notice, catalogue, notice
+from fcc_models.fields import PATTERN_NOTICES
+from fcc_models.notices import BadValue, Notice, catalogue, notice
 
 Error = Literal["denied", "not_found", "invalid", "conflict", "stale", "forbidden", "unavailable"]
 Model = TypeVar("Model", bound=BaseModel)
@@ -36,6 +36,15 @@ class Refusal(Exception):
         self.message = self.notice.words()
         super().__init__(self.message)
 
+    @classmethod
+    def from_json(cls, answer: Mapping[str, Any]) -> Self:
+        """Read a stored refusal. One from a release that lacked its code keeps the words that it had."""
+        known = answer.get("code") in catalogue()
+        cause = Notice.model_validate(answer) if known else notice("recorded", message=answer["message"])
+        refusal = cls(cause, state=answer.get("state"))
+        refusal.error = answer["error"]
+        return refusal
+
     def as_json(self) -> dict[str, Any]:
         state = {"state": self.state} if self.state else {}
         return {
@@ -60,7 +69,7 @@ def parse(model: type[Model], value: object, *, from_text: bool = False) -> Mode
     try:
         return model.model_validate(value, strict=False if from_text else None)
     except ValidationError as error:
-        raise Refusal(first_fault(error.errors(include_input=False))) from None
+        raise Refusal(first_fault(error.errors(include_input=False, include_url=False))) from None
 
 
 def describe(error: ValidationError) -> str:
@@ -74,7 +83,10 @@ def first_fault(errors: Sequence[Mapping[str, Any]]) -> Notice:
     field = "".join(parts).removeprefix(".") or None
     if code := _CODES.get(first["type"]):
         return notice(code, field)
-    if advice := PATTERNS_IN_WORDS.get(first.get("ctx", {}).get("pattern", "")):
-        return notice("misspelt", field, advice=advice)
+    if misspelt := PATTERN_NOTICES.get(first.get("ctx", {}).get("pattern", "")):
+        return notice(misspelt.code, field)
     cause = first["ctx"]["error"] if first["type"] == "value_error" else first["msg"]
+    if isinstance(cause, BadValue):  # A check of a whole model may name the key inside it that is at fault.
+        inner = ".".join(filter(None, (field, cause.notice.field))) or None
+        return cause.notice.model_copy(update={"field": inner})
     return notice("bad_value", field, cause=cause)

@@ -47,11 +47,13 @@ def revised_archive(given: AnyDefinition, latest: Stored) -> Stored:
 def check_evening_hours(config: CampaignConfig) -> None:
     start, end = config.rules.evening_from_hour, config.rules.evening_until_hour
     if end <= start:
-        cause = f"the evening must end after it starts, not run from {start} to {end}. Midnight is 24"
-        raise Refusal("invalid", f"{config.name}: rules.evening_until_hour: {cause}")
+        raise Refusal(
+            "evening_ends_first", field="rules.evening_until_hour", campaign=config.name, start=start, end=end
+        )
     if config.schedule and config.schedule.opening_hour not in (None, start):
-        cause = f"must equal rules.evening_from_hour, {start}. Leave it out, and it follows the rules"
-        raise Refusal("invalid", f"{config.name}: schedule.opening_hour: {cause}")
+        raise Refusal(
+            "opening_off_the_evening", field="schedule.opening_hour", campaign=config.name, hour=start
+        )
 
 
 def check_replacements(name: str, locations: Sequence[Mapping[str, Any]], former: Collection[str]) -> None:
@@ -62,22 +64,19 @@ def check_replacements(name: str, locations: Sequence[Mapping[str, Any]], former
         new, old = location["location_id"], location.get("replaces")
         if old is None:
             continue
+        values = {"campaign": name, "location": new, "replaces": old}
         if old == new:
-            cause = "which is itself"
-        elif old in successors:
-            cause = f"and so does {successors[old]!r}: only one can take its place"
-        elif old not in former and old in listed:
-            cause = "which is still in the sample: remove that one"
-        elif old not in former:
-            cause = "which this campaign never had: correct the id, or leave `replaces` empty"
-        else:
-            successors[old] = new
-            continue
-        raise Refusal("invalid", f"{name}: location {new!r} replaces {old!r}, {cause}")
-    for location_id in successors.keys() - successors.values():  # Each chain's start. A circle has none.
+            raise Refusal("replaces_itself", **values)
+        if old in successors:
+            raise Refusal("replaced_twice", other=successors[old], **values)
+        if old not in former and old in listed:
+            raise Refusal("replaced_but_listed", **values)
+        if old not in former:
+            raise Refusal("replaces_unknown", **values)
+        successors[old] = new
+    # Remove each chain of replacements from its first location on. Only circles, which have none, remain.
+    for location_id in successors.keys() - successors.values():
         while location_id in successors:
             location_id = successors.pop(location_id)
     if successors:
-        raise Refusal(
-            "invalid", f"{name}: location {min(successors)!r} replaces one that in turn replaces it"
-        )
+        raise Refusal("replacements_in_a_circle", campaign=name, location=min(successors))

@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 
 from fcc_models.cron import check_cron, firings
 from fcc_models.fields import DateOrInstant, Day, Seconds, Strict, ZoneName, local, zone
+from fcc_models.notices import BadValue
 
 DEFAULT_OPENING_HOUR = 18
 DAYS_IN_WEEK = 7
@@ -31,13 +32,14 @@ class Span(NamedTuple):
 def _within_one_quarter(first: date) -> date:
     last = first + timedelta(days=DAYS_IN_WEEK - 1)
     if (first.month - 1) // 3 != (last.month - 1) // 3:
-        raise ValueError(f"the week from {first} ends on {last}, in the next quarter")
+        raise BadValue("week_in_two_quarters", first=first, last=last)
     return first
 
 
+WeekStart = Annotated[Day, AfterValidator(_within_one_quarter)]
 Weeks = Annotated[
-    tuple[Annotated[Day, AfterValidator(_within_one_quarter)], ...],
-    Field(min_length=1, max_length=400),
+    tuple[WeekStart, ...],
+    Field(min_length=1, max_length=400, fail_fast=True),
     BeforeValidator(lambda value: tuple(value) if isinstance(value, list | tuple) else (value,)),
 ]
 
@@ -55,11 +57,11 @@ class Schedule(Strict):
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if (self.week_of is None) == (self.cron is None):
-            raise ValueError("give either week_of or cron")
+            raise BadValue("week_or_cron")
         if self.week_of and (self.from_ or self.until):
-            raise ValueError("from and until go with cron, not with week_of")
+            raise BadValue("bounds_without_cron")
         if self.cron and self.opening_hour is not None:
-            raise ValueError("opening_hour goes with week_of, not with cron")
+            raise BadValue("opening_hour_with_cron")
         return self
 
 

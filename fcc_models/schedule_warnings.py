@@ -1,42 +1,48 @@
-"""What looks mistaken in a schedule that can be stored all the same. Each warning is a whole sentence."""
+"""What looks mistaken in a schedule that can be stored all the same."""
 
 from collections.abc import Iterator
 from datetime import date, datetime
+from typing import Any
 
 from fcc_models.definition import CampaignConfig
 from fcc_models.evenings import evening
 from fcc_models.fields import zone
+from fcc_models.notices import Notice, notice
 from fcc_models.schedule import DEFAULT_OPENING_HOUR
 from fcc_models.slots import MICROSECOND, is_rehearsal
 
 
-def off_the_evening(config: CampaignConfig, now: datetime) -> Iterator[str]:
+def off_the_evening(config: CampaignConfig, now: datetime) -> Iterator[Notice]:
     """Say where a stored revision's windows are not its rules' evening hours."""
     if not (schedule := config.schedule):
         return
-    name, rules = config.name, config.rules
-    hours = f"the rules' evening is from {rules.evening_from_hour}:00 to {rules.evening_until_hour}:00"
+    rules, seconds = config.rules, config.cadence.window_seconds
+    values: dict[str, Any] = {
+        "campaign": config.name,
+        "start": rules.evening_from_hour,
+        "end": rules.evening_until_hour,
+    }
     if schedule.cron:
         if not is_rehearsal(config) and (day := _next_day(config, now)) and not _is_covered(config, day):
-            yield f"{name}: {hours}, but its windows on {day} do not cover it. Other hours never count."
+            yield notice("evening_not_covered", day=day, **values)
     elif schedule.opening_hour is None and rules.evening_from_hour != DEFAULT_OPENING_HOUR:
-        remedy = f"To move them, update it with opening_hour = {rules.evening_from_hour} under [schedule]."
-        yield f"{name}: its windows open at {DEFAULT_OPENING_HOUR}:00, but {hours}. {remedy}"
-    elif (seconds := config.cadence.window_seconds) != rules.evening_seconds:
-        remedy = f"For a test week, set cadence.window_seconds to {rules.evening_seconds}."
-        yield f"{name}: its windows last {seconds:,} seconds, but {hours}. {remedy}"
+        yield notice("windows_open_off_the_evening", hour=DEFAULT_OPENING_HOUR, **values)
+    elif seconds != rules.evening_seconds:
+        yield notice(
+            "windows_not_an_evening_long", seconds=seconds, evening_seconds=rules.evening_seconds, **values
+        )
 
 
-def created_too_late(config: CampaignConfig, now: datetime) -> Iterator[str]:
+def created_too_late(config: CampaignConfig, now: datetime) -> Iterator[Notice]:
     """Warn of a schedule that is over, or of a week that can no longer get all its evenings."""
     if not config.schedule:
         return
     if not (day := _next_day(config.with_evening_windows(), now)):
-        yield f"{config.name}: all its windows are over. Update it with a schedule that lies ahead."
+        yield notice("windows_all_over", campaign=config.name)
     elif weeks := config.schedule.week_of:
         first = max(week for week in weeks if week <= day)
         if over := (day - first).days:
-            yield f"{config.name}: the week of {first} cannot be complete. Evenings that are over: {over}."
+            yield notice("week_partly_over", campaign=config.name, week=first, evenings=over)
 
 
 def _next_day(config: CampaignConfig, now: datetime) -> date | None:

@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, JsonValue, PlainValidator, field_validator, model_validator
+from pydantic import Field, JsonValue, PlainValidator, computed_field, field_validator, model_validator
 
-from fcc_models.api.base import IsoInstant, Named, Ok, Reason, Response
+from fcc_models.api.base import IsoInstant, Named, Ok, Reason, Response, Warned
 from fcc_models.definition import AnyDefinition, ArchiveDefinition, Definition, refuse_duplicates
 from fcc_models.fields import Id, Instant, Name, Strict
 from fcc_models.machines.campaign import State
+from fcc_models.notices import BadValue, Notice
 
 MAX_DEFINITIONS = 1_000
 MAX_WINDOWS = 10_000
@@ -43,20 +44,16 @@ class Update(Strict):
     ]
     dry_run: bool = False
     correct: Id | None = None  # A quarter, such as 2027Q1.
-    based_on: dict[Name, RevisionNumber] = Field(
-        default_factory=dict
-    )  # By name, the revision that was edited.
+    based_on: dict[Name, RevisionNumber] = Field(default_factory=dict)
+    """By campaign's name, the revision that was edited."""
     reason: Reason | None = None
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
         names = [definition.name for definition in self.definitions]
-        try:
-            refuse_duplicates("name", names)
-        except ValueError as error:
-            raise ValueError(f"definitions: {error}") from None
+        refuse_duplicates("name", names, field="definitions")
         if others := self.based_on.keys() - names:
-            raise ValueError(f"based_on: {min(others)} is not among the definitions")
+            raise BadValue("not_among_definitions", field="based_on", name=min(others))
         return self
 
 
@@ -65,10 +62,9 @@ class CreatedNames(Ok):
     """The names that are new."""
 
 
-class Created(CreatedNames):
+class Created(CreatedNames, Warned):
     locations: dict[str, int]
     """By name, how many locations each definition has."""
-    warnings: list[str]
 
 
 class UpdatedNames(Ok):
@@ -96,14 +92,18 @@ class Change(Response):
     differences: list[Difference]
     applies_from: IsoInstant | None
     """When the first run under this revision starts. Null if none is planned."""
-    applies: str
-    """In words: from when it applies, and to which results."""
+    applies_details: list[Notice]
+    """From when it applies, and to which results."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def applies(self) -> str:
+        return " ".join(each.words() for each in self.applies_details)
 
 
-class Updated(UpdatedNames):
+class Updated(UpdatedNames, Warned):
     dry_run: bool
     changes: list[Change]
-    warnings: list[str]
 
     @property
     def may_have_commands(self) -> bool:
@@ -144,13 +144,13 @@ class Practice(Strict):
     @classmethod
     def _within_a_day(cls, minutes: float) -> float:
         if not 0 < minutes <= MAX_PRACTICE_MINUTES:
-            raise ValueError(f"must be above 0, and at most {MAX_PRACTICE_MINUTES}")
+            raise BadValue("practice_minutes", limit=MAX_PRACTICE_MINUTES)
         return minutes
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if bool(self.definition) == bool(self.campaign):
-            raise ValueError("give either a definition or a campaign's name")
+            raise BadValue("definition_or_campaign")
         return self
 
 

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import IO, Any, Literal
 
-from pydantic import Field, InstanceOf
+from pydantic import Field, InstanceOf, computed_field
 from pydantic.json_schema import SkipJsonSchema
 
-from fcc_models.api.base import Ok, Response
+from fcc_models.api.base import Ok, Response, Warned
 from fcc_models.api.verdicts import PeriodSelection
 from fcc_models.fields import Strict, ZoneName
+from fcc_models.notices import Notice
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,12 @@ class RowFault(Response):
     """Numbered as in a spreadsheet."""
     column: str | None
     """Its header as the file spells it. None if the whole row is at fault."""
-    cause: str
+    cause_detail: Notice
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def cause(self) -> str:
+        return self.cause_detail.words()
 
 
 class SampleColumn(Response):
@@ -126,7 +132,7 @@ class SampleGroup(Response):
     locations: list[SampleLocation]
 
 
-class InspectSampleResponse(Ok):
+class InspectSampleResponse(Ok, Warned):
     header_row: int
     columns: list[SampleColumn]
     faults: list[RowFault]
@@ -134,4 +140,3 @@ class InspectSampleResponse(Ok):
     """Reading stopped at the limit of faults, so later rows were not looked at."""
     groups: list[SampleGroup]
     """Of the rows without a fault."""
-    warnings: list[str]

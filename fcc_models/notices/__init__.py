@@ -7,11 +7,13 @@ Its words are in the TOML files of this folder, one table for each code:
     text = "no campaign is named {name!r}"   # For the terminal, and for JSON.
     page = "…"                               # Only where the pages need other words, as for a flag.
 
-A value may be a notice, or a list. `{names}` joins a list with commas, and `{rows:lines}` gives each item a
-line. `{count:one/many}` gives the first word if the count is 1, and else the second.
+A value may be a notice, or a list. `{names}` joins a list with commas, `{names:and}` and `{names:or}` with
+that word, and `{rows:lines}` gives each item a line. `{name!r}` adds quotation marks. `{count:one/many}`
+gives the first word if the count is 1, and else the second.
 """
 
 import tomllib
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from string import Formatter
@@ -41,11 +43,32 @@ def notice(code: str, /, field: str | None = None, **values: object) -> Notice:
     return Notice(code=code, field=field, values={name: _as_data(value) for name, value in values.items()})
 
 
+class BadValue(ValueError):
+    """Raised by a validator or a cell's parser. Its caller knows the field or the cell, and refuses."""
+
+    def __init__(self, code: str, /, field: str | None = None, **values: object) -> None:
+        self.notice = notice(code, field, **values)
+
+    def __str__(self) -> str:
+        return self.notice.words()
+
+
+def few(items: Iterable[object], shown: int = 5) -> Notice | list[object]:
+    """Shorten a list that may be long, for use as a value: "a, b, c, d, e and 12 more"."""
+    found = list(items)
+    return notice("and_more", first=found[:shown], more=len(found) - shown) if found[shown:] else found
+
+
 def _as_data(value: object) -> Any:
     """Keep what JSON can hold, and turn anything else, such as a quarter or a path, into its text."""
-    if isinstance(value, list | tuple):
-        return [item if isinstance(item, Notice) else str(item) for item in value]
-    return value if isinstance(value, Notice | int | float | None) else str(value)
+    if isinstance(value, list | tuple) and not hasattr(value, "_fields"):  # A quarter is a named tuple.
+        return [item if isinstance(item, Notice) else _escaped(item) for item in value]
+    return value if isinstance(value, Notice | int | float | None) else _escaped(value)
+
+
+def _escaped(value: object) -> str:
+    """Spell out invisible characters. A reader would miss them, and PostgreSQL cannot store some."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(value))
 
 
 @cache
@@ -59,13 +82,17 @@ class _Wording(Formatter):
     def __init__(self, audience: Audience) -> None:
         self.audience = audience
 
+    def convert_field(self, value: object, conversion: str | None) -> object:
+        if conversion and isinstance(value, list):
+            return [self.convert_field(item, conversion) for item in value]
+        return "'" + value.replace("\n", r"\n") + "'" if conversion and isinstance(value, str) else value
+
     def format_field(self, value: object, format_spec: str) -> str:
         if isinstance(value, Notice):
             return value.words(self.audience)
         if isinstance(value, list):
-            return ("\n" if format_spec == "lines" else ", ").join(
-                self.format_field(one, "") for one in value
-            )
+            separator = {"lines": "\n", "and": " and ", "or": " or "}.get(format_spec, ", ")
+            return separator.join(self.format_field(item, "") for item in value)
         if "/" in format_spec:
             return format_spec.split("/")[value != 1]
         return format(value, format_spec)

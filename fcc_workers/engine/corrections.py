@@ -18,9 +18,9 @@ def check_correctable(tx: Connection, campaign: Campaign, quarter: Quarter, now:
     timezone = campaign.timetable.timezone
     span = Span(at_hour(quarter.first_day, 0, timezone), at_hour(quarter.following.first_day, 0, timezone))
     if span.starts_at > now:
-        raise Refusal("invalid", f"correct: {quarter} has not begun, so an ordinary update applies to it")
+        raise Refusal("correction_not_begun", field="correct", quarter=quarter)
     if not (_has_runs_or_results(tx, campaign.id, span) or _has_windows(tx, campaign.id, span)):
-        raise Refusal("invalid", f"correct: {campaign.name} has no results or windows in {quarter}")
+        raise Refusal("nothing_to_correct", field="correct", campaign=campaign.name, quarter=quarter)
 
 
 def is_corrected(tx: Connection, campaign: Campaign, quarter: Quarter, definition: Stored) -> bool:

@@ -33,9 +33,7 @@ def create(
     new_ids = _add_campaigns(tx, definitions, State.NOT_ACTIVE, practice)
     for name, latest in latest_definitions(tx, given.keys() - new_ids.keys()).items():
         if next_revision(given[name].stored(), given[name], latest) != latest:
-            raise Refusal(
-                "conflict", f"{name} exists with another definition: update it, or choose a new name"
-            )
+            raise Refusal("name_taken", campaign=name)
     first = []
     for name, campaign_id in new_ids.items():
         check_evening_hours(given[name])
@@ -57,7 +55,7 @@ def create_archived(
     check_evening_hours(config)
     campaign_id = _add_campaigns(tx, [config], State.ARCHIVED, practice=False).get(config.name)
     if campaign_id is None:
-        raise Refusal("conflict", f"{config.name} exists: an archive needs a new name")
+        raise Refusal("archive_needs_new_name", campaign=config.name)
     definition = {**config.with_evening_windows().stored(), "locations": locations}
     add_revisions(
         tx, db.now(tx), [NewRevision(campaign_id, 1, State.ARCHIVED, definition)], cause, actor_name
@@ -89,8 +87,13 @@ def update(
         if stored == latest[name] and (not correct or is_corrected(tx, campaign, correct, stored)):
             continue
         if based_on and based_on.get(name, campaign.revision) != campaign.revision:
-            cause = f"{name} is at revision {campaign.revision}, but this update is based on {based_on[name]}"
-            raise Refusal("conflict", f"{cause}: read it again, and repeat the edit", campaign.state)
+            raise Refusal(
+                "edited_meanwhile",
+                state=campaign.state,
+                campaign=name,
+                latest=campaign.revision,
+                based_on=based_on[name],
+            )
         check_evening_hours(definition)
         if correct:
             check_correctable(tx, campaign, correct, now)
@@ -104,12 +107,11 @@ def _revised(campaign: Campaign, given: AnyDefinition, latest: Stored, correct: 
     """Return the campaign's definition after this update, or refuse one that its kind does not allow."""
     if campaign.state != State.ARCHIVED:
         if not isinstance(given, Definition):
-            raise Refusal("invalid", f"{campaign.name}: targets: missing")
+            raise Refusal("live_campaign_without_targets", campaign=campaign.name)
         return next_revision(given.stored(), given, latest)
     stored = next_revision(revised_archive(given, latest), given, latest)
     if not correct and stored | {"study_area": None} != latest | {"study_area": None}:
-        remedy = "To change more than its study_area, name the quarter to correct (--correct)"
-        raise Refusal("denied", f"cannot update {campaign.name}: it is ARCHIVED. {remedy}", State.ARCHIVED)
+        raise Refusal("archive_needs_correction", state=State.ARCHIVED, campaign=campaign.name)
     return stored
 
 

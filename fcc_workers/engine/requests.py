@@ -56,7 +56,7 @@ def _how_to_start(campaign: Campaign, request: Activate, now: datetime) -> Choic
     if request.at:
         span = timetable.span_at(request.at)
         if span.ends_at <= now:
-            raise Refusal("invalid", f"at: that run would have ended already, at {span.ends_at.isoformat()}")
+            raise Refusal("run_already_over", field="at", ends_at=span.ends_at.isoformat())
         return Event.ACTIVATE_SCHEDULED, span
     if not request.now and campaign.state == State.PAUSED and pending and pending > now:
         return Event.ACTIVATE_SCHEDULED, timetable.span_at(pending)
@@ -64,9 +64,7 @@ def _how_to_start(campaign: Campaign, request: Activate, now: datetime) -> Choic
         return Event.ACTIVATE_IMMEDIATELY, timetable.span_at(now)
     if choice := follow_schedule(campaign, now):
         return choice
-    raise Refusal(
-        "invalid", f"the schedule of {campaign.name} has no window left: update it, or activate it now"
-    )
+    raise Refusal("no_window_left", campaign=campaign.name)
 
 
 # Both ways to activate are allowed in the same states.
@@ -97,16 +95,15 @@ def _apply_once(
     if request_id and (first := tx.execute(_RECALL, key).first()):
         if first.asked == asked:
             return _return_or_raise(first.answer)
-        reused = f"request_id {request_id!r} was used for another request: {first.asked}"
-        raise Refusal("conflict", reused, campaign.state)
+        raise Refusal("request_id_reused", state=campaign.state, request_id=request_id, asked=first.asked)
 
     try:
         # A task may have waited in its queue, so only the other fronts' requests are known to be new.
         _keep_order(tx, campaign, request.requested_at, now, is_new=actor.task_id is None)
         if verb not in allowed(campaign.state):
-            raise Refusal("denied", f"cannot {verb} {campaign.name}: it is {campaign.state}")
+            raise Refusal("wrong_state", verb=verb, campaign=campaign.name, current=campaign.state)
         if campaign.retired_at:
-            raise Refusal("denied", f"cannot {verb} {campaign.name}: it is retired. Unretire it first")
+            raise Refusal("campaign_retired", verb=verb, campaign=campaign.name)
         event, span = choose(campaign, now)
     except Refusal as refusal:
         answer = {**refusal.as_json(), "state": campaign.state}
@@ -128,7 +125,7 @@ def _apply_once(
 def _return_or_raise(answer: dict[str, Any]) -> Moved:
     """Give an answer from the JSON in which it is remembered."""
     if not answer["ok"]:
-        raise RememberedRefusal(answer["error"], answer["message"], answer["state"])
+        raise RememberedRefusal.from_json(answer)
     return Moved.model_validate(answer)
 
 
@@ -140,9 +137,9 @@ def _keep_order(
     if newest and newest > now + MAX_AHEAD:  # It was recorded while the database's clock was ahead.
         newest = None
     if made and made > now + MAX_AHEAD:
-        raise Refusal("invalid", f"requested_at: over a minute ahead of our clock, {now.isoformat()}")
+        raise Refusal("requested_in_the_future", field="requested_at", now=now.isoformat())
     if made and newest and made < newest:
-        raise Refusal("stale", f"{campaign.name} has seen a newer request, of {newest.isoformat()}")
+        raise Refusal("newer_request_seen", campaign=campaign.name, newest=newest.isoformat())
     seen = made or (now if is_new else None)
     if seen and (not newest or seen > newest):
         tx.execute(update(campaigns).where(campaigns.c.id == campaign.id).values(requested_at=seen))

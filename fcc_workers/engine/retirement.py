@@ -21,7 +21,7 @@ def set_retired(tx: Connection, name: str, actor: Actor, *, retired: bool) -> Re
     if retired == bool(campaign.retired_at):
         return Retirement(campaign=name, state=state, retired_at=campaign.retired_at, changed=False)
     if retired and state not in RETIRABLE:
-        raise Refusal("denied", f"cannot retire {name}: it is {state}. Stop it first", state)
+        raise Refusal("cannot_retire", state=state, campaign=name, current=state)
     now = db.now(tx)
     retired_at, event = (now, "RETIRED") if retired else (None, "UNRETIRED")
     tx.execute(update(campaigns).filter_by(id=campaign.id).values(retired_at=retired_at))

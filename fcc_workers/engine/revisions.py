@@ -77,8 +77,6 @@ def _check_locations(tx: Connection, new: NewRevision) -> None:
         tx.scalars(select(locations.c.location_id).filter_by(campaign_id=new.campaign_id).distinct())
     )
     if archived and earlier and (added := listed - earlier):
-        raise Refusal(
-            "invalid", f"{name}: location {min(added)!r} is not in the archive, and cannot be added"
-        )
+        raise Refusal("location_not_in_archive", campaign=name, location=min(added))
     # An archive lists every location of its results, so a replaced one stays in its definition.
     check_replacements(name, sample, former=listed if archived else earlier - listed)

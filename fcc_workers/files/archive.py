@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select, text
 from fcc_models.actor import Actor
 from fcc_models.api.files import ArchiveRequest, ArchiveResponse, NamedFile, RowFault
 from fcc_models.definition import MAX_LOCATIONS, ArchiveDefinition, ArchiveLocation
+from fcc_models.notices import notice
 from fcc_models.refusal import Refusal, parse
 from fcc_models.tables import campaigns, locations
 from fcc_workers.bulk import batch, insert_all
@@ -75,14 +76,16 @@ class _Subscribers:
         """Return the revision in which the location has this subscriber, adding either if it is new."""
         if location not in self.by_location:
             if self.listed and location not in self.listed:
-                raise CellError(LOCATION, f"{location!r} is not among the definition's locations")
+                raise CellError(LOCATION, notice("location_not_listed", location=location))
             if len(self.by_location) == MAX_LOCATIONS:
-                raise CellError(LOCATION, f"more than the limit of {MAX_LOCATIONS:,} locations")
+                raise CellError(LOCATION, notice("location_over_limit", limit=MAX_LOCATIONS))
             self.by_location[location] = []
         known = self.by_location[location]
         if subscriber not in known:
             if len(known) == MAX_SUBSCRIBERS:
-                raise CellError(SUBSCRIBER, f"more than {MAX_SUBSCRIBERS} subscribers at {location!r}")
+                raise CellError(
+                    SUBSCRIBER, notice("too_many_subscribers", limit=MAX_SUBSCRIBERS, location=location)
+                )
             known.append(subscriber)
         return known.index(subscriber) + 1
 
@@ -174,6 +177,6 @@ def _refuse_contradictions(tx: Connection, request: ArchiveRequest) -> None:
     faults = []
     for kind, row, first in tx.execute(_CONTRADICTIONS):
         file = request.latency if kind == "latency" else request.speed
-        cause = f"the same test is in row {first}, with another result"
-        faults.append((file.name, RowFault(row=row, column=pmm.START.title, cause=cause)))
+        cause = notice("contradicting_row", first=first)
+        faults.append((file.name, RowFault(row=row, column=pmm.START.title, cause_detail=cause)))
     refuse_faults(faults)

@@ -1,6 +1,6 @@
 """Parses a cell's text as an id, a number or an instant.
 
-Each parser raises ValueError for text that is damaged or could be read two ways.
+Each parser raises BadValue for text that is damaged or could be read two ways.
 """
 
 import re
@@ -13,7 +13,8 @@ from typing import Self
 from pydantic import TypeAdapter, ValidationError
 
 from fcc_models import fields
-from fcc_models.refusal import describe
+from fcc_models.notices import BadValue, Notice
+from fcc_models.refusal import first_fault
 
 # A file's rows, numbered as in a spreadsheet. The cells are None if a line cannot be split into any.
 Rows = Iterator[tuple[int, list[str] | None]]
@@ -43,11 +44,11 @@ _ID: TypeAdapter[str] = TypeAdapter(fields.Id)
 
 
 class UnreadableCell(str):
-    """A cell whose value cannot be known. It is a fault only in a column that is read, and else is empty."""
+    """A cell whose value cannot be known. It is a fault in a column that we read, and empty in any other."""
 
-    cause: str
+    cause: Notice
 
-    def __new__(cls, cause: str) -> Self:
+    def __new__(cls, cause: Notice) -> Self:
         cell = super().__new__(cls)
         cell.cause = cause
         return cell
@@ -73,19 +74,20 @@ def _is_blank(text: str) -> bool:
 
 def _identifier(text: str, kind: TypeAdapter[str]) -> str:
     if text.lower() in _NO_VALUE:
-        raise ValueError(f"{text} stands for a missing value, and is not an id")
+        raise BadValue("placeholder_as_id", value=text)
     if escape := _ESCAPED_CONTROL.search(text):
-        raise ValueError(f"{escape[0]} in {text[:50]!r} is left over from a line break or tab: remove it")
+        raise BadValue("escape_in_id", escape=escape[0], value=text[:50])
     if _SCIENTIFIC.fullmatch(text) or _AS_A_NUMBER.fullmatch(text):
-        raise ValueError(f"a spreadsheet made the number {text[:50]} of this id: enter it again, as text")
+        raise BadValue("id_became_number", value=text[:50])
     if _AS_A_DATE.fullmatch(text):
-        raise ValueError(f"a spreadsheet made the date {text} of this id: enter it again, as text")
+        raise BadValue("id_became_date", value=text)
     if _EXCEL_ERROR.fullmatch(text):
-        raise ValueError(f"{text[:50]} is a spreadsheet's error, not an id")
+        raise BadValue("spreadsheet_error_as_id", value=text[:50])
     try:
         return kind.validate_python(text)
     except ValidationError as error:
-        raise ValueError(describe(error)) from None
+        fault = first_fault(error.errors())
+        raise BadValue(fault.code, None, **fault.values) from None
 
 
 @lru_cache(maxsize=4096)
@@ -94,28 +96,26 @@ def whole(text: str, below: int = 2**31) -> int:
     digits = text
     if not text.isdecimal():
         if _SCIENTIFIC.fullmatch(text):
-            raise ValueError(
-                f"a spreadsheet rounded this to {text[:50]}: use the file as it was first written"
-            )
+            raise BadValue("number_was_rounded", value=text[:50])
         grouped = _GROUPED.fullmatch(plain := re.sub(r"[.,]00?$", "", text))
         digits = re.sub(r"\D", "", plain) if grouped else plain
     if not digits.isdecimal():
-        raise ValueError(f"{text[:50]!r} is not a whole number from 0 up")
+        raise BadValue("not_a_whole_number", value=text[:50])
     if len(digits) > 30 or int(digits) >= below:
-        raise ValueError(f"{text[:50]} is too large")
+        raise BadValue("number_too_large", value=text[:50])
     return int(digits)
 
 
 def decimal(text: str) -> float:
     """Parse a number from 0 up, with a decimal point or a decimal comma."""
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise ValueError(f"{text} could be {text.replace(',', '')} or {text.replace(',', '.')}: write which")
+        raise BadValue("comma_in_doubt", value=text, readings=[text.replace(",", ""), text.replace(",", ".")])
     if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+", text):
         text = text.replace(",", "")
     if re.fullmatch(r"\d{1,3}(\s\d{3})+([.,]\d+)?", text):
         text = "".join(text.split())
     if not _DECIMAL.fullmatch(text) or (number := float(text.replace(",", "."))) > 1e9:
-        raise ValueError(f"{text[:50]!r} is not a number such as 25 or 23.4")
+        raise BadValue("not_a_number", value=text[:50])
     return number
 
 
@@ -135,7 +135,7 @@ def mbps(text: str, default_unit: str = "m") -> float | None:
         number = re.sub(r"\D", "", number)  # Nobody sells 3.000 kbit/s, so the mark separates thousands.
     speed = decimal(number) * _KBPS[unit] / 1000
     if not 0 < speed <= 1_000_000:
-        raise ValueError(f"{text[:50]} is not a speed in Mbit/s")
+        raise BadValue("not_a_speed", value=text[:50])
     return speed
 
 
@@ -151,34 +151,34 @@ def tier(text: str) -> tuple[float, float] | None:
 
 def instant(text: str, assumed_zone: str | None = None) -> datetime:
     """Parse a date and time into UTC, cut to milliseconds. `assumed_zone` serves if it has no offset."""
-    if _PMM_INSTANT.fullmatch(text):  # Nearly every row has this form, and it is ten times quicker to read.
+    if _PMM_INSTANT.fullmatch(text):  # PMM's own form, which nearly every row has. This is ten times quicker.
         try:
             return datetime.fromisoformat(f"{text[:19]}.{text[20:]}").astimezone(UTC)
         except ValueError:
-            pass  # What follows says what is wrong with it.
+            pass  # Such as 30 February. The general parser below names the cause.
     match = _INSTANT.fullmatch(text) if len(text) < 100 else None
     if not match:
-        raise ValueError(f"{text[:50]!r} is not a date and time such as 2027-01-11 18:03:01:123-06:00")
+        raise BadValue("not_a_time", value=text[:50])
     day, hour, minute, second, fraction, half, utc, sign, hours, minutes = match.groups("")
     if len(fraction) in (1, 2) and text[match.start("fraction") - 1] == ":" and int(fraction):
-        raise ValueError(f"{text} could end in {int(fraction)} or {fraction:0<3} ms: write three digits")
+        raise BadValue("milliseconds_in_doubt", value=text, readings=[int(fraction), f"{fraction:0<3}"])
     of_day = int(hour) % 12 + 12 * (half.upper() == "PM") if half and int(hour) <= 12 else int(hour)
     clock = time(of_day, int(minute), int(second or 0), int(fraction.ljust(3, "0")[:3]) * 1000)
     local = datetime.combine(_day(day), clock)
     if sign or utc:
         return fields.instant(local.replace(tzinfo=_offset(sign, hours, minutes)))
     if not assumed_zone:
-        raise ValueError(f"{text} has no UTC offset: add one, or name its zone with --assume-timezone")
+        raise BadValue("time_without_zone", value=text)
     local = local.replace(tzinfo=fields.zone(assumed_zone))
     if local.utcoffset() != local.replace(fold=1).utcoffset():
-        raise ValueError(f"{text} falls where the clocks changed in {assumed_zone}: add its UTC offset")
+        raise BadValue("time_at_clock_change", value=text, timezone=assumed_zone)
     return fields.instant(local)
 
 
 @lru_cache(maxsize=256)
 def _offset(sign: str, hours: str, minutes: str) -> timezone:
     if int(hours or 0) > 14:
-        raise ValueError(f"{sign}{hours} is not a UTC offset")
+        raise BadValue("not_a_utc_offset", value=sign + hours)
     return timezone(timedelta(hours=int(sign + hours or 0), minutes=int(sign + (minutes or "0"))))
 
 
@@ -190,7 +190,7 @@ def _day(text: str) -> date:
         with suppress(ValueError):
             readings.add(datetime.strptime(parts, spelling).date())  # noqa: DTZ007
     if not readings:
-        raise ValueError(f"{text!r} is not a date such as 2027-01-11")
+        raise BadValue("not_a_date", value=text)
     if len(readings) > 1:
-        raise ValueError(f"{text} could be {' or '.join(map(str, sorted(readings)))}: write the year first")
+        raise BadValue("date_in_doubt", value=text, readings=sorted(readings))
     return readings.pop()

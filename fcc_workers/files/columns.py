@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from fcc_models.notices import Notice
 from fcc_models.refusal import Refusal
 from fcc_workers.files.cells import Rows
 
@@ -18,7 +19,7 @@ class Column:
     pattern: str = ""  # Matches the header as `normalize` spells it. By default, only the title does.
     required: bool = True
     unique: bool = True  # Whether two headers that match are refused. If not, the first is read.
-    if_missing: str = ""  # What to tell the user when a header lacks it.
+    if_missing: Notice | None = None  # What to tell the user when a header lacks it.
 
     def matches(self, header: str) -> bool:
         name = normalize(header)
@@ -50,8 +51,7 @@ def find_header(name: str, rows: Rows, columns: Sequence[Column]) -> Header:
             continue
         for column, positions in matches.items():
             if column.unique and len(positions) > 1:
-                headers = " and ".join(repr(cells[n]) for n in positions)
-                cause = f"{headers} could both be {column.title}: rename or remove one"
-                raise Refusal("invalid", f"{name}, row {number}: {cause}")
+                headers = [cells[n][:100] for n in positions[:5]]
+                raise Refusal("column_twice", file=name, row=number, headers=headers, column=column.title)
         break
     return closest

@@ -41,7 +41,7 @@ def rows(name: str, text: TextIO, separator: str) -> Rows:
         except StopIteration:
             return
         except UnicodeError:
-            raise Refusal("invalid", f"{name}: from about row {number} on, not {text.encoding}") from None
+            raise Refusal("encoding_changes", file=name, row=number, encoding=text.encoding) from None
 
 
 def _encoding(file: NamedFile) -> str:
@@ -56,5 +56,5 @@ def _encoding(file: NamedFile) -> str:
     # Not the library's best guess, which goes by how much the text looks like a language. Ids do not.
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None:
-        raise Refusal("invalid", f"{file.name}: neither xlsx nor text in UTF-8, UTF-16 or Windows-1252")
+        raise Refusal("not_text", file=file.name)
     return "utf-8-sig" if match.encoding == "utf_8" else match.encoding

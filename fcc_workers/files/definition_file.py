@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from fcc_models.api.files import NamedFile, SampleWhere
 from fcc_models.definition import Definition
+from fcc_models.notices import Notice
 from fcc_models.refusal import Refusal, parse
 from fcc_workers.files.sample import SampleFile, read_sample
 from fcc_workers.files.sample_warnings import definition_warnings
@@ -16,7 +17,7 @@ MAX_BYTES = 20_000_000
 
 class DefinitionFile(NamedTuple):
     definition: Definition
-    warnings: list[str]  # About its sample.
+    warnings: list[Notice]  # About its sample.
 
 
 def read_definition(file: NamedFile, sample: NamedFile | None = None) -> DefinitionFile:
@@ -39,10 +40,10 @@ def read_keys(
     name, where = _sample_name(keys), _sample_where(keys)
     if not name:
         if sample or "sample_where" in keys:
-            raise Refusal("invalid", 'sample: missing. Name the sample\'s file, such as "sample.xlsx"')
+            raise Refusal("sample_not_named", field="sample")
         return keys, None
     if not sample:
-        raise Refusal("invalid", f"sample: {name} was not given with the definition")
+        raise Refusal("sample_not_given", field="sample", file=name)
     found = read_sample(sample, where, devices=devices)
     refuse_faults([(sample.name, fault) for fault in found.faults])
     keys = {key: value for key, value in keys.items() if key not in ("sample", "sample_where")}
@@ -58,7 +59,7 @@ def read_toml(file: NamedFile) -> dict[str, Any]:
         cause = 'a definition is text saved as UTF-8, which names its workbook with sample = "sample.xlsx"'
     except tomllib.TOMLDecodeError as error:
         cause = str(error)
-    raise Refusal("invalid", f"{file.name}: not TOML in UTF-8: {cause}")
+    raise Refusal("not_toml", file=file.name, cause=cause)
 
 
 def _sample_name(keys: dict[str, Any]) -> str | None:
@@ -66,14 +67,14 @@ def _sample_name(keys: dict[str, Any]) -> str | None:
         return None
     name = keys["sample"]
     if not isinstance(name, str) or not name or not name.isprintable():
-        raise Refusal("invalid", 'sample: must be a file\'s name, such as "sample.xlsx"')
+        raise Refusal("not_a_file_name", field="sample")
     if "locations" in keys:
-        raise Refusal("invalid", "sample, locations: give one or the other")
+        raise Refusal("sample_and_locations")
     return name
 
 
 def _sample_where(keys: dict[str, Any]) -> SampleWhere:
     where = keys.get("sample_where", {})
     if not isinstance(where, dict) or any(type(value) not in (str, int) for value in where.values()):
-        raise Refusal("invalid", 'sample_where: must give columns and their text, such as { SAC = "411001" }')
+        raise Refusal("bad_sample_where", field="sample_where")
     return where

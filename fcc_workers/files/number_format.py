@@ -8,6 +8,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from fcc_models.notices import BadValue
+
 _EXCEL_DIGITS = 15
 _TOKEN = re.compile(
     r"""(?P<placeholder> General | @ | [0\#?,]* \.? [0\#?]+ (?:E[-+]0+)? )
@@ -33,7 +35,7 @@ def show_text(text: str, number_format: str) -> str:
 
 
 def show_number(value: float, number_format: str) -> str:
-    """Raises ValueError if the format is beyond this module, so that the cell is never guessed at."""
+    """Raise BadValue for a format that this module cannot apply, so that no cell is guessed at."""
     placeholders, literals, supported = _sections(number_format)[0]
     if not abs(value) < 10**_EXCEL_DIGITS or any("E+" in each.upper() for each in placeholders):
         return f"{value:.5E}"  # Its last digits may be gone. Spelt like this, an id is refused as damaged.
@@ -41,7 +43,7 @@ def show_number(value: float, number_format: str) -> str:
     if value < 0:
         return str(value)
     if not supported or not placeholders or (placeholders[1:] and (fraction or "." in "".join(placeholders))):
-        raise ValueError(f"its number format {number_format[:50]} cannot be read: enter it again, as text")
+        raise BadValue("unknown_number_format", number_format=number_format[:50])
     if fraction:
         fraction = "." + fraction.ljust(placeholders[-1].partition(".")[2].count("0"), "0")
     # Digits fill the placeholders from the right, and the first one takes all that are left.

@@ -6,13 +6,14 @@ from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
 from fcc_models.fields import storable
+from fcc_models.notices import BadValue, notice
 from fcc_models.reports import Kind, Status
 from fcc_workers.files import cells
 from fcc_workers.files.columns import Column
 from fcc_workers.files.sample import LOCATION, SUBSCRIBER
 from fcc_workers.files.sheet import CellError, Sheet
 
-_SWAPPED = "Check that the speed file and the latency file were not swapped"
+_SWAPPED = notice("files_swapped")
 TYPE = Column("Speed Type", if_missing=_SWAPPED)
 TARGET, STATUS = Column("IP Target"), Column("Test Status")
 START, END, BYTES = Column("Start Test"), Column("End Test"), Column("Bytes")
@@ -73,7 +74,7 @@ class Reader:
         if labels.status != "ok":
             return labels, kind, started_at, RowFigures()
         if (ended_at := sheet.get(END, self._instant)) <= started_at:
-            raise CellError(END, "not after Start Test")
+            raise CellError(END, notice("end_not_after_start"))
         size = sheet.get(BYTES, partial(cells.whole, below=2**63))
         return labels, kind, started_at, RowFigures(ended_at, size)
 
@@ -96,7 +97,7 @@ def _ping(sheet: Sheet) -> RowFigures:
         return RowFigures()
     sent, received = sheet.get(SENT, cells.whole), sheet.get(RECEIVED, cells.whole)
     if sent < 1 or sent < received:
-        raise CellError(SENT, "must be at least 1, and at least Packets Received")
+        raise CellError(SENT, notice("too_few_packets_sent"))
     latency_ms = sheet.get_decimal(LATENCY, cells.milliseconds) if received else None
     return RowFigures(latency_ms=latency_ms, packets_sent=sent, packets_received=received)
 
@@ -105,8 +106,8 @@ def _decode(codes: dict[Word, int], text: str) -> Word:
     for word, code in codes.items():
         if text.lower() in (str(code), f"{code}.0", word):
             return word
-    raise ValueError(
-        f"{text[:50]!r} is none of {', '.join(f'{code} ({word})' for word, code in codes.items())}"
+    raise BadValue(
+        "unknown_pmm_code", value=text[:50], codes=[f"{code} ({word})" for word, code in codes.items()]
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from fcc_models.api.files import NamedFile, RowFault, SampleColumn, SampleGroup, SampleLocation, SampleWhere
 from fcc_models.definition import MAX_LOCATIONS
+from fcc_models.notices import few, notice
 from fcc_models.refusal import Refusal
 from fcc_workers.files import cells
 from fcc_workers.files.columns import Column, normalize
@@ -22,7 +23,7 @@ SUBSCRIBER = Column("Subscriber ID")
 _DEVICE = Column(
     "Device",
     "(acs|cpe|router)?(device(id)?|(device)?serial(number|num|no)?|sn)|(cpe|router)id",
-    if_missing="Add a column Device or Serial Number, with each subscriber's router as your ACS knows it",
+    if_missing=notice("add_device_column"),
 )
 _DOWNLOAD = Column("Advertised Download Mbps", _ADVERTISED.format("(down|dl)"), required=False)
 _UPLOAD = Column("Advertised Upload Mbps", _ADVERTISED.format("(up|ul)"), required=False)
@@ -64,9 +65,9 @@ def read_sample(
     with open_sheet(file, [*known, *wanted], MAX_BYTES) as sheet:
         for count in sheet.read(reader.read, max_faults):
             if count > MAX_LOCATIONS:
-                raise Refusal("invalid", f"{file.name}: more than the limit of {MAX_LOCATIONS:,} locations")
+                raise Refusal("too_many_locations", file=file.name, limit=MAX_LOCATIONS)
     if not reader.groups and not sheet.faults:
-        raise Refusal("invalid", f"{file.name}: {reader.why_empty()}")
+        raise reader.why_empty(file.name)
     read_as = {at: column.title for column, at in sheet.header.positions.items() if column in known}
     columns = [
         SampleColumn(header=header.strip(), read_as=read_as.get(position))
@@ -78,7 +79,7 @@ def read_sample(
 
 
 def _filter_column(header: str, known: list[Column]) -> Column:
-    """Make the column for a key of `sample_where`. A column that we know is found under any of its names."""
+    """Make the column for a key of `sample_where`. The key SAC also finds a column headed Study Area."""
     same = next((column for column in known if column.matches(header)), None)
     return Column(header, same.pattern, unique=False) if same else Column(header)
 
@@ -93,7 +94,9 @@ class _RowReader:
     count: int = 0
     unassigned_rows: list[int] = field(default_factory=list)
     _first_rows: dict[tuple[Column, str], int] = field(default_factory=dict)
-    _filter_values: set[tuple[str, ...]] = field(default_factory=set)  # Each row's, in the `wanted` columns.
+    _filter_values: set[tuple[str, ...]] = field(
+        default_factory=set
+    )  # What rows hold in the `wanted` columns.
 
     def read(self, sheet: Sheet) -> int:
         """Add the current row to its group if it is wanted, and return the number of locations so far."""
@@ -106,13 +109,14 @@ class _RowReader:
             self.count += 1
         return self.count
 
-    def why_empty(self) -> str:
+    def why_empty(self, file: str) -> Refusal:
         if not self._filter_values:
-            return "no locations under the header"
-        asked = " and ".join(f"{column.title} is {value!r}" for column, value in self.wanted.items())
-        present = ", ".join(" with ".join(map(repr, values)) for values in sorted(self._filter_values)[:10])
-        more = " and more" if len(self._filter_values) > 10 else ""
-        return f"sample_where: there is no row in which {asked} (the file has {present}{more})"
+            return Refusal("no_locations", file=file)
+        asked = [
+            notice("column_is", column=column.title, value=value) for column, value in self.wanted.items()
+        ]
+        present = (notice("cells_together", cells=values) for values in sorted(self._filter_values))
+        return Refusal("no_row_matches", file=file, asked=asked, present=few(present, 10))
 
     def _is_wanted(self, sheet: Sheet) -> bool:
         texts = {column: sheet.text(column) for column in self.wanted}
@@ -136,7 +140,7 @@ class _RowReader:
     def _unique(self, sheet: Sheet, column: Column, value: str) -> str:
         first = self._first_rows.setdefault((column, value), sheet.row)
         if first != sheet.row:
-            raise CellError(column, f"duplicate {value!r}, first in row {first}")
+            raise CellError(column, notice("duplicate_cell", value=value, first=first))
         return value
 
     def _new_group(self, sheet: Sheet) -> SampleGroup:

@@ -1,4 +1,4 @@
-"""What looks mistaken in a sample that can be used all the same. Each warning is a whole sentence."""
+"""What looks mistaken in a sample that can be used all the same."""
 
 import re
 from collections import Counter
@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 
 from fcc_models.definition import AnyDefinition
 from fcc_models.fields import zone
+from fcc_models.notices import Notice, few, notice
 from fcc_workers.files.sample import SampleFile, comparable
 
-_LISTED = 5  # Values, rows or locations that one warning names.
 # How a sample may spell each US time zone, by the zone's abbreviation in winter.
 _ZONE_SPELLINGS = {
     "EST": r"eastern|^e[sd]?t$|new_york",
@@ -22,31 +22,43 @@ _ZONE_SPELLINGS = {
 _WINTER = datetime(2027, 1, 15, tzinfo=UTC)
 
 
-def definition_warnings(definition: AnyDefinition, sample: SampleFile | None) -> list[str]:
+def sample_warnings(sample: SampleFile) -> list[Notice]:
+    return [*mixed_groups(sample), *unread_cells(sample)]
+
+
+def definition_warnings(definition: AnyDefinition, sample: SampleFile | None) -> list[Notice]:
     """Warn of the sample that a definition names, if any, and of where the two disagree."""
-    warnings = [*sample_warnings(sample), *_disagreements(definition, sample)] if sample else []
-    return [f"{definition.name}: {warning}" for warning in warnings]
+    return [*sample_warnings(sample), *_disagreements(definition, sample)] if sample else []
 
 
-def _disagreements(definition: AnyDefinition, sample: SampleFile) -> Iterator[str]:
+def _disagreements(definition: AnyDefinition, sample: SampleFile) -> Iterator[Notice]:
     """Name the study area, tier or time zone that no row has, as in a file copied from another campaign's.
 
     A cell that is empty or not understood, such as a tier called "Baseline", is evidence of nothing.
     """
     groups = sample.groups
+
+    def differs(key: str, stated: str, in_rows: Iterable[str]) -> Notice:
+        found = few(value[:100] for value in sorted(in_rows))
+        return notice(
+            "sample_disagrees",
+            campaign=definition.name,
+            key=key,
+            stated=stated,
+            file=sample.name,
+            found=found,
+        )
+
     areas = {group.study_area for group in groups if group.study_area}
     # A cell may hold the area's name beside its code.
-    if (
-        (area := definition.study_area)
-        and areas
-        and all(comparable(area) not in comparable(a) for a in areas)
-    ):
-        yield f"study_area is {area}, but its rows in {sample.name} say {_list(sorted(areas))}."
+    area = definition.study_area
+    if area and areas and not any(comparable(area) in comparable(cell) for cell in areas):
+        yield differs("study_area", area, areas)
 
     tier = f"{definition.download_mbps:g}/{definition.upload_mbps:g}"
     tiers = {f"{group.download_mbps:g}/{group.upload_mbps:g}" for group in groups if group.download_mbps}
     if tiers and tier not in tiers:
-        yield f"the tier is {tier}, but its rows in {sample.name} say {_list(sorted(tiers))}."
+        yield differs("the tier", tier, tiers)
 
     zones = {
         group.timezone: abbreviation
@@ -55,34 +67,32 @@ def _disagreements(definition: AnyDefinition, sample: SampleFile) -> Iterator[st
         if group.timezone and re.search(spellings, comparable(group.timezone))
     }
     if zones and _WINTER.astimezone(zone(definition.timezone)).tzname() not in zones.values():
-        yield f"timezone is {definition.timezone}, but its rows in {sample.name} say {_list(sorted(zones))}."
+        yield differs("timezone", definition.timezone, zones)
 
 
-def sample_warnings(sample: SampleFile) -> list[str]:
-    """Warn of mixed groups, of rows that no campaign may take, and of speeds that were not read."""
-    warnings = []
+def mixed_groups(sample: SampleFile) -> Iterator[Notice]:
+    """Warn of several study areas, tiers or time zones among the rows, because a campaign has one of each."""
     for key, plural in (("study_area", "study areas"), ("tier", "tiers"), ("timezone", "time zones")):
         counts, spellings = Counter[str](), dict[str, str]()
         for group in sample.groups:
             if value := getattr(group, key):
                 counts[spellings.setdefault(comparable(value), value)] += len(group.locations)
         if len(counts) > 1:
-            values = _list(f"{value[:50]} ({count:,})" for value, count in counts.most_common())
-            advice = "A campaign has only one, so choose its rows with sample_where."
-            warnings.append(f"{sample.name} mixes locations of several {plural}: {values}. {advice}")
+            found = few(f"{value[:50]} ({count:,})" for value, count in counts.most_common())
+            yield notice("sample_mixes_groups", file=sample.name, what=plural, found=found)
+
+
+def unread_cells(sample: SampleFile) -> Iterator[Notice]:
+    """Warn of rows that no campaign may take, and of advertised speeds under a header that we do not know."""
     if sample.unassigned_rows:
-        cause = "rows that were left out because a cell that sample_where asks about is empty"
-        warnings.append(f"{sample.name} has {cause}: {_list(map(str, sample.unassigned_rows))}.")
+        yield notice("rows_left_out", file=sample.name, rows=few(sample.unassigned_rows))
     for column in sample.columns:
         if not column.read_as and "advertised" in column.header.lower():
-            advice = "Speeds are read from Advertised Download Mbps and Advertised Upload Mbps."
-            warnings.append(f"{sample.name} has a column {column.header[:100]!r} that is ignored. {advice}")
-    return warnings
+            yield notice("speed_column_ignored", file=sample.name, column=column.header[:100])
 
 
-def tier_above_advertised(definition: AnyDefinition) -> list[str]:
+def tier_above_advertised(definition: AnyDefinition) -> Iterator[Notice]:
     """Warn of locations that are sold less than the tier, because their speed tests can hardly pass."""
-    warnings = []
     for direction, tier in (("download", definition.download_mbps), ("upload", definition.upload_mbps)):
         slower = [
             f"{location.location_id} ({advertised:g})"
@@ -90,14 +100,18 @@ def tier_above_advertised(definition: AnyDefinition) -> list[str]:
             if (advertised := getattr(location, f"advertised_{direction}_mbps")) and advertised < tier
         ]
         if slower:
-            warnings.append(
-                f"{definition.name}: the tier's {tier:g} Mbit/s {direction} is above the advertised speed"
-                f" at {len(slower):,} of {len(definition.locations):,} locations: {_list(slower)}."
+            yield notice(
+                "tier_above_advertised",
+                campaign=definition.name,
+                mbps=tier,
+                direction=direction,
+                count=len(slower),
+                total=len(definition.locations),
+                locations=few(slower),
             )
-    return warnings
 
 
-def shared_between_locations(definition: AnyDefinition) -> Iterator[str]:
+def shared_between_locations(definition: AnyDefinition) -> Iterator[Notice]:
     """Warn of a router or subscriber that several locations name, as after a row was copied."""
     for key in ("device", "subscriber_id"):
         counts = Counter(getattr(location, key) for location in definition.locations)
@@ -107,10 +121,6 @@ def shared_between_locations(definition: AnyDefinition) -> Iterator[str]:
             for location in definition.locations
             if (value := getattr(location, key)) and counts[value] > 1
         ]:
-            yield f"{definition.name}: these locations have the same {key} as another: {_list(sharing)}."
-
-
-def _list(items: Iterable[str]) -> str:
-    texts = [item[:100] for item in items]
-    more = f" and {len(texts) - _LISTED:,} more" if len(texts) > _LISTED else ""
-    return ", ".join(texts[:_LISTED]) + more
+            yield notice(
+                "shared_between_locations", campaign=definition.name, key=key, locations=few(sharing)
+            )

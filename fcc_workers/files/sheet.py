@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from functools import lru_cache, partial
 from io import SEEK_END
 from operator import itemgetter
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fcc_models.api.files import NamedFile, RowFault
+from fcc_models.notices import BadValue, Notice, notice
 from fcc_models.refusal import Refusal
 from fcc_workers.files import csv_rows
 from fcc_workers.files.cells import Rows, UnreadableCell
@@ -24,9 +25,8 @@ T = TypeVar("T")
 class CellError(ValueError):
     """What is wrong with the current row, and in which column."""
 
-    def __init__(self, column: Column, cause: str) -> None:
-        super().__init__(cause)
-        self.column = column
+    def __init__(self, column: Column, cause: Notice) -> None:
+        self.column, self.cause = column, cause
 
 
 class Sheet:
@@ -49,15 +49,15 @@ class Sheet:
         for row, cells in self._rows:
             self.row = row
             if cells is None:
-                self._add_fault("a quotation mark is left open, or stands inside a cell")
+                self._add_fault(notice("stray_quotation_mark"))
             elif self._separator and "".join(cells[width:]).strip():
-                self._add_fault("more cells than headers: is a separator not in quotes?")
+                self._add_fault(notice("more_cells_than_headers"))
             elif not _is_empty(cells[table]) and cells != self.header.cells:  # Joined files repeat theirs.
                 self._cells = cells + [""] * (width - len(cells))
                 try:
                     yield parse(self)
                 except CellError as error:
-                    self._add_fault(str(error), error.column)
+                    self._add_fault(error.cause, error.column)
             if len(self.faults) == max_faults:
                 break
         # Semicolons separate the cells where commas are decimal marks, so they count as evidence too.
@@ -77,7 +77,8 @@ class Sheet:
         try:
             return parse(text)
         except ValueError as error:
-            raise CellError(column, str(error) if text else "missing") from None
+            cause = error.notice if isinstance(error, BadValue) else notice("bad_value", cause=error)
+            raise CellError(column, cause if text else notice("empty_cell")) from None
 
     def get_decimal(self, column: Column, parse: Callable[[str], T]) -> T:
         """Parse the current row's cell as a number that may have a fraction.
@@ -88,10 +89,11 @@ class Sheet:
         value, text = self.get(column, parse), self.text(column)
         if doubtful := _POINT_OR_THOUSANDS.match(text):
             if len(self._doubtful_numbers) < self._max_faults:
-                readings = f"{doubtful[1].replace('.', '')} or {doubtful[1].replace('.', ',')}"
-                cause = f"{doubtful[1]} could be {readings} in a file with decimal commas or semicolons"
-                fault = RowFault(row=self.row, column=self.title(column), cause=f"{cause}: write which")
-                self._doubtful_numbers.append(fault)
+                readings = [doubtful[1].replace(".", ""), doubtful[1].replace(".", ",")]
+                cause = notice("point_in_doubt", value=doubtful[1], readings=readings)
+                self._doubtful_numbers.append(
+                    RowFault(row=self.row, column=self.title(column), cause_detail=cause)
+                )
         elif mark := _DECIMAL_MARK.search(text):
             self._decimal_marks.add(mark[0])
         return value
@@ -112,8 +114,8 @@ class Sheet:
     def refuse_faults(self) -> None:
         refuse_faults([(self.name, fault) for fault in self.faults])
 
-    def _add_fault(self, cause: str, column: Column | None = None) -> None:
-        self.faults.append(RowFault(row=self.row, column=column and self.title(column), cause=cause))
+    def _add_fault(self, cause: Notice, column: Column | None = None) -> None:
+        self.faults.append(RowFault(row=self.row, column=column and self.title(column), cause_detail=cause))
 
     def _table_columns(self) -> slice:
         """Find how far the table reaches to each side. Beyond a column with no header, all is notes."""
@@ -129,22 +131,24 @@ def _is_empty(cells: list[str]) -> bool:
 
 def refuse_faults(faults: Sequence[tuple[str, RowFault]]) -> None:
     """Refuse with one line for each fault, if there are any. Each comes with its file's name."""
-    lines = [
-        f"{name}, row {fault.row}{f', column {fault.column}' if fault.column else ''}: {fault.cause}"
-        for name, fault in faults
+    rows = [
+        notice("bad_cell", file=name, row=fault.row, column=fault.column, cause=fault.cause_detail)
+        if fault.column
+        else notice("bad_row", file=name, row=fault.row, cause=fault.cause_detail)
+        for name, fault in faults[:MAX_FAULTS]
     ]
-    if len(lines) >= MAX_FAULTS:
-        lines[MAX_FAULTS:] = [f"These are the first {MAX_FAULTS}; there may be more."]
-    if lines:
-        raise Refusal("invalid", "\n".join(lines))
+    if len(rows) == MAX_FAULTS:
+        rows.append(notice("more_bad_rows", shown=MAX_FAULTS))
+    if rows:
+        raise Refusal("bad_rows", rows=rows)
 
 
 def check_size(file: NamedFile, max_bytes: int) -> None:
     """Refuse a file that is too large, and go to its start."""
     if not file.stream.seekable():  # A pipe has no size, and can be read only once.
-        raise Refusal("invalid", f"{file.name}: not a regular file")
+        raise Refusal("not_a_regular_file", file=file.name)
     if file.stream.seek(0, SEEK_END) > max_bytes:
-        raise Refusal("invalid", f"{file.name}: larger than the limit of {max_bytes // 10**6:,} MB")
+        raise Refusal("file_too_large", file=file.name, megabytes=max_bytes // 10**6)
     file.stream.seek(0)
 
 
@@ -154,10 +158,9 @@ def open_sheet(file: NamedFile, columns: Sequence[Column], max_bytes: int) -> It
     check_size(file, max_bytes)
     signature = file.stream.read(4)
     if not signature:
-        raise Refusal("invalid", f"{file.name}: the file is empty")
+        raise Refusal("empty_file", file=file.name)
     if signature == b"\xd0\xcf\x11\xe0":
-        cause = "an old (xls) or password-protected Excel file: save it as xlsx or CSV"
-        raise Refusal("invalid", f"{file.name}: {cause}")
+        raise Refusal("old_or_locked_workbook", file=file.name)
     if signature == b"PK\x03\x04":
         yield _xlsx_sheet(file, columns)
         return
@@ -178,8 +181,7 @@ def _xlsx_sheet(file: NamedFile, columns: Sequence[Column]) -> Sheet:
     sheets = [Sheet(file.name, find_header(file.name, rows, columns), rows) for rows in visible_sheets(file)]
     usable = [sheet for sheet in sheets if not sheet.header.missing]
     if len(usable) > 1:
-        cause = "several sheets have these columns: keep one, or hide the others"
-        raise Refusal("invalid", f"{file.name}: {cause}")
+        raise Refusal("several_sheets", file=file.name)
     if not usable:
         raise _no_header(file, [sheet.header for sheet in sheets])
     return usable[0]
@@ -187,10 +189,12 @@ def _xlsx_sheet(file: NamedFile, columns: Sequence[Column]) -> Sheet:
 
 def _no_header(file: NamedFile, candidates: Sequence[Header]) -> Refusal:
     if not candidates:
-        return Refusal("invalid", f"{file.name}: has no visible sheet")
+        return Refusal("no_visible_sheet", file=file.name)
     closest = min(candidates, key=lambda header: len(header.missing))
-    missing = f"the column{'s' if closest.missing[1:] else ''} {', '.join(c.title for c in closest.missing)}"
+    missing = [column.title for column in closest.missing]
+    values: dict[str, Any] = {"file": file.name, "columns": missing, "count": len(missing)}
     if not closest.positions:
-        return Refusal("invalid", f"{file.name}: no header in the first {HEADER_WITHIN} rows has {missing}")
-    advice = "".join(f". {column.if_missing}" for column in closest.missing if column.if_missing)
-    return Refusal("invalid", f"{file.name}, row {closest.row}: the header lacks {missing}{advice}")
+        return Refusal("no_header", rows=HEADER_WITHIN, **values)
+    if advice := [column.if_missing for column in closest.missing if column.if_missing]:
+        return Refusal("header_lacks_with_advice", row=closest.row, advice=advice[0], **values)
+    return Refusal("header_lacks", row=closest.row, **values)

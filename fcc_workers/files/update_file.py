@@ -2,12 +2,13 @@
 
 from fcc_models.api.files import NamedFile
 from fcc_models.definition import AnyDefinition, ArchiveDefinition
+from fcc_models.notices import Notice
 from fcc_models.refusal import parse
 from fcc_workers.files.definition_file import read_definition, read_keys, read_toml
 from fcc_workers.files.sample_warnings import definition_warnings
 
 
-def read_update(file: NamedFile, sample: NamedFile | None = None) -> tuple[AnyDefinition, list[str]]:
+def read_update(file: NamedFile, sample: NamedFile | None = None) -> tuple[AnyDefinition, list[Notice]]:
     """Return the definition and its sample's warnings. One without targets is read as an archive's."""
     if "targets" in read_toml(file):
         return read_definition(file, sample)

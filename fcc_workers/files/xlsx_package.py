@@ -18,9 +18,9 @@ _MAX_ELEMENTS = 4_000_000  # In all the parts that are read.
 _MAX_ELEMENTS_AT_ONCE = 200_000  # In one row, or in a part that has no rows, such as the styles.
 _STRICT_NAMESPACE = "http://purl.oclc.org/ooxml/"
 _OTHER_FORMATS = {
-    "content.xml": "an OpenDocument (ods) file",
-    "xl/workbook.bin": "a binary Excel (xlsb) file",
-    "Index/Document.iwa": "an Apple Numbers file",
+    "content.xml": "OpenDocument (ods)",
+    "xl/workbook.bin": "binary Excel (xlsb)",
+    "Index/Document.iwa": "Apple Numbers",
 }
 
 
@@ -32,10 +32,10 @@ class Package(ZipFile):
         self._elements = 0
         for part, description in _OTHER_FORMATS.items():
             if part in self.namelist():
-                raise self._refusal(f"{description}: save it as xlsx or CSV")
+                raise Refusal("other_workbook_format", file=self.name, format=description)
         # zipfile unpacks no more than these sizes, even if they lie.
         if sum(member.file_size for member in self.infolist()) > MAX_UNPACKED:
-            raise self._refusal(f"unpacks to more than {MAX_UNPACKED // 10**6} MB")
+            raise Refusal("unpacks_too_large", file=self.name, megabytes=MAX_UNPACKED // 10**6)
 
     def open(self, name: Any, *args: Any, **options: Any) -> IO[bytes]:
         if name not in self.merged_ranges and "/media/" not in name:  # A chart sheet may hold pictures.
@@ -57,19 +57,16 @@ class Package(ZipFile):
             if tag == "mergeCell":
                 merged.append(attributes["ref"])
             if rows > MAX_ROWS:
-                raise self._refusal(f"a sheet has more than the limit of {MAX_ROWS:,} rows: save it as CSV")
+                raise Refusal("too_many_sheet_rows", file=self.name, limit=MAX_ROWS)
             if in_row > _MAX_ELEMENTS_AT_ONCE or self._elements > _MAX_ELEMENTS:
-                raise self._refusal("has too many cells or styles to read: save it as CSV")
+                raise Refusal("workbook_too_complex", file=self.name)
 
         def refuse_strict(prefix: str, namespace: str | None) -> None:
             if (namespace or "").startswith(_STRICT_NAMESPACE):
-                raise self._refusal("a Strict Open XML file: save it as an ordinary Excel Workbook or as CSV")
+                raise Refusal("strict_workbook", file=self.name)
 
         parser = expat.ParserCreate(namespace_separator=" ")
         parser.StartElementHandler = count
         parser.StartNamespaceDeclHandler = refuse_strict
         parser.ParseFile(part)
         return merged
-
-    def _refusal(self, cause: str) -> Refusal:
-        return Refusal("invalid", f"{self.name}: {cause}")

@@ -20,18 +20,19 @@ from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from openpyxl.xml.functions import iterparse
 
 from fcc_models.api.files import NamedFile
+from fcc_models.notices import BadValue, notice
 from fcc_models.refusal import Refusal
 from fcc_workers.files.cells import Rows, UnreadableCell
 from fcc_workers.files.number_format import show_number, show_text
 from fcc_workers.files.xlsx_package import Package
 
 MAX_COLUMNS = 256  # Cells further right are not read.
-_UNSAVED = UnreadableCell("a formula with no saved value: open the file in a spreadsheet, and save it again")
-_MERGED = UnreadableCell("merged with the cell to its left: unmerge them, and fill in each")
+_UNSAVED = UnreadableCell(notice("unsaved_formula"))
+_MERGED = UnreadableCell(notice("merged_across"))
 
 
 def visible_sheets(file: NamedFile) -> list[Rows]:
-    with _refusing_damage(file), warnings.catch_warnings(action="ignore"):  # Of styles that we do not read.
+    with _refusing_damage(file), warnings.catch_warnings(action="ignore"):  # openpyxl warns of styles.
         package = Package(file)
         reader = _WorkbookReader(file.stream, read_only=True, data_only=True, keep_links=False)
         reader.archive = package
@@ -46,7 +47,7 @@ def _refusing_damage(file: NamedFile) -> Iterator[None]:
     except Refusal:
         raise
     except Exception as error:  # A damaged file surfaces as whatever zipfile, XML or openpyxl stumbled on.
-        raise Refusal("invalid", f"{file.name}: not a readable xlsx file: {error}") from None
+        raise Refusal("damaged_workbook", file=file.name, cause=str(error)[:200]) from None
 
 
 class _WorkbookReader(ExcelReader):
@@ -94,12 +95,12 @@ def _text(cell: Any) -> str:
     if type(value) in (int, float):
         try:
             return show_number(value, cell.number_format)
-        except ValueError as error:
-            return UnreadableCell(str(error))
+        except BadValue as error:
+            return UnreadableCell(error.notice)
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, time):
-        return UnreadableCell(f"a spreadsheet made the time {value} of this cell: enter it again, as text")
+        return UnreadableCell(notice("cell_became_time", value=value))
     return _UNSAVED if value is _UNSAVED else str(value)
 
 

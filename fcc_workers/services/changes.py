@@ -10,6 +10,7 @@ from fcc_models.differences import differences
 from fcc_models.fields import local
 from fcc_models.machines.activation import LIVE
 from fcc_models.machines.campaign import State
+from fcc_models.notices import Notice, notice
 from fcc_models.schedule import Timetable
 from fcc_models.tables import activations, campaigns, results, revisions
 from fcc_workers.bulk import any_of
@@ -49,37 +50,35 @@ def _describe(campaign: CampaignRow, now: datetime) -> Change:
         corrects=campaign.corrects,
         differences=found,
         applies_from=applies_from,
-        applies=" ".join([for_runs, *_for_past_results(campaign, found)]),
+        applies_details=[*for_runs, *_for_past_results(campaign, found)],
     )
 
 
-def _first_run(campaign: CampaignRow, now: datetime) -> tuple[datetime | None, str]:
-    """Return when the first run under the latest revision starts, if that is known, and the same in words."""
+def _first_run(campaign: CampaignRow, now: datetime) -> tuple[datetime | None, list[Notice]]:
+    """Return when the first run under the latest revision starts, if known, and notices that say so."""
     if campaign.state == State.ARCHIVED:
-        return None, "It applies at once."
-    timetable, meanwhile = Timetable.load(campaign.timetable), ""
+        return None, [notice("applies_at_once")]
+    timetable, meanwhile = Timetable.load(campaign.timetable), []
     starts_at = None if campaign.state == State.PAUSED else campaign.scheduled_at
     if campaign.state == State.RUNNING and campaign.run_revision:
         if campaign.run_revision == campaign.revision:
-            return now, "It applies at once, because a window of its new schedule is open."
+            return now, [notice("applies_in_open_window")]
         window = timetable.window_after(campaign.run_ends_at)
         starts_at = max(window.starts_at, campaign.run_ends_at) if window else None
-        meanwhile = (
-            f" The run in progress keeps revision {campaign.run_revision}: pause and activate to switch."
-        )
-    when = local(starts_at, timetable.timezone) or "the next time it is activated"
-    return starts_at, f"It applies from {when}.{meanwhile}"
+        meanwhile = [notice("run_keeps_revision", revision=campaign.run_revision)]
+    if not starts_at:
+        return None, [notice("applies_when_activated"), *meanwhile]
+    return starts_at, [notice("applies_from", start=local(starts_at, timetable.timezone)), *meanwhile]
 
 
-def _for_past_results(campaign: CampaignRow, found: list[Difference]) -> Iterator[str]:
+def _for_past_results(campaign: CampaignRow, found: list[Difference]) -> Iterator[Notice]:
     """Say what the revision means for the results that the campaign has already."""
     keys = {difference.key.partition(".")[0] for difference in found}
     if campaign.corrects:
-        yield f"It corrects {campaign.corrects}, whose results are judged by it from now on."
+        yield notice("corrects_quarter", quarter=campaign.corrects)
     elif campaign.has_results and keys & _JUDGED_BY:
-        yield "Once it has measured in a quarter, its tier and rules judge all of that quarter's results."
-        yield "Other quarters stay as they are, unless you correct them (--correct)."
+        yield notice("judges_whole_quarter")
     elif campaign.has_results and "replaces" in keys:
-        yield "Finished quarters stay as they are, unless you correct them (--correct)."
+        yield notice("finished_quarters_stay")
     if campaign.has_results and "study_area" in keys:
-        yield "A past quarter gets this study area only if it had none, is an archive's, or is corrected."
+        yield notice("past_study_area_stays")

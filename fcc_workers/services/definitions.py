@@ -25,6 +25,7 @@ from fcc_models.api.definitions import (
 )
 from fcc_models.definition import AnyDefinition, Definition
 from fcc_models.fields import zone
+from fcc_models.notices import Notice, notice
 from fcc_models.quarter import Quarter
 from fcc_models.refusal import Refusal, parse
 from fcc_models.revisions import check_evening_hours, config_of
@@ -49,7 +50,8 @@ def create(tx: Connection, actor: Actor, request: Definitions) -> Created:
     return Created(
         created=definitions.create(tx, given, actor).created,
         locations={one.name: len(one.locations) for one in given},
-        warnings=_warnings(tx, given, now) + [late for one in given for late in created_too_late(one, now)],
+        warning_details=_warnings(tx, given, now)
+        + [late for one in given for late in created_too_late(one, now)],
     )
 
 
@@ -64,7 +66,7 @@ def update(tx: Connection, actor: Actor, request: Update) -> Updated:
         changes, warnings = describe_changes(tx, updated, now), _warnings(tx, given, now)
         if savepoint:
             savepoint.rollback()
-    return Updated(updated=updated, dry_run=request.dry_run, changes=changes, warnings=warnings)
+    return Updated(updated=updated, dry_run=request.dry_run, changes=changes, warning_details=warnings)
 
 
 @service(READ)
@@ -74,9 +76,7 @@ def definition(tx: Connection, actor: Actor, request: DefinitionRequest) -> Stor
     number = request.revision or campaign.revision
     found = tx.execute(select(revisions).filter_by(campaign_id=campaign.id, revision=number)).first()
     if not found:
-        raise Refusal(
-            "not_found", f"{campaign.name} has no revision {number}: its latest is {campaign.revision}"
-        )
+        raise Refusal("unknown_revision", campaign=campaign.name, revision=number, latest=campaign.revision)
     return StoredDefinition(
         campaign=campaign.name,
         revision=number,
@@ -114,7 +114,7 @@ def practice(tx: Connection, actor: Actor, request: Practice) -> Moved:
     changes = {"name": name, "schedule": None, "cadence": cadence, "locations": locations}
     copy = parse(Definition, original.stored() | changes)
     if not definitions.create(tx, [copy], actor, practice=True).created:
-        raise Refusal("conflict", f"{name} was started a moment ago")
+        raise Refusal("practice_just_started", campaign=name)
     return requests.activate(tx, Activate(campaign=name), actor)
 
 
@@ -133,18 +133,18 @@ def windows(actor: Actor, request: PreviewWindows) -> Listing[LocalWindow]:
 
 
 def practice_prefix(name: str) -> str:
-    """Return what the names of a campaign's practice runs begin with. The time of each follows."""
+    """Return how the names of a campaign's practice runs begin. Each name ends in the run's start time."""
     return f"{name[:75]}-practice-"
 
 
 def runnable_definition(tx: Connection, name: str) -> Definition:
     """Read a campaign's latest definition. An archive is refused, as it has no devices to test."""
     if find_campaign(tx, name).state == "ARCHIVED":
-        raise Refusal("denied", f"{name} is an archive of past results, and has no devices")
+        raise Refusal("archive_has_no_devices", campaign=name)
     return parse(Definition, latest_definitions(tx, [name])[name])
 
 
-def _warnings(tx: Connection, given: Sequence[AnyDefinition], now: datetime) -> list[str]:
+def _warnings(tx: Connection, given: Sequence[AnyDefinition], now: datetime) -> list[Notice]:
     """List what looks mistaken in definitions that have just been stored all the same."""
     names = [one.name for one in given]
     retired = select(campaigns.c.name).where(
@@ -154,6 +154,4 @@ def _warnings(tx: Connection, given: Sequence[AnyDefinition], now: datetime) -> 
     for one in given:
         warnings += [*tier_above_advertised(one), *shared_between_locations(one)]
         warnings += off_the_evening(config_of(latest[one.name]), now)
-    return warnings + [
-        f"{name}: it is retired, so it is in no list and will not run." for name in tx.scalars(retired)
-    ]
+    return warnings + [notice("stored_but_retired", campaign=name) for name in tx.scalars(retired)]

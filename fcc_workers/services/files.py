@@ -143,5 +143,5 @@ def inspect_sample(actor: Actor, request: InspectSampleRequest) -> InspectSample
         faults=sample.faults,
         more_faults=len(sample.faults) == MAX_INSPECTED_FAULTS,
         groups=sample.groups,
-        warnings=sample_warnings(sample),
+        warning_details=sample_warnings(sample),
     )

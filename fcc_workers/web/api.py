@@ -46,7 +46,7 @@ def _answer(route: Route, request: Request, read: Callable[[], Read], from_text:
     if route is EXPORT:
         return zip_response(response)
     if warnings:
-        response.warnings[:0] = warnings
+        response.warning_details[:0] = warnings
     headers = {"Location": f"/FCC/job?id={response.id}"} if route.status == 202 else None
     return json_response(route.answer(response), route.status, headers)
 

@@ -12,6 +12,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from fcc_models.api.files import NamedFile
 from fcc_models.definition import AnyDefinition
+from fcc_models.notices import Notice
 from fcc_models.refusal import Refusal
 from fcc_workers.files.definition_file import read_definition, sample_name
 from fcc_workers.files.update_file import read_update
@@ -32,7 +33,7 @@ class Read(NamedTuple):
     """A service's arguments as read from a request, and the warnings that reading its files gave."""
 
     arguments: dict[str, Any]
-    warnings: Sequence[str] = ()
+    warnings: Sequence[Notice] = ()
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def _as_they_are(files: Files) -> Read:
 
 
 def _definitions(
-    read: Callable[[NamedFile, NamedFile | None], tuple[AnyDefinition, list[str]]], files: Files
+    read: Callable[[NamedFile, NamedFile | None], tuple[AnyDefinition, list[Notice]]], files: Files
 ) -> Read:
     """Read each definition file. The one sample serves every definition that names a sample."""
     sample = files["sample"][0] if "sample" in files else None

@@ -142,7 +142,7 @@ def test_other_formats_are_named_with_how_to_save_them():
         "sample: a Strict Open XML file: save it as an ordinary Excel Workbook or as CSV"
     )
     assert refusal(rewritten(plain, lambda _, xml: "", {"content.xml": "<a/>"})) == (
-        "sample: an OpenDocument (ods) file: save it as xlsx or CSV"
+        "sample: its format is OpenDocument (ods): save it as xlsx or CSV"
     )
 
 

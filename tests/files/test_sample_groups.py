@@ -48,17 +48,18 @@ def test_sample_where_keeps_matching_rows_and_does_not_check_the_others():
 def test_a_sample_that_mixes_groups_is_read_whole_with_warnings():
     definition, warnings = read()
     assert ids(definition) == ["01", "02", "03", "04"]
-    assert [warning.partition(". ")[0] for warning in warnings] == [
-        "ks: sample mixes locations of several study areas: 411001 (3), 411002 (1)",
-        "ks: sample mixes locations of several tiers: 25/3 (3), 1 Gbps/500 Mbps (1)",
-        "ks: sample mixes locations of several time zones: Central (3), Mountain (1)",
+    assert [warning.words().partition(". ")[0] for warning in warnings] == [
+        "sample mixes locations of several study areas: 411001 (3), 411002 (1)",
+        "sample mixes locations of several tiers: 25/3 (3), 1 Gbps/500 Mbps (1)",
+        "sample mixes locations of several time zones: Central (3), Mountain (1)",
     ]
 
 
 def test_a_definition_that_disagrees_with_its_rows_is_warned_of():
     def warnings(*cells):
         file = named_file(f'study_area = "411001"{DEFINITION}')
-        return read_definition(file, named_file(xlsx([HEADER, [*cells, "01", "S1", "A"]]))).warnings
+        found = read_definition(file, named_file(xlsx([HEADER, [*cells, "01", "S1", "A"]])))
+        return [warning.words() for warning in found.warnings]
 
     assert warnings(411002, "250/3 Mbps", "MST") == [
         "ks: study_area is 411001, but its rows in sample say 411002.",
@@ -72,8 +73,8 @@ def test_a_definition_that_disagrees_with_its_rows_is_warned_of():
 def test_a_row_that_no_campaign_would_take_and_a_speed_that_is_not_read_are_warned_of():
     header = [*HEADER, "Advertised Speed"]
     _, (left_out, ignored, *_) = read('{ SAC = "411002" }', [*ROWS, [None, *ROWS[0][1:]]], header)
-    assert left_out.endswith("a cell that sample_where asks about is empty: 6.")
-    assert "'Advertised Speed' that is ignored" in ignored
+    assert left_out.words().endswith("a cell that sample_where asks about is empty: 6.")
+    assert "'Advertised Speed' that is ignored" in ignored.words()
 
 
 @pytest.mark.parametrize(
@@ -85,7 +86,7 @@ def test_a_row_that_no_campaign_would_take_and_a_speed_that_is_not_read_are_warn
         ),
         (
             '{ SAC = "411002", TZ = "Mountain" }',
-            "'411001' with 'Mountain', '411001' with 'central.', '411002'",
+            "'411001' and 'Mountain', '411001' and 'central.', '411002'",
         ),
         ('{ County = "Ford" }', "lacks the column County"),
         ('{ SAC = ["411001"] }', "sample_where: must give columns and their text"),
@@ -113,9 +114,10 @@ def test_a_definition_and_its_sample_must_come_together():
 def test_a_tier_above_the_advertised_speeds_is_warned_of():
     header = [*HEADER, "Advertised Download", "Advertised Upload"]
     rows = [ROWS[0] + [10, 3], ROWS[1] + [25, 5], ROWS[2]]
-    assert tier_above_advertised(read(rows=rows, header=header).definition) == [
+    [warning] = tier_above_advertised(read(rows=rows, header=header).definition)
+    assert warning.words() == (
         "ks: the tier's 25 Mbit/s download is above the advertised speed at 1 of 3 locations: 01 (10)."
-    ]
+    )
 
 
 def test_replaces_is_given_only_where_the_cell_is_filled():
@@ -133,7 +135,12 @@ def test_inspecting_gives_columns_faults_and_groups_as_data():
         ("Address", None),
     ]
     assert found.as_json()["faults"] == [
-        {"row": 7, "column": "Subscriber ID", "cause": "NULL stands for a missing value, and is not an id"}
+        {
+            "row": 7,
+            "column": "Subscriber ID",
+            "cause": "NULL stands for a missing value, and is not an id",
+            "cause_detail": {"code": "placeholder_as_id", "field": None, "values": {"value": "NULL"}},
+        }
     ]
     assert [(g.study_area, g.download_mbps, g.upload_mbps, g.timezone, ids(g)) for g in found.groups] == [
         ("411001", 25, 3, "Central", ["01", "03"]),

@@ -19,7 +19,7 @@ def calls_with_a_code():
     for path in ROOT.glob("fcc_*/**/*.py"):
         for call in ast.walk(ast.parse(path.read_text())):
             name = isinstance(call, ast.Call) and getattr(call.func, "id", "")
-            if name in ("notice", "Refusal", "RememberedRefusal") and isinstance(call.args[0], ast.Constant):
+            if name in ("notice", "BadValue", "Refusal") and isinstance(call.args[0], ast.Constant):
                 yield f"{path.name}:{call.lineno}", name, call
 
 
@@ -28,7 +28,7 @@ def test_every_code_in_the_source_has_words_and_is_given_their_values():
         code, given = call.args[0].value, {keyword.arg for keyword in call.keywords}
         assert code in catalogue(), place
         assert None in given or placeholders(code) - {"text"} <= given, place
-        assert name == "notice" or "error" in catalogue()[code], place
+        assert name != "Refusal" or "error" in catalogue()[code], place
 
 
 def test_no_code_is_worded_twice():

@@ -19,6 +19,7 @@ from fcc_models.api.definitions import (
 )
 from fcc_models.definition import AnyDefinition, Definition
 from fcc_models.fields import local
+from fcc_models.notices import Notice
 from fcc_models.refusal import Refusal, parse
 from fcc_workers.cli.actor import system_user
 from fcc_workers.cli.local_files import open_definition, read_definition
@@ -51,7 +52,7 @@ def create(files: Files, as_json: Json = False) -> None:
     """Store new campaigns, all or none. Each runs once it is activated."""
     given, warnings = _read_all(files, read_definition)
     answer = definitions.create(system_user(), parse(Definitions, {"definitions": given}))
-    answer.warnings[:0] = warnings
+    answer.warning_details[:0] = warnings
     if as_json:
         return print_json(answer)
     for name, count in answer.locations.items():
@@ -61,7 +62,7 @@ def create(files: Files, as_json: Json = False) -> None:
     if to_run := [name for name in answer.created if name not in over]:
         name = "NAME" if to_run[1:] else to_run[0]
         print(f"Next: check the routers with `fcc preflight {name}`, and then run `fcc activate {name}`.")
-    return _print_warnings(answer.warnings)
+    return _print_warnings(answer.warning_details)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -88,14 +89,14 @@ def update(
         Update, definitions=given, dry_run=dry_run, correct=correct, based_on=bases, reason=reason
     )
     answer = definitions.update(system_user(), request)
-    answer.warnings[:0] = warnings
+    answer.warning_details[:0] = warnings
     if as_json:
         return print_json(answer)
     for one in given:
         _print_update(one.name, answer)
         if correct and not dry_run and one.name in answer.updated:
             print(f"The verdict may have changed: see `fcc verdict {one.name} --quarter {correct}`.")
-    return _print_warnings(answer.warnings)
+    return _print_warnings(answer.warning_details)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -185,28 +186,28 @@ def _read_file_or_stored(path: Path) -> DefinitionFile:
         system_user(), parse_flags(DefinitionRequest, campaign=str(path))
     ).definition
     if "targets" not in stored:
-        raise Refusal("denied", f"{path} is an archive of past results, and never runs")
+        raise Refusal("archive_has_no_devices", campaign=path)
     return DefinitionFile(parse(Definition, stored), [])
 
 
 def _read_all(
-    files: Sequence[Path], read: Callable[[Path], tuple[Read, list[str]]]
-) -> tuple[list[Read], list[str]]:
+    files: Sequence[Path], read: Callable[[Path], tuple[Read, list[Notice]]]
+) -> tuple[list[Read], list[Notice]]:
     """Read the definitions and their samples' warnings. With several files, a refusal says which."""
     given, warnings = [], []
     for file in files:
         try:
             one, about_sample = read(file)
         except Refusal as refusal:
-            if len(files) == 1 or refusal.message.startswith(str(file)):
+            if len(files) == 1 or refusal.notice.values.get("file") == str(file):
                 raise
-            raise Refusal(refusal.error, f"{file}: {refusal.message}") from None
+            raise Refusal("in_file", file=file, cause=refusal.notice) from None
         given.append(one)
         warnings += about_sample
     return given, warnings
 
 
-def _read_update(path: Path) -> tuple[AnyDefinition, list[str]]:
+def _read_update(path: Path) -> tuple[AnyDefinition, list[Notice]]:
     with open_definition(path) as (file, sample):
         return read_update(file, sample)
 
@@ -238,6 +239,6 @@ def _print_update(name: str, answer: Updated) -> None:
         print(change.applies)
 
 
-def _print_warnings(warnings: Sequence[str]) -> None:
+def _print_warnings(warnings: Sequence[Notice]) -> None:
     for warning in warnings:
-        print(f"Warning: {plain(warning)}")
+        print(f"Warning: {plain(warning.words())}")

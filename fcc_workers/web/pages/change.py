@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from fcc_models.api.base import named
 from fcc_models.api.definitions import Difference, Updated
+from fcc_models.notices import notice
 from fcc_models.refusal import Refusal
 from fcc_workers.services import definitions
 from fcc_workers.services.service import Service
@@ -95,11 +96,11 @@ def _update(request: Request, name: str, what: What, form: Posted, proposal: Pro
     arguments["dry_run"] = form.action != "confirm"
     updated = call(request, definitions.update, arguments, from_text=True)
     strangers = [
-        f"The rows of {group.label} differ from this campaign in study area, tier or time zone."
+        notice("rows_of_another_group", group=group.label)
         for group in chosen
         if not group.agrees_with(edited)
     ]
-    return updated.model_copy(update={"warnings": [*strangers, *updated.warnings]})
+    return updated.model_copy(update={"warning_details": [*strangers, *updated.warning_details]})
 
 
 def _chosen_groups(proposal: Proposal | None, typed: dict[str, str]) -> list[DraftGroup]:
