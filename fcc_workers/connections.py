@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Callable, Generator
+from contextlib import suppress
 from functools import cache
 from itertools import cycle
 from typing import Any
@@ -17,6 +19,7 @@ from fcc_workers.settings import SettingError, settings
 # For each step before a transaction's own statements: getting a free connection, BEGIN, connecting anew.
 # A server that has frozen is so reported within three times this.
 CONNECT_SECONDS = 4
+POOL_SIZE, POOL_OVERFLOW = 5, 10
 READ_ONLY = "25006"
 
 _CONNECT_OPTIONS = {
@@ -33,6 +36,10 @@ _SEVERAL_HOSTS = re.compile(r"(?P<start>[^/]+//(?:[^@]*@)?)(?P<hosts>[^@/?]*,[^@
 _HOST_AND_PORT = re.compile(r"\[?(?P<host>.*?)\]?(?::(?P<port>\d*))?")
 
 
+class Abandoned(Exception):
+    """Nobody waits for the answer any more, so the statement was cancelled and its connection closed."""
+
+
 class DeadlineConnection(psycopg.Connection[Any]):
     """A connection that closes itself if the server takes longer than `reply_seconds` to answer.
 
@@ -41,6 +48,7 @@ class DeadlineConnection(psycopg.Connection[Any]):
     """
 
     reply_seconds: float = CONNECT_SECONDS
+    is_abandoned: Callable[[], bool] | None = None  # Asked before each statement, and while one runs.
 
     def cursor(self, name: str = "", **options: Any) -> Any:
         """Refuse the driver's named cursors, which SQLAlchemy's `yield_per` uses.
@@ -54,10 +62,27 @@ class DeadlineConnection(psycopg.Connection[Any]):
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
         try:
-            return super().wait(gen, interval, timeout or self.reply_seconds)
+            watched = _until(self.is_abandoned, gen) if self.is_abandoned else gen
+            return super().wait(watched, interval, timeout or self.reply_seconds)
+        except Abandoned:
+            with suppress(psycopg.OperationalError):
+                self.cancel_safe(timeout=CONNECT_SECONDS)
+            self.pgconn.finish()  # The cancellation may arrive late, and must not hit another's statement.
+            raise
         except _WaitTimeout:
             self.pgconn.finish()
             raise psycopg.OperationalError(f"no reply within {self.reply_seconds:g} s") from None
+
+
+def _until(is_abandoned: Callable[[], bool], steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+    """Pass on psycopg's steps of a statement. `ready` is empty at first, and after each idle interval."""
+    ready = None
+    try:
+        while ready or not is_abandoned():
+            ready = yield steps.send(ready)
+    except StopIteration as end:
+        return end.value
+    raise Abandoned
 
 
 def engine() -> Engine:
@@ -75,6 +100,8 @@ def _engine(url: str, pid: int) -> Engine:
             _parse(url),
             module=psycopg,  # Imported before workers fork, so that no first task waits for it.
             isolation_level="AUTOCOMMIT",  # `db.transaction` sends BEGIN itself, along with its settings.
+            pool_size=POOL_SIZE,
+            max_overflow=POOL_OVERFLOW,
             pool_timeout=CONNECT_SECONDS,
             hide_parameters=True,  # Errors reach Flower, and parameters hold subscriber ids.
             connect_args=_CONNECT_OPTIONS,
@@ -87,9 +114,9 @@ def _engine(url: str, pid: int) -> Engine:
         return DeadlineConnection.connect(*args, **options)
 
     @event.listens_for(pool, "checkin")
-    def shorten_deadline(connection: Any, record: object) -> None:
+    def forget_the_borrower(connection: Any, record: object) -> None:
         if connection is not None:
-            connection.reply_seconds = CONNECT_SECONDS
+            connection.reply_seconds, connection.is_abandoned = CONNECT_SECONDS, None
 
     @event.listens_for(pool, "handle_error")
     def leave_a_demoted_server(context: ExceptionContext) -> None:

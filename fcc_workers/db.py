@@ -27,7 +27,6 @@ T = TypeVar("T")
 REPLY_SECONDS = 35
 LONG_REPLY_SECONDS = 3600
 LOCK_SECONDS = 25
-LOCK_HELD = f"another database session has held a lock for {LOCK_SECONDS} s, such as on the campaign's row"
 # An index that every release has had, and whose name no other application is likely to use.
 MARKER_INDEX = "activations_live"
 
@@ -53,6 +52,8 @@ _LOCK_TIMEOUT = "55P03"
 # Lost connection, deadlock, resources exhausted, shutdown or start-up, lock timeout, read-only standby.
 _OUTAGES = ("08", "40", "53", "57P", _LOCK_TIMEOUT, connections.READ_ONLY)
 _waits_for_locks = ContextVar("waits_for_locks", default=True)
+# A front sets this to a function that says whether its client has left. That ends a long transaction.
+client_has_left = ContextVar[Callable[[], bool] | None]("client_has_left", default=None)
 
 
 class Locked(Exception):
@@ -67,7 +68,13 @@ def transaction(*, long: bool = False) -> Iterator[Connection]:
         with _begin(_BEGIN.format(idle=0 if long else 20, statement=0 if long else 30, lock=lock)) as tx:
             connection: Any = tx.connection.driver_connection
             connection.reply_seconds = LONG_REPLY_SECONDS if long else REPLY_SECONDS
-            yield tx
+            connection.is_abandoned = client_has_left.get() if long else None
+            try:
+                yield tx
+            except connections.Abandoned:
+                tx.invalidate()
+                raise Refusal("client_left") from None
+            connection.is_abandoned = None
             # PostgreSQL answers the COMMIT of an aborted transaction by rolling back, with no error.
             if connection.info.transaction_status != TransactionStatus.INTRANS:
                 raise RuntimeError("the transaction was aborted or ended before its commit")
@@ -150,10 +157,14 @@ def _sqlstate(error: DBAPIError) -> str | None:
 
 def explain(error: DBAPIError) -> str:
     """Describe a database error in one line that names the server, but not the password."""
-    cause = LOCK_HELD if _sqlstate(error) == _LOCK_TIMEOUT else str(error.orig).partition("\n")[0]
+    cause = str(error.orig).partition("\n")[0]
     if _sqlstate(error) in ("42P01", "42703"):
         cause += ": run `fcc migrate`"
     return f"PostgreSQL at {connections.address()} (FCC_DATABASE_URL): {cause}"
+
+
+def lock_held() -> Refusal:
+    return Refusal("lock_held", seconds=LOCK_SECONDS)
 
 
 @contextmanager
@@ -164,9 +175,11 @@ def refuse_if_unavailable() -> Iterator[None]:
     except (IntegrityError, DataError):
         raise  # The database is well, and the fault is in our code.
     except DBAPIError as error:
-        raise Refusal("unavailable", explain(error)) from error
+        if _sqlstate(error) == _LOCK_TIMEOUT:
+            raise lock_held() from error
+        raise Refusal("database_error", cause=explain(error)) from error
     except PoolTimeout as error:
-        raise Refusal("unavailable", "PostgreSQL is slow: all our connections to it are busy") from error
+        raise Refusal("database_busy") from error
 
 
 def wait_out_outage(action: Callable[[], T]) -> T:

@@ -28,7 +28,7 @@ from fcc_workers.services.service import service, service_without_transaction
 REPLAY_BATCH = 1000
 
 
-@service(REPORT)
+@service(REPORT, urgent=True)
 def report(tx: Connection, actor: Actor, request: Reports) -> Ingested:
     """Take an ACS's progress reports and results."""
     return ingest.ingest(tx, request.reports, f"ACS report, {actor.cause}")

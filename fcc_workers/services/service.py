@@ -9,11 +9,12 @@ Arguments after the request, such as a file's stream or a progress callback, are
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from inspect import getdoc
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_type_hints
+from typing import Any, Concatenate, Generic, Literal, ParamSpec, TypeVar, get_type_hints
 
 from pydantic import BaseModel
 from sqlalchemy import Connection
@@ -29,6 +30,10 @@ Extra = ParamSpec("Extra")
 Transaction = Callable[[], AbstractContextManager[Connection]]
 _AUDITED_ROLES = (OPERATE, ADMIN)  # Reads and the ACS's reports are never audited.
 
+# `fcc serve` sets this, so that a service waits for its share of the connections. See web/turns.py.
+Weight = Literal["urgent", "ordinary", "heavy"]
+take_turn = ContextVar[Callable[[Weight], AbstractContextManager[object]]]("take_turn", default=nullcontext)
+
 
 @dataclass(frozen=True)
 class Service(Generic[Request, Extra, Response]):
@@ -38,12 +43,13 @@ class Service(Generic[Request, Extra, Response]):
     roles: frozenset[Role]
     transaction: Transaction | None
     audited: bool
+    weight: Weight
 
     def __call__(self, actor: Actor, request: Request, *args: Extra.args, **kwargs: Extra.kwargs) -> Response:
         self.authorize(actor, request)
         if actor.front == "task":  # Nobody would repeat a task, so it waits for the database to come back.
             return db.wait_out_outage(lambda: self._run(actor, request, *args, **kwargs))
-        with db.refuse_if_unavailable():
+        with take_turn.get()(self.weight), db.refuse_if_unavailable():
             return self._run(actor, request, *args, **kwargs)
 
     @contextmanager
@@ -59,7 +65,7 @@ class Service(Generic[Request, Extra, Response]):
         """Refuse a role that may not call this service. A front may ask early, before a large upload."""
         if actor.role not in self.roles:
             needed = " or ".join(role for role in Role if role in self.roles)
-            refusal = Refusal("forbidden", f"this needs the role {needed}, and {actor.name} is {actor.role}")
+            refusal = Refusal("wrong_role", needed=needed, name=actor.name, role=actor.role)
             with db.refuse_if_unavailable():
                 self._audit_in_own_transaction(actor, request, refusal)
             raise refusal
@@ -111,16 +117,24 @@ class Service(Generic[Request, Extra, Response]):
 
 
 def service(
-    roles: frozenset[Role], transaction: Transaction = db.transaction, *, audited: bool = True
+    roles: frozenset[Role],
+    transaction: Transaction = db.transaction,
+    *,
+    audited: bool = True,
+    urgent: bool = False,
 ) -> Callable[
     [Callable[Concatenate[Connection, Actor, Request, Extra], Response]], Service[Request, Extra, Response]
 ]:
-    """Make a service that runs in one transaction, which also holds its audit entry."""
-    return lambda work: Service(work, roles, transaction, audited and roles in _AUDITED_ROLES)
+    """Make a service that runs in one transaction, which also holds its audit entry.
+
+    An `urgent` service, such as a stop, waits behind no other. One with a long transaction counts as heavy.
+    """
+    weight: Weight = "urgent" if urgent else "ordinary" if transaction is db.transaction else "heavy"
+    return lambda work: Service(work, roles, transaction, audited and roles in _AUDITED_ROLES, weight)
 
 
 def service_without_transaction(
     roles: frozenset[Role], *, audited: bool = True
 ) -> Callable[[Callable[Concatenate[Actor, Request, Extra], Response]], Service[Request, Extra, Response]]:
     """Make a service that needs no database, or that lasts so long that it opens transactions of its own."""
-    return lambda work: Service(work, roles, None, audited and roles in _AUDITED_ROLES)
+    return lambda work: Service(work, roles, None, audited and roles in _AUDITED_ROLES, "heavy")

@@ -85,7 +85,7 @@ def status(tx: Connection, actor: Actor, request: Named) -> Status:
     return read_status(tx, request.campaign)
 
 
-@service(READ)
+@service(READ, urgent=True)  # The page that confirms a stop shows it.
 def summary(tx: Connection, actor: Actor, request: Named) -> Summary:
     """Say when a campaign runs next, and which requests its state allows."""
     return summarise(tx, find_campaign(tx, request.campaign), db.now(tx))

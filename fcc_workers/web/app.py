@@ -10,6 +10,7 @@ from starlette.middleware.base import RequestResponseEndpoint
 from fcc_workers.web import access, api, errors, monitoring, openapi, pages
 from fcc_workers.web.lock_waits import LockWaits
 from fcc_workers.web.throttle import Throttle
+from fcc_workers.web.turns import Turns
 
 _HEADERS = {
     # Inline styles are for the plots and the bars. No inline script runs, and no other site may frame us.
@@ -42,6 +43,7 @@ def create_app(
     # The last one added is the first to see a request.
     app.middleware("http")(access.guard)
     app.middleware("http")(_add_headers)
+    app.add_middleware(Turns)
     return app
 
 

@@ -14,8 +14,8 @@ from weakref import WeakValueDictionary
 import anyio
 from anyio import from_thread, to_thread
 
-from fcc_models.refusal import Refusal
 from fcc_workers import db
+from fcc_workers.web.turns import idle_thread
 
 Answer = TypeVar("Answer")
 RETRY_SECONDS = 0.2
@@ -24,13 +24,13 @@ RETRIES_AT_ONCE = 4  # Each takes a connection for a moment, and the pool has 15
 
 class LockWaits:
     def __init__(self) -> None:
-        self._queues = WeakValueDictionary[str, anyio.Lock]()  # By campaign, while a request waits for it.
+        self._queues = WeakValueDictionary[str, anyio.Lock]()  # One for each campaign that is waited for.
         self._retrying = anyio.CapacityLimiter(RETRIES_AT_ONCE)
 
     def run(self, action: Callable[[], Answer], campaign: str | None) -> Answer:
         """Run the action, from one of the server's threads, and repeat it for as long as it meets a lock.
 
-        Those that name the same campaign take turns, so that a stop is not undone by an earlier activate.
+        Requests for the same campaign take turns, so that a stop is not undone by an earlier activate.
         """
         attempt = db.without_waiting_for_locks()(action)
         if campaign is None or campaign not in self._queues:
@@ -39,14 +39,11 @@ class LockWaits:
         return from_thread.run(self._retry, attempt, campaign)
 
     async def _retry(self, attempt: Callable[[], Answer], campaign: str | None) -> Answer:
-        deadline, threads = time.monotonic() + db.LOCK_SECONDS, to_thread.current_default_thread_limiter()
-        threads.total_tokens += 1  # The request's own thread is idle meanwhile, so another may start.
-        try:
+        deadline = time.monotonic() + db.LOCK_SECONDS
+        with idle_thread():
             async with self._queues.setdefault(campaign, anyio.Lock()) if campaign else anyio.Lock():
                 while time.monotonic() < deadline:
                     with suppress(db.Locked):
                         return await to_thread.run_sync(attempt, limiter=self._retrying)
                     await anyio.sleep(RETRY_SECONDS)
-        finally:
-            threads.total_tokens -= 1
-        raise Refusal("unavailable", db.LOCK_HELD)
+        raise db.lock_held()
