@@ -13,7 +13,7 @@ accept_content = ["json"]
 
 task_queues = [
     Queue(name, routing_key=name)
-    for name in ("fcc.ticks", "fcc.control", "fcc.acs", "fcc.reports", "fcc.probes")
+    for name in ("fcc.ticks", "fcc.control", "fcc.acs", "fcc.reports", "fcc.probes", "fcc.background")
 ]
 task_default_queue = "fcc.control"
 task_routes = {

@@ -122,6 +122,10 @@ services:
     <<: *worker
     command: celery -A fcc_workers worker -l INFO -Q fcc.probes -c 2
 
+  background:
+    <<: *worker
+    command: celery -A fcc_workers worker -l INFO -Q fcc.background -c 3
+
   flower:
     <<: *app
     command: celery -A fcc_workers flower

@@ -18,6 +18,7 @@ from fcc_workers.acs import registry
 from fcc_workers.broker import flower, steps
 from fcc_workers.health import destinations
 from fcc_workers.settings import SettingError, settings
+from fcc_workers.tick_table import BACKGROUND, BACKGROUND_PROCESSES
 
 HERE = Path(__file__).parent
 
@@ -44,7 +45,7 @@ with _exit_on_bad_setting():
         # Celery prefers these variables to its configuration, and they may be meant for another application.
         for _name in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKEND"):
             os.environ.pop(f"CELERY_{_name}", None)
-app.steps["consumer"].update([steps.WatchChildrenAgain, steps.CarryOverUnacked])
+app.steps["consumer"].add(steps.WatchChildrenAgain)
 
 
 @signals.beat_init.connect
@@ -63,6 +64,9 @@ def _start_worker(sender: Any, **_: object) -> None:
     outbound.warm_up()  # Before the pool is forked, so that no command waits for it.
     # With either, a worker can stop consuming after Redis restarts, and still answer a ping.
     sender.options.update(without_mingle=True, without_gossip=True)
+    if BACKGROUND in sender.app.amqp.queues.consume_from and sender.concurrency < BACKGROUND_PROCESSES:
+        sender.concurrency = BACKGROUND_PROCESSES
+        print(f"fcc: starting {sender.concurrency} processes, as {BACKGROUND} needs them", file=sys.stderr)
 
 
 @signals.worker_before_create_process.connect

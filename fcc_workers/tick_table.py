@@ -1,4 +1,4 @@
-"""Every tick that beat sends: its queue, its interval, and how long it may wait to be taken."""
+"""Every tick and background task that beat sends: its queue, its interval, and how long it may wait."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,10 @@ from fcc_workers.acs import registry
 from fcc_workers.settings import settings
 
 OVERDUE_SECONDS = 60
+BACKGROUND = "fcc.background"
+# The fewest processes of a worker for that queue. An import and a preflight can each hold one for minutes,
+# and the rest keep the alerts going.
+BACKGROUND_PROCESSES = 3
 
 
 class TickPlan(NamedTuple):
@@ -26,14 +30,22 @@ def tick_plans() -> dict[str, TickPlan]:
         "watchdog": TickPlan("fcc.tick.watchdog", "fcc.reports", fast, expiry),
         "outbox": TickPlan("fcc.tick.outbox", "fcc.ticks", fast, expiry),
         "retention": TickPlan("fcc.tick.retention", "fcc.ticks", slow, expiry),
-        "alerts": TickPlan("fcc.tick.alerts", "fcc.ticks", slow, expiry),
-        "jobs": TickPlan("fcc.tick.jobs", "fcc.ticks", 2 * fast, expiry),
         # These two only prove that their queues are served. They may wait longer, behind real work.
         "control": TickPlan("fcc.tick.control", "fcc.control", slow, OVERDUE_SECONDS),
         "acs": TickPlan("fcc.tick.acs", "fcc.acs", slow, OVERDUE_SECONDS),
     }
     if registry.uses_prober(chosen.acs):
         plans["probe"] = TickPlan("fcc.probe", "fcc.probes", min(fast, 1), expiry)
+    # The functions of tasks/background.py, by name, with their intervals.
+    background = {
+        "alerts": slow,
+        "reviews": slow,
+        "summaries": 6 * slow,
+        "imports": 2 * fast,
+        "preflights": 2 * fast,
+    }
     if chosen.events_url:
-        plans["events"] = TickPlan("fcc.tick.events", "fcc.ticks", fast, expiry)
+        background["events"] = fast
+    for name, seconds in background.items():
+        plans[name] = TickPlan(f"{BACKGROUND}.{name}", BACKGROUND, seconds, OVERDUE_SECONDS)
     return plans

@@ -10,12 +10,12 @@ alerts = Table(
     metadata,
     Column("id", Key, primary_key=True),  # A digest of its occasion, so that each is posted once.
     Column("destination", Key, primary_key=True, server_default="FCC_ALERT_URL"),  # Its name, never its URL.
-    Column("kind", Text),
+    Column("kind", Text, nullable=False),
     Column("campaign", Text),
     Column("locations", ARRAY(Text), nullable=False, server_default="{}"),
     Column("text", Text, nullable=False),
     Column("created_at", Timestamp, nullable=False),
-    Column("due_at", Timestamp),  # When to post it: now, or after a lease or back-off. Null once posted.
+    Column("due_at", Timestamp),  # When to post it: now, or after a back-off. Null once posted.
     Column("attempts", Integer, nullable=False, server_default="0"),
     Column("detail", Text),  # Why its last attempt failed.
     # Keeps the poster from reading alerts that are posted.
@@ -30,7 +30,7 @@ events = Table(
     metadata,
     Column("activation_id", ForeignKey(activations.c.id), primary_key=True),
     Column("created_at", Timestamp, nullable=False),
-    Column("due_at", Timestamp, nullable=False),  # When to post it: now, or after a lease or back-off.
+    Column("due_at", Timestamp, nullable=False),  # When to post it: now, or after a back-off.
     Column("attempts", Integer, nullable=False, server_default="0"),
     Column("detail", Text),  # Why its last attempt failed.
     # Keeps each batch from sorting a whole backlog.

@@ -25,12 +25,12 @@ jobs = Table(
     Column("arguments", JSON, nullable=False),  # Of the request, without its files.
     Column("created_at", Timestamp, nullable=False),
     Column("attempts", Integer, nullable=False, server_default="0"),
-    Column("leased_until", Timestamp),  # Renewed while a process works on it.
+    Column("attempted_at", Timestamp),  # When its latest attempt began.
     Column("done", BigInteger, nullable=False, server_default="0"),
     Column("total", BigInteger),
     Column("answer", JSON(none_as_null=True)),  # The service's response or refusal.
     Column("finished_at", Timestamp),
-    # Keeps the jobs tick from reading jobs that are finished.
+    # Keeps the search for the next job from reading those that are finished.
     Index("jobs_unfinished", "id", postgresql_where=text("finished_at IS NULL")),
 )
 

@@ -1,9 +1,8 @@
-"""Steps that a worker takes each time it connects to Redis."""
+"""A step that a worker takes each time it connects to Redis."""
 
 from typing import Any
 
 from celery import bootsteps
-from celery.worker.consumer import Connection
 
 
 class WatchChildrenAgain(bootsteps.StartStopStep):
@@ -18,25 +17,3 @@ class WatchChildrenAgain(bootsteps.StartStopStep):
         for child in getattr(getattr(parent.pool, "_pool", None), "_pool", ()):
             if vars(child).get("_sentinel_poll", 0) is None:
                 del vars(child)["_sentinel_poll"]
-
-
-class CarryOverUnacked(bootsteps.StartStopStep):
-    """Move our unanswered messages from Celery's default `unacked` keys, where release 0.1 kept them.
-
-    Other applications' messages stay. Ours are delivered again when their visibility timeout ends.
-    """
-
-    requires = (Connection,)
-
-    def start(self, parent: Any) -> None:
-        channel = parent.connection.default_channel
-        # An entry is the JSON of [message, exchange, routing key].
-        endings = tuple(f'"{queue.name}"]'.encode() for queue in parent.app.conf.task_queues)
-        with channel.conn_or_acquire() as redis:
-            for tag, entry in redis.hscan_iter("unacked", count=100):
-                if entry.endswith(endings):
-                    taken_at = redis.zscore("unacked_index", tag) or 0
-                    with redis.pipeline() as move:
-                        move.hset(channel.unacked_key, tag, entry).hdel("unacked", tag)
-                        move.zadd(channel.unacked_index_key, {tag: taken_at}).zrem("unacked_index", tag)
-                        move.execute()

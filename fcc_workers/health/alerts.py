@@ -1,7 +1,10 @@
-"""Turn problems into alerts. The alerts tick stores each for every destination, and threads send them."""
+"""Turn problems into alerts. Each is stored once for every destination, and then sent."""
 
 import logging
+import time
+from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from functools import partial
 from hashlib import sha256
@@ -12,7 +15,7 @@ from fcc_models.tables import alerts, ongoing_problems
 from fcc_workers import db
 from fcc_workers.bulk import any_of, batch, insert_all
 from fcc_workers.compliance.coverage import coverage
-from fcc_workers.health import background, posting
+from fcc_workers.health import posting
 from fcc_workers.health.destinations import Alert, destinations
 from fcc_workers.health.problem import CLOCK_TOLERANCE, Kind, Problem, settled
 from fcc_workers.health.problems import problems
@@ -57,8 +60,7 @@ def store_new(tx: Connection, now: datetime) -> int:
             "created_at": now,
             "due_at": now,
         }
-        # In key order, so that two ticks at once cannot deadlock.
-        for key, problem in sorted(_to_alert(tx, now, found).items())
+        for key, problem in _to_alert(tx, now, found).items()
         for name in names
         if (problem.kind, problem.occasion) != ("alerts_waiting", name)
     ]
@@ -78,25 +80,31 @@ def _to_alert(tx: Connection, now: datetime, found: Sequence[Problem]) -> dict[s
     return chosen
 
 
-def due_destinations(tx: Connection, now: datetime) -> list[str]:
-    return list(tx.scalars(select(alerts.c.destination).where(posting.is_due(alerts, now)).distinct()))
+def send_due() -> Counter[str]:
+    """Send to all destinations side by side, so that a slow one holds up no other. Count the outcomes."""
+    with ThreadPoolExecutor() as threads:
+        return sum(threads.map(_send_to, destinations()), Counter())
 
 
-def start_sending(destination: str) -> None:
-    """Send a destination's alerts from a thread of its own, so that one that is down holds up no other."""
-    background.start(f"alerts to {destination}", partial(send_due, destination))
-
-
-def send_due(destination: str) -> None:
+def _send_to(destination: str) -> Counter[str]:
     """Send the oldest first, until none is due or one fails: a destination that is down gets one try."""
-    send, its_own = destinations()[destination], alerts.c.destination == destination
-    while leased := db.retry_on_outage(lambda tx: posting.lease(tx, alerts, 1, its_own)):
-        alert = Alert(*(getattr(leased[0], name) for name in Alert._fields))
+    send, deadline = destinations()[destination], time.monotonic() + posting.SENDING_SECONDS
+    sent = 0
+    while time.monotonic() < deadline and (alert := _next_due(destination)):
         failure = send(alert)
         db.retry_on_outage(partial(_record, destination=destination, id=alert.id, failure=failure))
         if failure:
             log.warning("An alert did not reach %s, and will be tried again: %s", destination, failure)
-            return
+            return Counter(sent=sent, failed=1)
+        sent += 1
+    return Counter(sent=sent)
+
+
+def _next_due(destination: str) -> Alert | None:
+    with db.transaction() as tx:
+        due = select(*alerts.c[Alert._fields]).where(posting.is_due(alerts, db.now(tx)))
+        row = tx.execute(due.filter_by(destination=destination).order_by(alerts.c.due_at).limit(1)).first()
+    return Alert(*row) if row else None
 
 
 def _record(tx: Connection, destination: str, id: str, failure: str | None) -> None:

@@ -22,7 +22,7 @@ _BETWEEN_URLS = re.compile(r"[\s,]+(?=\w+://)")
 class Alert(NamedTuple):
     id: str
     text: str
-    kind: str | None  # None if an earlier release stored the alert.
+    kind: str
     campaign: str | None
     locations: Sequence[str]
 
@@ -55,7 +55,7 @@ def _post(url: str, alert: Alert) -> str | None:
 
 
 def _notify(name: str, url: str, alert: Alert) -> str | None:
-    title = f"fcc-workers: {(alert.kind or 'alert').replace('_', ' ')}"
+    title = f"fcc-workers: {alert.kind.replace('_', ' ')}"
     sent = _client(name, url).notify(
         alert.text, title, notify_type="warning", body_format="text", timeout=posting.POST_SECONDS
     )

@@ -14,7 +14,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from fcc_models.tables import history, ticks
 from fcc_workers import db
 from fcc_workers.settings import SettingError, settings
-from fcc_workers.tick_table import OVERDUE_SECONDS, tick_plans
+from fcc_workers.tick_table import BACKGROUND, OVERDUE_SECONDS, tick_plans
 
 REDIS_SECONDS = 2
 _WATCHING_SINCE = time.monotonic()
@@ -45,13 +45,25 @@ def tick_ages(tx: Connection, now: datetime) -> dict[str, TickAge]:
 
 
 def overdue(tx: Connection, now: datetime) -> dict[str, str]:
-    """For each tick that is a minute late, return a sentence that names the queue that it travels on."""
-    return {
+    """For each tick that is a minute late, return a sentence that names the queue that it travels on.
+
+    If every background task is late, one sentence about their queue stands for them all.
+    """
+    ages = tick_ages(tx, now)
+    late = {
         name: f"The {name} tick has not committed for {duration(age)}:"
         f" look at beat and the worker for {queue}."
-        for name, (age, interval, queue) in tick_ages(tx, now).items()
+        for name, (age, interval, queue) in ages.items()
         if age > interval + OVERDUE_SECONDS
     }
+    background = {name: tick.age for name, tick in ages.items() if tick.queue == BACKGROUND}
+    if late.keys() & background and (idle := min(background.values())) > OVERDUE_SECONDS:
+        late = {name: words for name, words in late.items() if name not in background}
+        late["background"] = (
+            f"No task on {BACKGROUND} has run for {duration(idle)}, so no alert is sent and no import starts:"
+            " look at beat, and see that a worker serves that queue."
+        )
+    return late
 
 
 def redis_reason() -> str | None:

@@ -1,48 +1,35 @@
-"""Deliver stored messages at least once, from a thread, so that a slow receiver holds up no tick.
+"""What alerts and events share: each waits in a table until its receiver has taken it, at least once.
 
-Alerts and events both wait in a table with the columns `due_at`, `attempts` and `detail`. A sender leases
-rows, posts them outside any transaction, and then marks them as sent or backs off.
+Both tables have the columns `due_at`, `attempts` and `detail`. A background task reads the rows that are due,
+posts them outside any transaction, and then marks them as sent or backs off.
 """
 
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Mapping
 from datetime import datetime, timedelta
-from typing import Any
 
 import httpx
-from sqlalchemy import ColumnElement, Connection, Row, Table, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, Table, update
 
 from fcc_workers import db, outbound
 from fcc_workers.engine.failures import doubled
 from fcc_workers.health.problem import CLOCK_TOLERANCE
 
 POST_SECONDS = 10
-LEASE = timedelta(seconds=3 * POST_SECONDS)  # After this, the sender is taken for dead.
+SENDING_SECONDS = 10  # A task begins no post after this long, and leaves the rest to the next task.
 MAX_BACK_OFF_SECONDS = 30
 
 
 def is_due(table: Table, now: datetime) -> ColumnElement[bool]:
     """Build the condition that a row is to be sent now. No row waits for a time that a wrong clock set."""
-    return (table.c.due_at <= now) | (table.c.due_at > now + LEASE + CLOCK_TOLERANCE)
-
-
-def lease(
-    tx: Connection, table: Table, limit: int, *which: ColumnElement[bool]
-) -> Sequence[Row[*tuple[Any, ...]]]:
-    """Reserve the rows that have been due for longest, and return them."""
-    now, key = db.now(tx), table.primary_key.columns
-    due = select(*key).where(is_due(table, now), *which).order_by(table.c.due_at).limit(limit)
-    claimed = due.with_for_update(skip_locked=True).cte().prefix_with("MATERIALIZED")
-    reserve = update(table).where(tuple_(*key).in_(select(claimed)))
-    return tx.execute(
-        reserve.values(due_at=now + LEASE, attempts=table.c.attempts + 1).returning(table)
-    ).all()
+    return (table.c.due_at <= now) | (table.c.due_at > now + CLOCK_TOLERANCE)
 
 
 def back_off(tx: Connection, table: Table, which: ColumnElement[bool], failure: str) -> None:
     """Record why these rows were not delivered. Their wait doubles with each attempt."""
-    later = db.now(tx) + doubled(timedelta(seconds=1), table.c.attempts, at_most=MAX_BACK_OFF_SECONDS)
+    attempts = table.c.attempts + 1
+    later = db.now(tx) + doubled(timedelta(seconds=1), attempts, at_most=MAX_BACK_OFF_SECONDS)
     unsent = update(table).where(which, table.c.due_at.is_not(None))
-    tx.execute(unsent.values(due_at=later, detail=failure))
+    tx.execute(unsent.values(due_at=later, attempts=attempts, detail=failure))
 
 
 def post_json(url: str, body: object, headers: Mapping[str, str]) -> str | None:

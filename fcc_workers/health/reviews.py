@@ -1,14 +1,12 @@
 """Review campaigns in turn for the problems that take long to find, and store what is found.
 
-The alerts tick starts a round in a thread, so that a large verdict holds up no tick. Listing the problems
-then only reads the stored findings.
+The background task `reviews` does this, so that listing the problems only has to read the stored findings.
 """
 
 import logging
 import time
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
-from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, delete, insert, select, text
@@ -16,7 +14,7 @@ from sqlalchemy import Connection, Row, delete, insert, select, text
 from fcc_models.tables import findings as stored
 from fcc_workers import db
 from fcc_workers.engine.failures import summary
-from fcc_workers.health import background, findings
+from fcc_workers.health import findings
 from fcc_workers.health.findings import Earlier, Finding
 from fcc_workers.health.problem import CLOCK_TOLERANCE, REMEMBERED, Kind, Problem
 from fcc_workers.health.windows import WATCHED_CAMPAIGNS
@@ -24,7 +22,6 @@ from fcc_workers.settings import settings
 
 log = logging.getLogger(__name__)
 
-SHARE_OF_TIME = 0.1  # The most that a process spends on reviews.
 LONGEST_QUARTER_AND_FILING = timedelta(days=92 + 16)
 
 
@@ -40,7 +37,7 @@ SUBJECTS = {
 
 # A review is due after so many slow ticks, or at once when its campaign has changed or been filed.
 _DUE = text("""
-    SELECT c.id, c.name, c.state, c.revision, s.subject, r.reviewed_at
+    SELECT c.id, c.name, c.state, c.revision, s.subject
     FROM campaigns c
     CROSS JOIN (VALUES ('locations', 2), ('quarters', 5)) AS s (subject, ticks_while_running)
     LEFT JOIN reviews r ON (r.campaign_id, r.subject) = (c.id, s.subject)
@@ -54,11 +51,9 @@ _DUE = text("""
            SELECT FROM activations WHERE campaign_id = c.id AND ends_at > :since))
     ORDER BY due.at NULLS FIRST, c.id LIMIT 500
 """)
-# It returns no row if another process has taken this review since it was found due.
-_TAKE = text("""
+_MARK_REVIEWED = text("""
     INSERT INTO reviews VALUES (:id, :subject, :now, :state, :revision)
     ON CONFLICT (campaign_id, subject) DO UPDATE SET reviewed_at = :now, state = :state, revision = :revision
-    WHERE reviews.reviewed_at = :reviewed_at RETURNING true
 """)
 # A campaign that somebody has stopped still has to be filed.
 _CURRENT = text(f"""
@@ -78,23 +73,15 @@ def stored_problems(tx: Connection, now: datetime, name: str | None) -> Iterator
         yield Problem(kind, words, campaign, occasion, tuple(locations))
 
 
-def start_round() -> None:
-    background.start("reviews", _round_and_rest)
-
-
-def _round_and_rest() -> None:
-    """Review for a share of one tick. After a review that took longer, let the next ticks pass."""
-    began, tick = time.monotonic(), settings().slow_tick_seconds
-    review_due(until=began + SHARE_OF_TIME * tick)
-    time.sleep(max(0, (time.monotonic() - began) / SHARE_OF_TIME - 2 * tick))
-
-
-def review_due(until: float) -> None:
-    """Do the reviews that are due, the longest due first. Stop after the one that passes this time."""
+def review_due(seconds: float) -> int:
+    """Do the reviews that are due, the longest due first, for about this long. Return how many were done."""
+    deadline, done = time.monotonic() + seconds, 0
     for due in db.retry_on_outage(_due):
-        db.wait_out_outage(partial(_review, due))
-        if time.monotonic() > until:
-            return
+        _review(due)
+        done += 1
+        if time.monotonic() > deadline:
+            break
+    return done
 
 
 def _due(tx: Connection) -> list[Row[*tuple[Any, ...]]]:
@@ -108,8 +95,8 @@ def _review(due: Row[*tuple[Any, ...]]) -> None:
     its_own = (stored.c.campaign_id == due.id) & stored.c.kind.in_(subject.kinds)
     with db.transaction() as tx:
         now = db.now(tx)
-        if not tx.scalar(_TAKE, {**due._asdict(), "now": now}):
-            return
+        # Before the work, so that a review which kills its process does not come first again and again.
+        tx.execute(_MARK_REVIEWED, {**due._asdict(), "now": now})
         earlier = {
             row.kind: Finding(*row) for row in tx.execute(select(*stored.c[Finding._fields]).where(its_own))
         }

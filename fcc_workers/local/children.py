@@ -28,6 +28,7 @@ CHILDREN = {
     # One at a time, so that the watchdog tick stays behind the reports sent before it.
     "reports": Child(f"{WORKER} -n reports@%h -Q fcc.reports -c 1", " ready."),
     "probes": Child(f"{WORKER} -n probes@%h -Q fcc.probes -c 2", " ready."),
+    "background": Child(f"{WORKER} -n background@%h -Q fcc.background -c 3", " ready."),
     "flower": Child(f"{CELERY} flower", "Visit me at"),
     "serve": Child("-m fcc_workers.cli serve", "Uvicorn running on"),
 }
@@ -35,7 +36,8 @@ CHILDREN = {
 
 def engine_names(acs: str) -> list[str]:
     """Name the children that run campaigns. A webhook ACS measures for itself, so it needs no prober."""
-    return ["beat", "ticks", "acs", "control", "reports", *(["probes"] if registry.uses_prober(acs) else [])]
+    probes = ["probes"] if registry.uses_prober(acs) else []
+    return ["beat", "ticks", "acs", "control", "reports", "background", *probes]
 
 
 def process(

@@ -1,22 +1,15 @@
-"""Carry out stored jobs, each in its own process at low priority, so that none holds up a stop or a slot.
+"""Carry out the jobs that jobs.py stored: one archive and one preflight at a time, the oldest first."""
 
-The jobs tick leases a job and starts its process, which renews the lease as it works. If the process dies,
-the lease runs out and the job is started again.
-"""
-
-import os
-import subprocess
-import sys
-import time
+import logging
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import wraps
 from tempfile import TemporaryFile
-from threading import Thread
 from typing import Any
 
-from sqlalchemy import Connection, delete, func, or_, select, update
+from sqlalchemy import Connection, delete, func, select, update
 from sqlalchemy.exc import DBAPIError
 
 from fcc_models.actor import Actor, Role
@@ -25,79 +18,85 @@ from fcc_models.api.files import ArchiveResponse, NamedFile
 from fcc_models.refusal import Refusal, parse
 from fcc_models.tables import job_files, jobs
 from fcc_workers import db
+from fcc_workers.leases import Lease
+from fcc_workers.services import devices, files
 from fcc_workers.services.service import Service
-from fcc_workers.settings import SettingError
+from fcc_workers.settings import SettingError, settings
 
-LEASE = timedelta(seconds=30)
-RENEW_SECONDS = 1
-MAX_AT_ONCE = 2
+log = logging.getLogger(__name__)
+
 MAX_ATTEMPTS = 3
-NICENESS = 10
+TICKS_BETWEEN_ATTEMPTS = 30  # So that one short outage does not use them all up.
 _UNFINISHED = jobs.c.finished_at.is_(None)
 
 
-def lease_due(tx: Connection, now: datetime) -> list[int]:
-    """Lease as many waiting jobs as there is room for, and fail those whose processes keep dying."""
-    # A lease that ends too far ahead was given while the database's clock was wrong.
-    leased = jobs.c.leased_until.between(now, now + 2 * LEASE)
-    waiting = select(jobs.c.id, jobs.c.attempts).where(
-        _UNFINISHED, or_(jobs.c.leased_until.is_(None), ~leased)
-    )
-    if not (due := tx.execute(waiting.order_by(jobs.c.id).with_for_update(skip_locked=True)).all()):
-        return []
-    for job in due:
-        if job.attempts >= MAX_ATTEMPTS:
-            cause = f"it was cut short {MAX_ATTEMPTS} times: see the log of the worker for fcc.ticks"
-            _finish(tx, job.id, Refusal("unavailable", cause))
-    running = tx.execute(select(func.count()).where(_UNFINISHED, leased)).scalar_one()
-    ids = [job.id for job in due if job.attempts < MAX_ATTEMPTS][: max(0, MAX_AT_ONCE - running)]
-    tx.execute(
-        update(jobs).where(jobs.c.id.in_(ids)).values(leased_until=now + LEASE, attempts=jobs.c.attempts + 1)
-    )
-    return ids
+def run_next(service: str, lease: Lease) -> dict[str, int]:
+    """Run this service's next job, if there is one. The lease proves that no other process is running it."""
+    with db.transaction() as tx:
+        job_id = _begin_attempt(tx, service)
+    if job_id is None:
+        return {}
+    run(job_id, lease.confirm)
+    return {"job": job_id}
 
 
-def start_process(job_id: int) -> None:
-    """Start a leased job's process, and return at once. A thread waits for it, to leave no zombie."""
-    process = subprocess.Popen([sys.executable, "-m", __name__, str(job_id)], stdin=subprocess.DEVNULL)
-    os.setpriority(os.PRIO_PROCESS, process.pid, max(NICENESS, os.nice(0)))
-    Thread(target=process.wait, daemon=True).start()
+def _begin_attempt(tx: Connection, service: str) -> int | None:
+    """Count an attempt at the oldest job that is due, and return its id. Fail a job that has none left."""
+    now, pause = db.now(tx), timedelta(seconds=TICKS_BETWEEN_ATTEMPTS * settings().tick_seconds)
+    just_tried = func.coalesce(jobs.c.attempted_at.between(now - pause, now), False)
+    due = select(jobs.c.id, jobs.c.attempts).where(_UNFINISHED, jobs.c.service == service, ~just_tried)
+    if not (job := tx.execute(due.order_by(jobs.c.id).limit(1)).first()):
+        return None
+    if job.attempts:
+        log.warning("Job %s (%s) was cut short in attempt %s", job.id, service, job.attempts)
+    if job.attempts >= MAX_ATTEMPTS:
+        _finish(tx, job.id, Refusal("job_cut_short", attempts=job.attempts))
+        return None
+    tx.execute(update(jobs).filter_by(id=job.id).values(attempted_at=now, attempts=job.attempts + 1))
+    return int(job.id)
 
 
-def run(job_id: int) -> None:
+def run(job_id: int, confirm_lease: Callable[[], None] = lambda: None) -> None:
     """Call a job's service as the actor who asked for it, and store the answer."""
-    heartbeat = _Heartbeat(job_id)
-    with heartbeat, ExitStack() as stack:
+
+    def store_progress(done: int, total: int) -> None:
+        confirm_lease()
+        with suppress(DBAPIError), db.transaction() as tx:  # The work matters more than its progress.
+            tx.execute(update(jobs).where(jobs.c.id == job_id, _UNFINISHED).values(done=done, total=total))
+
+    with ExitStack() as stack:
         with db.long_transaction() as tx:
             job = tx.execute(select(jobs).filter_by(id=job_id)).one()
             arguments = job.arguments | _fetch_files(tx, job_id, stack)
-        service = _service(job.service, job_id)
+        service = devices.preflight if job.service == "preflight" else _archive_and_finish(job_id)
         actor = Actor(**job.actor | {"role": Role(job.actor["role"])})
+        outcome: Response | Refusal
         try:
-            outcome = service(actor, parse(service.request_type, arguments), heartbeat.set_progress)
+            outcome = service(actor, parse(service.request_type, arguments), store_progress)
         except SettingError as error:
-            outcome = Refusal("invalid", str(error))
+            outcome = Refusal("worker_setting", cause=error)
         except Refusal as refusal:
-            if refusal.error == "unavailable":
-                raise  # The job is started again once its lease has run out.
+            if refusal.error == "unavailable" and job.attempts < MAX_ATTEMPTS:
+                raise  # Celery logs it, and a later task tries again.
             outcome = refusal
+    if isinstance(outcome, Refusal):  # Only its code, as its words may quote a subscriber's id.
+        log.warning("Job %s (%s) was refused: %s", job_id, job.service, outcome.notice.code)
     db.retry_on_outage(lambda tx: _finish(tx, job_id, outcome))
 
 
-def _service(name: str, job_id: int) -> Service[Any, ..., Any]:
-    from fcc_workers.services import devices, files  # Slow to import, and the ticks' worker needs neither.
+def _archive_and_finish(job_id: int) -> Service[Any, ..., Any]:
+    """Return the archive service, changed so that the job's answer commits with the import.
 
-    if name == "preflight":
-        return devices.preflight
+    Otherwise, after a crash between the two, the next attempt would answer that the campaign exists already.
+    """
 
-    # The answer commits with the import. Otherwise a crash between the two would end as "it exists already".
     @wraps(files.archive.work)
-    def archive_and_finish(tx: Connection, *arguments: object) -> ArchiveResponse:
-        response = files.archive.work(tx, *arguments)
+    def work(tx: Connection, *arguments: object) -> ArchiveResponse:
+        response: ArchiveResponse = files.archive.work(tx, *arguments)
         _finish(tx, job_id, response)
         return response
 
-    return replace(files.archive, work=archive_and_finish)
+    return replace(files.archive, work=work)
 
 
 def _fetch_files(tx: Connection, job_id: int, stack: ExitStack) -> dict[str, NamedFile]:
@@ -120,30 +119,3 @@ def _finish(tx: Connection, job_id: int, outcome: Response | Refusal) -> None:
         finished["done"] = func.coalesce(jobs.c.total, jobs.c.done)
     tx.execute(update(jobs).where(jobs.c.id == job_id, _UNFINISHED).values(finished))
     tx.execute(delete(job_files).filter_by(job_id=job_id))
-
-
-class _Heartbeat:
-    """While its block runs, a thread renews a job's lease and stores its progress."""
-
-    def __init__(self, job_id: int) -> None:
-        self._job_id, self._progress, self._working = job_id, dict[str, int](), True
-
-    def __enter__(self) -> None:
-        Thread(target=self._renew, daemon=True).start()
-
-    def __exit__(self, *_: object) -> None:
-        self._working = False
-
-    def set_progress(self, done: int, total: int) -> None:
-        self._progress = {"done": done, "total": total}
-
-    def _renew(self) -> None:
-        job = update(jobs).where(jobs.c.id == self._job_id, _UNFINISHED)
-        while self._working:
-            with suppress(DBAPIError), db.transaction() as tx:  # An outage fails the work itself too.
-                tx.execute(job.values(leased_until=db.now(tx) + LEASE, **self._progress))
-            time.sleep(RENEW_SECONDS)
-
-
-if __name__ == "__main__":
-    run(int(sys.argv[1]))

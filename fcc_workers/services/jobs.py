@@ -61,7 +61,7 @@ def _store(tx: Connection, actor: Actor, name: str, request: BaseModel) -> Job:
 
 def _read(tx: Connection, job_id: int) -> Job:
     if not (row := tx.execute(select(jobs).filter_by(id=job_id)).first()):
-        raise Refusal("not_found", f"no job has the id {job_id}")
+        raise Refusal("unknown_job", id=job_id)
     if row.answer is None:
         state = "running" if row.attempts else "queued"
     else:

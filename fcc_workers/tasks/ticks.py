@@ -3,8 +3,10 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from fcc_workers import db
 from fcc_workers.celery import app
-from fcc_workers.engine.passes import deferred, outbox, reactivation, schedule, watchdog
+from fcc_workers.engine import ticks
+from fcc_workers.engine.passes import clock, deferred, outbox, reactivation, retention, schedule, watchdog
 from fcc_workers.settings import settings
 from fcc_workers.tasks import runner, sends
 from fcc_workers.tasks.base import Tick
@@ -43,6 +45,19 @@ def outbox_tick(only: list[int] | None = None, woken: bool = False) -> dict[str,
     if woken:
         sends.debounce_outbox()
     return runner.run(outbox.PASS, only, skip=sends.waiting_for_bridge() >= MAX_QUEUED_FOR_THE_BRIDGE)
+
+
+@app.task(name="fcc.tick.retention", base=Tick)
+def retention_tick() -> dict[str, int]:
+    """Prune old work, and reset timers that a wrong clock set. It moves no campaign, so needs no runner."""
+    with db.transaction() as tx:
+        now = db.now(tx)
+        pruned = retention.prune(tx, now, settings().batch_size)
+        timers = clock.reset_future_timers(tx, now)
+        ticks.mark(tx, "retention", now)
+    if settings().batch_size in pruned.values():
+        sends.enqueue("retention")
+    return {**pruned, "future_timers": timers}
 
 
 def _time_in_queue(expires: str | None) -> timedelta:

@@ -52,7 +52,7 @@ def every_kind(system, seed):
         ("Redis's connections cut", "redis", cut_redis),
         ("a second beat", "second beat", second_beat),
         ("the events' receiver failing", "receiver", fail_events),
-        ("ticks killed while posting events", "ticks", kill_poster),
+        ("background killed while posting events", "background", kill_poster),
     ]
     for name in system.children:
         kinds += [
@@ -212,13 +212,13 @@ def fail_events(system, seconds, instant):
 
 
 def kill_poster(system, seconds, instant):
-    """Kill the worker that has leased some events, before the receiver has taken them."""
+    """Kill the worker that is posting some events, before the receiver has taken them."""
     with _refusing_events(system, hold=True) as posted:
         if posted:
-            system.children["ticks"].kill()
+            system.children["background"].kill()
     if posted:
         time.sleep(seconds)
-        start_all([system.children["ticks"]])
+        start_all([system.children["background"]])
     return posted
 
 

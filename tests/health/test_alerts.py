@@ -2,9 +2,8 @@ import logging
 
 import pytest
 
-from fcc_models.tables import alerts as stored_alerts
 from fcc_workers.engine import failures
-from fcc_workers.health import alerts, destinations, posting
+from fcc_workers.health import destinations, posting
 from fcc_workers.local.children import WORKER, Child
 from fcc_workers.settings import SettingError
 from fcc_workers.tick_table import tick_plans
@@ -100,15 +99,16 @@ def test_a_post_that_gets_no_answer_is_given_up_on(world, chat, monkeypatch):
     assert world.sql("SELECT detail, due_at IS NOT NULL FROM alerts") == [("no answer in 0.1 s", True)]
 
 
-def test_an_alert_whose_poster_died_is_posted_when_its_lease_runs_out(world, chat):
-    fail(world)
-    world.do(alerts.store_new, world.now)
-    assert world.do(posting.lease, stored_alerts, 1)
-    tick(world)
-    assert chat.posts == []
-    world.now += posting.LEASE
-    tick(world)
-    assert len(chat.posts) == 1
+@pytest.mark.slow
+def test_an_alert_whose_poster_died_is_posted_again(spawn, celery_client, acs, chat):
+    [worker, *_] = spawn("background", Child(f"{WORKER} -X fcc.background -c 1", " ready."), "beat")
+    chat.answering.clear()
+    celery_client.ok("create", definitions=[definition("failing")])
+    celery_client.ok("activate", campaign="failing")
+    celery_client.report("failed", acs.wait_for("failing", 1))
+    wait_for(lambda: chat.posts)
+    worker.start()  # Which kills it first.
+    wait_for(lambda: chat.posts == [chat.posts[0]] * 2)
 
 
 def test_a_series_of_rejoins_is_one_alert(world, chat):
@@ -202,7 +202,9 @@ def test_alerts_for_a_destination_that_was_removed_are_no_problem(world, chat, c
     assert "alerts_waiting" not in wrong(world)
 
 
-def test_a_silent_url_holds_up_not_even_a_single_worker_process(spawn, celery_client, acs, chat, database):
+def test_a_silent_url_holds_up_not_even_a_worker_that_was_given_one_process(
+    spawn, celery_client, acs, chat, database
+):
     [worker, _] = spawn(Child(f"{WORKER} -c 1", " ready."), "beat")
     chat.answering.clear()
     celery_client.ok("create", definitions=[definition("failing"), definition("healthy")])
@@ -213,7 +215,7 @@ def test_a_silent_url_holds_up_not_even_a_single_worker_process(spawn, celery_cl
     celery_client.ok("activate", campaign="healthy")
     acs.wait_for("healthy", 1)
     # A worker that had waited for the URL would have recorded its timeout by now.
-    assert sql(database, "SELECT attempts, detail FROM alerts") == [(1, None)]
+    assert sql(database, "SELECT attempts, detail FROM alerts") == [(0, None)]
     chat.answering.set()
     wait_for(lambda: sql(database, "SELECT due_at FROM alerts") == [(None,)])
     assert "secret" not in worker.output()

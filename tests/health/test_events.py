@@ -76,7 +76,7 @@ def test_an_end_is_stored_without_the_setting_and_discarded_by_workers_without_i
     world.between_windows()
     configure(events_url=receiver.url)
     world.do(events.discard_unless_wanted)
-    assert world.do(events.any_due, world.now)
+    assert world.sql("SELECT * FROM events")
     configure(events_url=None)
     world.do(events.discard_unless_wanted)
     assert world.sql("SELECT * FROM events") == []

@@ -5,17 +5,17 @@ from fcc_workers import db
 from fcc_workers.health import liveness
 from fcc_workers.local.ports import LOOPBACK, free_port
 from tests.support import weeks
-from tests.support.views import TICKS, beat, scrape
+from tests.support.views import BACKGROUND_TASKS, TICKS, beat, scrape
 from tests.support.wait import wait_for
 from tests.support.world import WEEK, at, result
 
 
 def test_a_tick_is_overdue_a_minute_after_its_interval(world, broker, configure):
     configure(acs="webhook")
-    beat(world, *TICKS, "probe")
+    beat(world, *TICKS, *BACKGROUND_TASKS, "probe")
     world.wait(61)
     assert liveness.reasons() == []
-    beat(world, "schedule", "reactivation", "outbox")
+    beat(world, "schedule", "reactivation", "outbox", "imports", "preflights")
     world.wait(1)
     assert liveness.reasons() == [
         "The watchdog tick has not committed for 62 seconds: look at beat and the worker for fcc.reports."
@@ -29,7 +29,12 @@ def test_ticks_that_never_ran_have_a_minute_from_our_start(world, broker, config
     monkeypatch.setattr(liveness, "_WATCHING_SINCE", time.monotonic())
     assert liveness.reasons() == []
     monkeypatch.setattr(liveness, "_WATCHING_SINCE", time.monotonic() - 71)
-    assert [reason.split()[1] for reason in liveness.reasons()] == [*TICKS, "probe"]
+    *of_ticks, of_background = liveness.reasons()
+    assert [reason.split()[1] for reason in of_ticks] == [*TICKS, "probe"]
+    assert of_background == (
+        "No task on fcc.background has run for 71 seconds, so no alert is sent and no import starts:"
+        " look at beat, and see that a worker serves that queue."
+    )
 
 
 def test_a_new_process_sees_a_tick_that_has_never_run_since_the_first_campaign(
@@ -38,7 +43,7 @@ def test_a_new_process_sees_a_tick_that_has_never_run_since_the_first_campaign(
     configure(acs="webhook")
     world.create()
     world.wait(71)
-    beat(world, *set(TICKS) - {"acs"})
+    beat(world, *set(TICKS) - {"acs"}, *BACKGROUND_TASKS)
     monkeypatch.setattr(liveness, "_WATCHING_SINCE", time.monotonic())
     assert liveness.reasons() == [
         "The acs tick has not committed for 71 seconds: look at beat and the worker for fcc.acs."
@@ -90,7 +95,7 @@ def test_metrics_tell_of_tonight_and_leave_archives_out(world, broker, configure
         ("fcc_slots_due", "latency"): 10,
         ("fcc_slots_ok", "latency"): 1,
         ("fcc_slots_crosstalk", "latency"): 1,
-        ("fcc_problems", "tick_overdue"): len(TICKS),
+        ("fcc_problems", "tick_overdue"): len(TICKS) + 1,  # All background tasks count as one.
         ("fcc_problems", "command_waiting"): 1,
         ("fcc_problems", "dead_letters"): 1,
     }

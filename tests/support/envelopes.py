@@ -6,7 +6,7 @@ from functools import reduce
 from operator import getitem
 from uuid import uuid4
 
-QUEUES = ["fcc.control", "fcc.reports", "fcc.ticks", "fcc.acs", "fcc.probes"]
+QUEUES = ["fcc.control", "fcc.reports", "fcc.ticks", "fcc.acs", "fcc.probes", "fcc.background"]
 SUBSCRIBER = "S-SECRET-0001"
 JUNK = [
     *(None, True, 0, -1, 5, 0.001, 1e308, 10**30, float("nan"), "", "x", "\0", "\ud800", "9" * 5000),

@@ -9,7 +9,8 @@ from fcc_workers.engine import ticks
 from fcc_workers.health import alerts, metrics, problems, reviews
 from fcc_workers.tick_table import tick_plans
 
-TICKS = ("schedule", "reactivation", "watchdog", "outbox", "retention", "alerts", "jobs", "control", "acs")
+TICKS = ("schedule", "reactivation", "watchdog", "outbox", "retention", "control", "acs")
+BACKGROUND_TASKS = ("alerts", "reviews", "summaries", "imports", "preflights")
 
 
 def beat(world, *names):
@@ -26,15 +27,14 @@ def wrong(world, name=None):
 
 
 def alert(world):
-    """Run the alerts tick, and send what is due before returning."""
+    """Store new alerts, and send what is due."""
     world.do(alerts.store_new, world.now)
-    for destination in world.do(alerts.due_destinations, world.now):
-        alerts.send_due(destination)
+    alerts.send_due()
 
 
 def review():
     """Do every review that is due."""
-    reviews.review_due(until=math.inf)
+    reviews.review_due(seconds=math.inf)
 
 
 def scrape(world):

@@ -9,7 +9,6 @@ from zipfile import ZipFile
 
 import pytest
 
-from fcc_workers.services import job_runner
 from fcc_workers.web.body import MAX_UPLOAD_BYTES
 from tests.support import weeks
 from tests.support.wait import wait_for
@@ -123,14 +122,3 @@ def test_a_worker_carries_out_an_archive_and_a_preflight(exported, program, cele
     assert (checked["state"], checked["answer"]["locations"][0]["location_id"]) == ("done", "01")
     [entry] = program.get("/FCC/audit?campaign=past").json()["items"]
     assert (entry["actor"], entry["front"], entry["action"]) == ("FCC_API_TOKEN", "http", "archive")
-
-
-def test_a_job_whose_process_dies_is_started_again_and_in_the_end_fails(world, program):
-    world.create()
-    location = program.post("/FCC/preflight", json={"campaign": "kansas"}).headers["location"]
-    leases = []
-    for _ in range(job_runner.MAX_ATTEMPTS + 1):
-        leases += [world.do(job_runner.lease_due, world.now), world.do(job_runner.lease_due, world.now)]
-        world.wait(job_runner.LEASE.total_seconds() + 1)
-    assert leases == [[1], [], [1], [], [1], [], [], []]
-    assert program.get(location).json()["state"] == "failed"
