@@ -2,11 +2,13 @@
 
 from tests.release import fronts
 
-REMOVED_SETTINGS = {"FCC_WAN_COUNTERS"}  # Each has its upgrade step in the changelog.
+# Each has its upgrade step in the changelog.
+REMOVED_SETTINGS = {"FCC_WAN_COUNTERS"}
+REMOVED_SERIES = {'fcc_tick_age_seconds{tick="jobs"}', 'fcc_tick_interval_seconds{tick="jobs"}'}
 
 
 def missing(released, today):
-    gone = {key: set(names) - set(today.get(key, [])) for key, names in released.items()}
+    gone = {key: set(names) - set(today.get(key, [])) - REMOVED_SERIES for key, names in released.items()}
     return {key: names for key, names in gone.items() if names or key not in today}
 
 
