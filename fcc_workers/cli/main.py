@@ -1,56 +1,49 @@
-"""`fcc`: collects the commands, and prints an error that the user can mend as one line."""
+"""`fcc`: runs one of the commands of listing.py, and imports only what that one needs."""
 
 import sys
-from importlib.metadata import version
-from typing import Annotated
+from pkgutil import resolve_name
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from fcc_models.refusal import Refusal
-from fcc_workers import db
-from fcc_workers.cli.commands import (
-    access,
-    backup,
-    campaigns,
-    definitions,
-    files,
-    genieacs,
-    local,
-    results,
-    serve,
-    status,
-    upkeep,
-    verdicts,
-)
-from fcc_workers.cli.output import plain, print_json
-from fcc_workers.settings import SettingError
+from fcc_workers.cli.listing import COMMANDS, PANELS
+
+
+def load_command(name: str) -> Any:
+    """Import a listed command, and return it as Typer's parser takes it."""
+    listed, holder = COMMANDS[name], typer.Typer()
+    target = resolve_name(f"fcc_workers.cli.commands.{listed.target}")
+    if isinstance(target, typer.Typer):
+        holder.add_typer(target, name=name, help=listed.summary)
+    else:
+        holder.command(name, help=listed.summary)(target)
+    return typer.main.get_group(holder).commands[name]
+
+
+class _LazyGroup(TyperGroup):
+    """Holds an empty stand-in for each command, and gives the real one in its place once it is chosen."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
+        name, _, rest = super().resolve_command(ctx, args)
+        return name, name and load_command(name), rest
+
 
 app = typer.Typer(
+    cls=_LazyGroup,
     help="Run FCC and BEAD performance tests on subscribers' routers. Try `fcc demo` first.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-# `fcc --help` lists them in this order, which is the order in which a new user needs them.
-_MODULES = (
-    local,
-    serve,
-    definitions,
-    genieacs,
-    campaigns,
-    status,
-    verdicts,
-    results,
-    files,
-    upkeep,
-    backup,
-    access,
-)
-for module in _MODULES:
-    app.add_typer(module.app)
+for panel, commands in PANELS.items():
+    for command in commands:
+        app.command(command.name, help=command.summary, rich_help_panel=panel)(lambda: None)
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         print(f"fcc {version('fcc-workers')}")
         raise typer.Exit
 
@@ -66,18 +59,9 @@ def _options(
 
 def main() -> None:
     try:
-        with db.refuse_if_unavailable():  # `fcc up` and `fcc backup` reach the database without a service.
-            app()
-        return
-    except Refusal as refusal:
-        answer = refusal.as_json()
-    except SettingError as error:
-        answer = Refusal("invalid", str(error)).as_json()
-    except OSError as error:
-        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        answer = Refusal("invalid", cause).as_json()
-    if "--json" in sys.argv:
-        print_json(answer)
-    else:
-        print(f"fcc: {plain(answer['message'])}", file=sys.stderr)
-    sys.exit(1)
+        app()
+    except Exception as error:
+        from fcc_workers.cli.errors import print_error  # Slow to import, and `fcc --help` needs none of it.
+
+        print_error(error, as_json="--json" in sys.argv)
+        sys.exit(1)

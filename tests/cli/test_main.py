@@ -1,5 +1,10 @@
-"""How `fcc` reports an error. It runs in its own process, because pytest keeps log lines out of stderr."""
+"""How `fcc` starts and reports errors. It runs in its own process, as pytest keeps log lines off stderr."""
 
+import subprocess
+import sys
+
+from fcc_workers.cli.listing import COMMANDS
+from fcc_workers.cli.main import load_command
 from fcc_workers.local.ports import free_port
 
 
@@ -15,3 +20,16 @@ def test_what_a_user_can_mend_is_one_line_without_the_password(fcc, configure, t
     assert "PostgreSQL at 127.0.0.1" in refused("list")
     configure(batch_size="many")
     assert "FCC_BATCH_SIZE" in refused("list")
+
+
+def test_the_help_lists_every_command_and_imports_none():
+    command = [sys.executable, "-X", "importtime", "-m", "fcc_workers.cli", "--help"]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert [name for name in COMMANDS if f" {name} " not in run.stdout] == []
+    imported = {line.split()[-1] for line in run.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"fcc_workers.cli.commands", "pydantic", "sqlalchemy", "celery"}
+
+
+def test_every_listed_command_loads():
+    assert [load_command(name).name for name in COMMANDS] == list(COMMANDS)

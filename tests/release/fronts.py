@@ -15,7 +15,7 @@ import psycopg
 from typer.main import get_command
 from typer.testing import CliRunner
 
-from fcc_workers.cli.main import app
+from fcc_workers.cli.main import app, load_command
 from fcc_workers.settings import Settings
 
 BACKED_UP_AT = "2026-02-02T17:51:40-06:00"
@@ -105,7 +105,7 @@ def command_flags(command=None, name="fcc"):
     positions = [f"argument {n + 1}" for n in range(len(command.params) - len(options))]
     found = {name: positions + sorted(flag for each in options for flag in each.opts + each.secondary_opts)}
     for word, subcommand in getattr(command, "commands", {}).items():
-        found |= command_flags(subcommand, f"{name} {word}")
+        found |= command_flags(load_command(word) if name == "fcc" else subcommand, f"{name} {word}")
     return found
 
 

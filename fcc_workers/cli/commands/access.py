@@ -16,12 +16,8 @@ from fcc_workers.cli.output import Json, plain, print_answer, print_json_array, 
 from fcc_workers.services import accounts
 from fcc_workers.services.paging import every_item
 
-PANEL = "Access"
-app = typer.Typer()
-users = typer.Typer(help="People who sign in to the pages.", no_args_is_help=True)
-tokens = typer.Typer(help="Bearer tokens for programs.", no_args_is_help=True)
-app.add_typer(users, name="users", rich_help_panel=PANEL)
-app.add_typer(tokens, name="tokens", rich_help_panel=PANEL)
+users = typer.Typer(no_args_is_help=True)
+tokens = typer.Typer(no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="As the audit trail will show it.")]
 RoleFlag = Annotated[Role, typer.Option("--role", help="What it may do.")]
@@ -85,12 +81,10 @@ def list_tokens(as_json: Json = False) -> None:
     _print_accounts(every_item(accounts.list_tokens, system_user(), Paged()), "tokens", as_json)
 
 
-@app.command(rich_help_panel=PANEL)
 def audit(
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="Only this campaign's.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Who did what, when, through which front and why, refusals included."""
     entries = every_item(accounts.audit_trail, system_user(), parse(AuditQuery, {"campaign": name}))
     if as_json:
         return print_json_array(entries)

@@ -8,14 +8,10 @@ import typer
 from fcc_workers.cli.actor import system_user
 from fcc_workers.cli.output import Json, print_json, progress_bar
 
-app = typer.Typer()
-PANEL = "Upkeep"
 MAX_NAMED = 10  # Running campaigns that a restore lists by name. The rest are counted.
 
 
-@app.command(rich_help_panel=PANEL)
 def backup(file: Annotated[Path, typer.Argument(help="A new file.")], json: Json = False) -> None:
-    """Write the whole database to one file. Campaigns keep running meanwhile."""
     from fcc_workers.backup.dump import back_up
 
     with progress_bar("Backing up", json):
@@ -26,9 +22,7 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.")], json: Json
         print(f"Backed up to {file}, in {size:,} bytes. Campaigns: {campaigns:,}.")
 
 
-@app.command(rich_help_panel=PANEL)
 def restore(file: Annotated[Path, typer.Argument(help="From `fcc backup`.")], json: Json = False) -> None:
-    """Load a backup into an empty database, all or nothing. Its campaigns carry on from there."""
     from fcc_workers.backup import restore
 
     with progress_bar("Restoring", json):

@@ -10,11 +10,7 @@ from fcc_workers.cli.actor import system_user
 from fcc_workers.cli.output import Campaign, Json, Reason, parse_flags, print_json
 from fcc_workers.services import campaigns, status
 
-app = typer.Typer()
-PANEL = "Campaigns"
 
-
-@app.command(rich_help_panel=PANEL)
 def activate(
     name: Campaign,
     now: Annotated[bool, typer.Option("--now", help="Start at once, in a window or not.")] = False,
@@ -24,20 +20,15 @@ def activate(
     reason: Reason = None,
     as_json: Json = False,
 ) -> None:
-    """Follow the schedule from the open or the next window, or resume after a pause."""
     request = parse_flags(Activate, campaign=name, now=now, at=at, reason=reason)
     _print_moved(campaigns.activate(system_user(), request), as_json)
 
 
-@app.command(rich_help_panel=PANEL)
 def pause(name: Campaign, reason: Reason = None, as_json: Json = False) -> None:
-    """Stop measuring, and keep the pending start for the next activate."""
     _print_moved(campaigns.pause(system_user(), parse_flags(Request, campaign=name, reason=reason)), as_json)
 
 
-@app.command(rich_help_panel=PANEL)
 def stop(name: Campaign, reason: Reason = None, as_json: Json = False) -> None:
-    """Stop measuring, and forget any pending start. Results are kept."""
     _print_moved(campaigns.stop(system_user(), parse_flags(Request, campaign=name, reason=reason)), as_json)
 
 

@@ -8,16 +8,12 @@ import typer
 from fcc_workers.cli.output import Json, print_json
 from fcc_workers.settings import settings
 
-app = typer.Typer()
 
-
-@app.command()
 def demo(
     pages: Annotated[
         bool, typer.Option("--pages", help="Instead, serve the pages on a simulated carrier until Ctrl-C.")
     ] = False,
 ) -> None:
-    """Run a short campaign on simulated devices, with throw-away servers."""
     from rich.live import Live
 
     from fcc_workers.cli.demo_view import View, print_closing_verdict
@@ -44,9 +40,7 @@ def demo(
     print("\nEverything is stopped, and its data removed. To keep a system running: FCC_ACS=simulated fcc up")
 
 
-@app.command()
 def up() -> None:
-    """Run everything until Ctrl-C, with embedded servers for the URLs that are not set."""
     from fcc_workers.local import supervise, up
 
     supervise.interrupt_once()
@@ -54,14 +48,12 @@ def up() -> None:
         up.up(typer.echo)
 
 
-@app.command()
 def env(
     secrets: Annotated[
         bool, typer.Option("--secrets", help="Add Flower's password and the API token.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Print the database and broker URLs in force, passwords included, for another service to use."""
     names = ["database_url", "broker_url", *(["flower_password", "api_token"] if secrets else [])]
     values = {f"FCC_{name.upper()}": settings().require(name) for name in names}
     if as_json:

@@ -9,14 +9,11 @@ import typer
 
 from fcc_models.api.results import ListedResult, ResultsRequest
 from fcc_workers.cli.actor import system_user
-from fcc_workers.cli.commands.verdicts import PANEL
 from fcc_workers.cli.output import Json, parse_flags, plain, print_json_array, print_table
 
-app = typer.Typer()
 TABLE_ROWS = 1000
 
 
-@app.command(rich_help_panel=PANEL)
 def results(
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="Only this campaign's.")] = None,
     location: Annotated[str | None, typer.Option(metavar="ID", help="A HUBB location id.")] = None,
@@ -37,7 +34,6 @@ def results(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Single tests: their figures, whether each met its standard, and why any has no measurement."""
     from fcc_workers.services import results
     from fcc_workers.services.paging import every_item
 

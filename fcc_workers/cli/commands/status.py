@@ -12,15 +12,10 @@ from fcc_workers.cli.output import Campaign, Json, plain, print_json, print_tabl
 from fcc_workers.services import status
 from fcc_workers.services.paging import every_item
 
-app = typer.Typer()
-PANEL = "Campaigns"
 
-
-@app.command("list", rich_help_panel=PANEL)
 def list_campaigns(
     all_: Annotated[bool, typer.Option("--all", help="Retired campaigns too.")] = False, as_json: Json = False
 ) -> None:
-    """Every campaign that is not retired, with its state and next start."""
     found = list(every_item(status.list_campaigns, system_user(), ListCampaigns(all=all_)))
     if as_json:
         return print_json(found)
@@ -37,9 +32,7 @@ def list_campaigns(
     return print_table(["Campaign", "Study area", "State", "Scheduled at"], cells, none)
 
 
-@app.command(rich_help_panel=PANEL)
 def show(name: Campaign, as_json: Json = False) -> None:
-    """A campaign's state, its failure if it has one, and its latest activations."""
     found = status.status(system_user(), named(name))
     if as_json:
         return print_json(found)
@@ -64,9 +57,7 @@ def show(name: Campaign, as_json: Json = False) -> None:
     )
 
 
-@app.command(rich_help_panel=PANEL)
 def history(name: Campaign, as_json: Json = False) -> None:
-    """Every transition of a campaign and its activations, with who or what caused it."""
     found = list(every_item(status.history, system_user(), NamedPage(campaign=named(name).campaign)))
     if as_json:
         return print_json(found)

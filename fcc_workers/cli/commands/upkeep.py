@@ -21,23 +21,17 @@ from fcc_workers.cli.output import (
 from fcc_workers.services import database, health, reports
 from fcc_workers.services.paging import every_item
 
-app = typer.Typer()
-PANEL = "Upkeep"
 PREVIEW_CHARACTERS = 500  # Of a dead letter in the table. It may be megabytes long.
 
 
-@app.command("problems", rich_help_panel=PANEL)
 def list_problems(as_json: Json = False) -> None:
-    """All that is wrong now, the gravest first."""
     found = list(every_item(health.list_problems, system_user(), Paged()))
     if as_json:
         return print_json(found)
     return print_table(["Kind", "Problem"], ([each.kind, each.text] for each in found), "Nothing is wrong.")
 
 
-@app.command("failures", rich_help_panel=PANEL)
 def list_failures(as_json: Json = False) -> None:
-    """Campaigns whose transition or command keeps failing, with the stack trace."""
     found = every_item(health.list_failures, system_user(), Paged())
     if as_json:
         return print_json_array(found)
@@ -47,19 +41,15 @@ def list_failures(as_json: Json = False) -> None:
     return print(plain("\n".join(lines)) or "No failures.")
 
 
-@app.command(rich_help_panel=PANEL)
 def retry(as_json: Json = False) -> None:
-    """Have the next tick try the failures again, without their back-off."""
     answer = health.retry(system_user(), NoArguments())
     print_answer(answer, f"Failures that the next tick will try again: {answer.retried}.", as_json)
 
 
-@app.command("dead-letters", rich_help_panel=PANEL)
 def list_dead_letters(
     all: Annotated[bool, typer.Option("--all", help="List the dismissed ones too.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Reports that could not be used, each with the reason: the first 100, or with --json every one."""
     request = DeadLettersRequest(all=all)
     if as_json:
         return print_json_array(every_item(reports.list_dead_letters, system_user(), request))
@@ -79,20 +69,16 @@ def _preview(report: object) -> str:
     return whole if len(whole) <= PREVIEW_CHARACTERS else f"{whole[:PREVIEW_CHARACTERS]}…"
 
 
-@app.command(rich_help_panel=PANEL)
 def dismiss(
     ids: Annotated[list[str] | None, typer.Argument(metavar="ID", help="From `fcc dead-letters`.")] = None,
     all: Annotated[bool, typer.Option("--all", help="Dismiss every dead letter.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Stop counting dead letters as a problem. They are kept."""
     done = reports.dismiss(system_user(), parse_flags(Dismiss, ids=ids or [], all=all))
     print_answer(done, f"Dismissed {done.dismissed:,}. `fcc dead-letters --all` still lists them.", as_json)
 
 
-@app.command(rich_help_panel=PANEL)
 def replay(as_json: Json = False) -> None:
-    """Ingest the dead letters again. Those that are still bad stay."""
     done = reports.replay(system_user(), NoArguments())
     print_answer(
         done,
@@ -101,9 +87,7 @@ def replay(as_json: Json = False) -> None:
     )
 
 
-@app.command(rich_help_panel=PANEL)
 def check(as_json: Json = False) -> None:
-    """Check the invariants on the live database. Exits 0 only if all hold."""
     with progress_bar("Checking", as_json):
         found = database.check(system_user(), NoArguments())
     lines = (f"Broken by {', '.join(each.campaigns)}: {each.invariant}." for each in found.broken)
@@ -111,8 +95,6 @@ def check(as_json: Json = False) -> None:
     raise typer.Exit(0 if found.ok else 1)
 
 
-@app.command(rich_help_panel=PANEL)
 def migrate(as_json: Json = False) -> None:
-    """Bring the database's schema up to date. Safe to run twice at once."""
     answer = database.migrate(system_user(), NoArguments())
     print_answer(answer, "The schema is up to date.", as_json)

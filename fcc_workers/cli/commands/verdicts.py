@@ -14,7 +14,6 @@ from fcc_workers.cli.actor import system_user
 from fcc_workers.cli.output import Json, parse_flags, plain, print_json, print_table
 from fcc_workers.cli.verdict_view import print_verdict
 
-app = typer.Typer()
 PANEL = "Filing"
 
 Names = Annotated[
@@ -33,7 +32,6 @@ Week = Annotated[
 ]
 
 
-@app.command(rich_help_panel=PANEL)
 def verdict(
     names: Names = None,
     study_area: StudyArea = None,
@@ -44,7 +42,6 @@ def verdict(
     whole: Annotated[bool, typer.Option("--all", help="Cut no list short.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Project a quarter's or a year's compliance, the support at risk, and what is missing."""
     from fcc_workers.services import verdicts
 
     flags = {"campaigns": names or [], "study_area": study_area, "quarter": quarter or None, "week": week}
@@ -86,13 +83,11 @@ def _print_verdicts(explained: Sequence[Explanation | YearExplanation], as_json:
     return None
 
 
-@app.command("standing", rich_help_panel=PANEL)
 def show_standing(
     year: Annotated[int | None, typer.Option(metavar="2027", help="By default, the present one.")] = None,
     study_area: Annotated[str | None, typer.Option(metavar="ID", help="Only this study area.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Every obligation's verdict and filing in each quarter, and its year's verdict."""
     from fcc_workers.reporting.year import retests, standing_table
     from fcc_workers.services import standing
     from fcc_workers.services.paging import every_item
@@ -109,11 +104,9 @@ def show_standing(
     return None
 
 
-@app.command(rich_help_panel=PANEL)
 def certified(
     quarter: OfQuarter, names: Names = None, study_area: StudyArea = None, as_json: Json = False
 ) -> None:
-    """Record that you have certified a quarter's filing in USAC's portal."""
     from fcc_workers.services import standing
 
     request = parse_flags(FilingRequest, campaigns=names or [], study_area=study_area, quarter=quarter)
@@ -124,11 +117,9 @@ def certified(
     return print(recorded, *map(plain, done.warnings), sep="\n")
 
 
-@app.command(rich_help_panel=PANEL)
 def filings(
     quarter: OfQuarter, names: Names = None, study_area: StudyArea = None, as_json: Json = False
 ) -> None:
-    """A quarter's exports, with their files' hashes, and its certifications."""
     from fcc_workers.services import standing
 
     request = parse_flags(FilingRequest, campaigns=names or [], study_area=study_area, quarter=quarter)
