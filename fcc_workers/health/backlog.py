@@ -9,6 +9,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Connection, Select, column, func, select, table, text, true
 from sqlalchemy.dialects.postgresql import distinct_on
 
+from fcc_models.notices import notice
 from fcc_models.tables import alerts, campaigns, commands, dead_letters, deferred_reports, events, failures
 from fcc_workers.engine.commands import WAITING
 from fcc_workers.engine.dead_letters import COUNTED
@@ -50,10 +51,17 @@ def _waiting_commands(tx: Connection, now: datetime, which: ColumnElement[bool])
     )
     if oldest := tx.execute(late.order_by(*commands.c["created_at", "id"]).limit(1)).first():
         waited = duration((now - oldest.created_at).total_seconds())
-        words = f"The ACS has not accepted the {oldest.type} of {oldest.name} for {waited}"
-        words += f", the oldest of {oldest.total:,} late commands." if oldest.total > 1 else "."
-        cause = f"The last try gave: {oldest.detail}" if oldest.detail else "Look at the worker for fcc.acs."
-        yield Problem("command_waiting", f"{words} {cause}", oldest.name)
+        said = notice(
+            "commands_waiting" if oldest.total > 1 else "command_waiting",
+            type=oldest.type,
+            campaign=oldest.name,
+            waited=waited,
+            count=oldest.total,
+            cause=notice(
+                "command_last_error" if oldest.detail else "command_not_tried", detail=oldest.detail
+            ),
+        )
+        yield Problem("command_waiting", said, oldest.name)
 
 
 def _locked_campaigns(tx: Connection, now: datetime, which: ColumnElement[bool]) -> Iterator[Problem]:
@@ -65,29 +73,28 @@ def _locked_campaigns(tx: Connection, now: datetime, which: ColumnElement[bool])
     )
     if oldest := tx.execute(late.order_by(deferred_reports.c.created_at).limit(1)).first():
         waited = duration((now - oldest.created_at).total_seconds())
-        words = (
-            f"Another database session holds the row of {oldest.name}, whose reports have waited {waited}."
-        )
-        yield Problem("campaign_locked", words, oldest.name)
+        said = notice("locked_reports_wait", campaign=oldest.name, waited=waited)
+        yield Problem("campaign_locked", said, oldest.name)
     elif held := tx.execute(_LONG_HELD.where(which), {"patience": PATIENCE}).first():
-        words = f"Another database session (pid {held.pid}) holds the row of {held.name}"
-        yield Problem("campaign_locked", f"{words}, so it cannot start or stop.", held.name)
+        yield Problem(
+            "campaign_locked", notice("campaign_locked", pid=held.pid, campaign=held.name), held.name
+        )
 
 
 def _failures(tx: Connection, which: ColumnElement[bool]) -> Iterator[Problem]:
     stored = select(campaigns.c.name, *failures.c["stage", "message"], _TOTAL).join_from(failures, campaigns)
     if latest := tx.execute(stored.where(which).order_by(failures.c.failed_at.desc()).limit(1)).first():
-        others = f", the latest of {latest.total:,} stored failures" if latest.total > 1 else ""
-        words = f"A {latest.stage} of {latest.name} failed and is being retried{others}: {latest.message}"
-        yield Problem("failures", words, latest.name)
+        code = "stored_failures" if latest.total > 1 else "stored_failure"
+        said = notice(
+            code, stage=latest.stage, campaign=latest.name, count=latest.total, message=latest.message
+        )
+        yield Problem("failures", said, latest.name)
 
 
 def _dead_letters(tx: Connection) -> Iterator[Problem]:
     total, newest = tx.execute(select(func.count(), func.max(dead_letters.c.created_at)).where(COUNTED)).one()
     if total:
-        words = f"Reports that could not be used, and are dead letters: {total:,}."
-        cure = "Mend the cause and `fcc replay`, or `fcc dismiss` them."
-        yield Problem("dead_letters", f"{words} {cure}", occasion=str(newest.date()))
+        yield Problem("dead_letters", notice("dead_letters", count=total), occasion=str(newest.date()))
 
 
 def _waiting_alerts(tx: Connection, now: datetime) -> Iterator[Problem]:
@@ -95,8 +102,8 @@ def _waiting_alerts(tx: Connection, now: datetime) -> Iterator[Problem]:
     late = select(*alerts.c["destination", "detail"]).where(failing, alerts.c.created_at < now - PATIENCE)
     latest_try = late.order_by(alerts.c.destination, alerts.c.due_at.desc())
     for destination, detail in tx.execute(latest_try.ext(distinct_on(alerts.c.destination))):
-        words = f"Alerts are not reaching {destination}: {detail}."
-        yield Problem("alerts_waiting", words, occasion=destination)
+        said = notice("alerts_waiting", destination=destination, cause=detail)
+        yield Problem("alerts_waiting", said, occasion=destination)
 
 
 def _waiting_events(tx: Connection, now: datetime) -> Iterator[Problem]:
@@ -104,4 +111,4 @@ def _waiting_events(tx: Connection, now: datetime) -> Iterator[Problem]:
     total, detail = tx.execute(late).one()
     if detail or (total and settings().events_url):
         cause = detail or "no worker has tried to send them"
-        yield Problem("events_waiting", f"Events are not reaching FCC_EVENTS_URL ({total:,} wait): {cause}.")
+        yield Problem("events_waiting", notice("events_waiting", count=total, cause=cause))

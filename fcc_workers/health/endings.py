@@ -6,6 +6,7 @@ from datetime import datetime
 from sqlalchemy import Connection, text
 
 from fcc_models.fields import local
+from fcc_models.notices import notice
 from fcc_models.schedule import Timetable
 from fcc_workers.health.problem import CLOCK_TOLERANCE, REMEMBERED, Problem, quoted
 from fcc_workers.health.windows import WATCHED_CAMPAIGNS
@@ -44,9 +45,10 @@ def failed_or_missed(tx: Connection, now: datetime, name: str | None) -> Iterato
         when = local(row.starts_at, Timetable.load(row.timetable).timezone)
         if row.stop_reason:
             why = _WHY_FAILED[row.stop_reason] + (f" ({quoted(row.detail)})" if row.detail else "")
-            words = f"{row.name} failed in its activation of {when}: {why}."
-            words += f" That makes {row.rejoin + 1:,} failures in this window." if row.rejoin else ""
-            yield Problem("activation_failed", words, row.name, row.ends_at.isoformat())
+            code = "activation_failed_again" if row.rejoin else "activation_failed"
+            said = notice(code, campaign=row.name, when=when, why=why, count=row.rejoin + 1)
+            yield Problem("activation_failed", said, row.name, row.ends_at.isoformat())
         else:
-            words = f"{row.name} missed its window of {when}: it had closed before a tick could start it."
-            yield Problem("window_missed", words, row.name, row.id)
+            yield Problem(
+                "window_missed", notice("window_missed", campaign=row.name, when=when), row.name, row.id
+            )

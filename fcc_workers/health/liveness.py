@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
+from fcc_models.notices import Notice, notice
 from fcc_models.tables import history, ticks
 from fcc_workers import db
 from fcc_workers.settings import SettingError, settings
@@ -44,25 +45,18 @@ def tick_ages(tx: Connection, now: datetime) -> dict[str, TickAge]:
     }
 
 
-def overdue(tx: Connection, now: datetime) -> dict[str, str]:
-    """For each tick that is a minute late, return a sentence that names the queue that it travels on.
-
-    If every background task is late, one sentence about their queue stands for them all.
-    """
+def overdue(tx: Connection, now: datetime) -> dict[str, Notice]:
+    """Describe each tick that is a minute late, by its name. An idle `fcc.background` counts as one tick."""
     ages = tick_ages(tx, now)
     late = {
-        name: f"The {name} tick has not committed for {duration(age)}:"
-        f" look at beat and the worker for {queue}."
+        name: notice("tick_overdue", tick=name, age=duration(age), queue=queue)
         for name, (age, interval, queue) in ages.items()
         if age > interval + OVERDUE_SECONDS
     }
     background = {name: tick.age for name, tick in ages.items() if tick.queue == BACKGROUND}
     if late.keys() & background and (idle := min(background.values())) > OVERDUE_SECONDS:
-        late = {name: words for name, words in late.items() if name not in background}
-        late["background"] = (
-            f"No task on {BACKGROUND} has run for {duration(idle)}, so no alert is sent and no import starts:"
-            " look at beat, and see that a worker serves that queue."
-        )
+        late = {name: said for name, said in late.items() if name not in background}
+        late["background"] = notice("background_unserved", age=duration(idle))
     return late
 
 
@@ -83,7 +77,7 @@ def reasons() -> list[str]:
     try:
         with db.transaction() as tx:
             tx.exec_driver_sql("SET LOCAL statement_timeout = '3s'")
-            found = list(overdue(tx, db.now(tx)).values())
+            found = [late.words() for late in overdue(tx, db.now(tx)).values()]
     except (DBAPIError, SettingError) as error:
         down = isinstance(error, SettingError) or db.is_outage(error)
         state = "is unreachable" if down else "cannot be read: `fcc check` says why"

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, select, text
 
 from fcc_models.causes import NO_REPORT
 from fcc_models.definition import CampaignConfig
+from fcc_models.notices import notice
 from fcc_models.reports import Kind
 from fcc_models.schedule import Span
 from fcc_models.slots import Slots
@@ -86,9 +87,11 @@ def warmed_up_runs(tx: Connection, now: datetime, names: Iterable[str]) -> Itera
 
 def low_coverage(tx: Connection, now: datetime, coverages: Mapping[str, Coverage]) -> Iterator[Problem]:
     for name, kinds in sorted((_mute(tx, now, coverages) | _low(tx, now, coverages)).items()):
-        losses = ", ".join(f"{slots.lost:,} of {slots.due:,} {kind} slots" for kind, slots in kinds.items())
-        words = f"{name} has low coverage in its open window: {losses} are lost."
-        yield Problem("low_coverage", words, name, coverages[name].window.starts_at.isoformat())
+        losses = [
+            notice("slots_lost_of_due", lost=of.lost, due=of.due, kind=kind) for kind, of in kinds.items()
+        ]
+        said = notice("low_coverage", campaign=name, losses=losses)
+        yield Problem("low_coverage", said, name, coverages[name].window.starts_at.isoformat())
 
 
 def _mute(tx: Connection, now: datetime, coverages: Mapping[str, Coverage]) -> Losses:

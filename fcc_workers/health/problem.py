@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple, get_args
 
+from fcc_models.notices import Notice
 from fcc_workers.settings import settings
 
 # The gravest first. Each is a label in /metrics, and has a section in the runbook.
@@ -35,11 +36,15 @@ LONGEST_QUOTE = 200
 
 class Problem(NamedTuple):
     kind: Kind
-    text: str  # Whole sentences. They may quote the ACS.
+    notice: Notice  # Its words are in fcc_models/notices/problems.toml.
     campaign: str | None = None
     # Tells this problem from others of its kind, such as by its window. Each occasion is alerted once.
     occasion: str = ""
     locations: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return self.notice.words()
 
 
 def settled(now: datetime) -> datetime:

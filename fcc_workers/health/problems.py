@@ -5,6 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
+from fcc_models.notices import notice
 from fcc_workers.compliance.coverage import Coverage
 from fcc_workers.health import backlog, endings, liveness, lost_slots, reviews, windows
 from fcc_workers.health.problem import KINDS, Problem
@@ -18,7 +19,7 @@ def problems(
     With a name, list only that campaign's, and the overdue ticks, which hold up every campaign.
     """
     found = [
-        *(Problem("tick_overdue", words, occasion=tick) for tick, words in liveness.overdue(tx, now).items()),
+        *(Problem("tick_overdue", said, occasion=tick) for tick, said in liveness.overdue(tx, now).items()),
         *backlog.of_campaigns(tx, now, name),
         *windows.not_measuring(tx, now, name),
         *lost_slots.low_coverage(tx, now, {k: v for k, v in coverages.items() if name in (None, k)}),
@@ -32,8 +33,5 @@ def problems(
 def with_redis(found: list[Problem]) -> list[Problem]:
     """Add the one problem that the database cannot show: that Redis does not answer."""
     if reason := liveness.redis_reason():
-        return [
-            Problem("redis_down", f"{reason} No tick runs and no command leaves until it is back."),
-            *found,
-        ]
+        return [Problem("redis_down", notice("redis_down", reason=reason)), *found]
     return found

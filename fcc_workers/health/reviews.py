@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, delete, insert, select, text
 
+from fcc_models.notices import notice
 from fcc_models.tables import findings as stored
 from fcc_workers import db
 from fcc_workers.engine.failures import summary
@@ -70,7 +71,7 @@ _CURRENT = text(f"""
 
 def stored_problems(tx: Connection, now: datetime, name: str | None) -> Iterator[Problem]:
     for kind, words, campaign, occasion, locations in tx.execute(_CURRENT, {"now": now, "name": name}).all():
-        yield Problem(kind, words, campaign, occasion, tuple(locations))
+        yield Problem(kind, notice("stored_finding", text=words), campaign, occasion, tuple(locations))
 
 
 def review_due(seconds: float) -> int:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from sqlalchemy import Connection, text
 
 from fcc_models.fields import local
+from fcc_models.notices import notice
 from fcc_models.quarter import Quarter
 from fcc_models.schedule import Span, Timetable
 from fcc_workers.health.problem import CLOCK_TOLERANCE, Problem
 
-GRACE = timedelta(minutes=1)  # For a tick to come round, or for `activate` to follow `create`.
+GRACE = timedelta(minutes=1)  # Time for a tick to start a campaign, or for `activate` to follow `create`.
 LOOK_AHEAD = timedelta(days=3)
 
 # The campaigns `c` that are meant to measure, each with its own latest transition `last`. An operator who
@@ -29,7 +30,8 @@ _TIMETABLES = text("""
     SELECT DISTINCT timetable COLLATE "C" FROM campaigns
     WHERE state NOT IN ('RUNNING', 'ARCHIVED') AND (CAST(:name AS text) IS NULL OR name = :name)
 """)
-# A campaign that waits for its next window is well, and is left out here so that thousands cost little.
+# The campaigns that may miss an open or near window. One that simply waits for that window is left out in
+# SQL, so that thousands of healthy campaigns cost little.
 _SUSPECTS = text(f"""
     SELECT c.name, c.state, c.timetable, c.scheduled_at, c.practice, last.id, last.event, last.at, (
         SELECT rejoin > 0 AND state = 'PLANNED' OR stop_reason IN ('ACS_ERROR', 'START_TIMEOUT')
@@ -59,10 +61,11 @@ class _Suspect(NamedTuple):
     timetable: str
     scheduled_at: datetime | None
     practice: bool
-    transition_id: int  # Of its latest transition, like the two that follow.
+    # The id, event and time of the campaign's latest transition.
+    transition_id: int
     event: str
     moved_at: datetime
-    failed_in_window: bool | None  # Then it is listed as a failed activation instead.
+    failed_in_window: bool | None  # If so, endings.py lists it as a failed activation instead.
 
     @property
     def timezone(self) -> str:
@@ -104,11 +107,8 @@ def at_most_a_quarter(length: timedelta, window: Span) -> timedelta:
 def _clock_jumped(campaign: _Suspect) -> Problem:
     when = local(campaign.moved_at, campaign.timezone)
     cure = "Stop it and activate it again" if campaign.state == "RUNNING" else "Activate it again"
-    words = (
-        f"{campaign.name} was moved on while the database's clock was ahead, at {when},"
-        f" so its windows until then will not run. {cure}."
-    )
-    return Problem("clock_jumped", words, campaign.name, str(campaign.transition_id))
+    said = notice("clock_jumped", campaign=campaign.name, when=when, cure=cure)
+    return Problem("clock_jumped", said, campaign.name, str(campaign.transition_id))
 
 
 def _idle_window(campaign: _Suspect, window: Span, now: datetime) -> Iterator[Problem]:
@@ -117,17 +117,17 @@ def _idle_window(campaign: _Suspect, window: Span, now: datetime) -> Iterator[Pr
         since = max(since, campaign.waits_until)
     if not campaign.failed_in_window and now - since >= at_most_a_quarter(GRACE, window):
         when = local(window.starts_at, campaign.timezone)
-        words = f"{campaign.name} is not measuring in its window of {when}: {_why(campaign, now)}."
-        yield Problem("idle_window", words, campaign.name, window.starts_at.isoformat())
+        said = notice("idle_window", campaign=campaign.name, when=when, why=_why(campaign, now))
+        yield Problem("idle_window", said, campaign.name, window.starts_at.isoformat())
 
 
 def _upcoming_window(campaign: _Suspect, window: Span, now: datetime) -> Iterator[Problem]:
     if not campaign.practice and now - campaign.moved_at >= GRACE:
         when = local(window.starts_at, campaign.timezone)
-        words = f"{campaign.name} will not measure in its window of {when}: {_why(campaign, now)}."
+        said = notice("upcoming_window", campaign=campaign.name, when=when, why=_why(campaign, now))
         # One warning a quarter, unless the campaign moves. Each window that is then lost has its own alert.
         occasion = f"{campaign.transition_id} {Quarter.at(window.starts_at, campaign.timezone)}"
-        yield Problem("upcoming_window", words, campaign.name, occasion)
+        yield Problem("upcoming_window", said, campaign.name, occasion)
 
 
 def _why(campaign: _Suspect, now: datetime) -> str:

@@ -18,7 +18,7 @@ def refuse(task: Any, /, reason: str, keep: dict[str, str] | None) -> dict[str, 
     if keep:
         db.retry_on_outage(lambda tx: dead_letters.keep(tx, [(keep, reason)], simulated=False))
     log.warning("%s message %s: %s", "Set aside" if keep else "Refused", task.request.id, reason)
-    return Refusal("invalid", reason).as_json()
+    return Refusal("unusable_message", reason=reason).as_json()
 
 
 @app.task(name="fcc.tick.control", base=Tick)

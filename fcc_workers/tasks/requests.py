@@ -36,7 +36,7 @@ def _register(service: Service[Any, [], Response]) -> None:
         actor = Actor(TASK_NAME, Role.ADMIN, "task", task.request.id)  # Whoever can reach Redis is trusted.
         try:
             if positional:
-                raise Refusal("invalid", "args: give every argument by name, in kwargs")
+                raise Refusal("positional_arguments", field="args")
             with lock_policy():
                 response = service(actor, parse(service.request_type, keywords))
         except Refusal as refusal:
