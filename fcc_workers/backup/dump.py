@@ -1,6 +1,7 @@
 """Write a consistent copy of our schema to a file, while the workers carry on."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import func, select
@@ -8,21 +9,17 @@ from sqlalchemy import func, select
 from fcc_models.refusal import Refusal
 from fcc_models.tables import campaigns
 from fcc_workers import db
-from fcc_workers.backup.server import client_programs
-from fcc_workers.local.servers import kept_url
-from fcc_workers.settings import data_dir, settings
+from fcc_workers.backup.server import RunningDatabase, client_programs
 
 
-def back_up(file: Path) -> int:
+def back_up(file: Path, database: RunningDatabase) -> int:
     """Write the backup whole or not at all, readable by its owner alone. Return the number of campaigns."""
     if file.exists():
-        raise Refusal("conflict", f"{file} exists already, and a backup replaces nothing")
+        raise Refusal("backup_exists", file=file)
     if not file.parent.is_dir():
-        raise Refusal("invalid", f"there is no folder {file.parent}")
-    if not kept_url(data_dir(), "postgres"):  # A wrong FCC_DATA_DIR must not give a new database's backup.
-        settings().require("database_url")
+        raise Refusal("no_folder_for_backup", folder=file.parent)
     with (
-        client_programs() as programs,
+        client_programs(database) as programs,
         tempfile.TemporaryDirectory(dir=file.parent, prefix=".fcc-backup-") as folder,
     ):
         with db.transaction() as tx:
@@ -31,6 +28,6 @@ def back_up(file: Path) -> int:
         draft = Path(folder, "draft")
         draft.touch(0o600)
         arguments = ["--format=custom", f"--schema={schema}", f"--file={draft}"]
-        programs.run("pg_dump", *arguments, failing="nothing was backed up")
+        programs.run("pg_dump", *arguments, failing=partial(Refusal, "backup_failed"))
         draft.replace(file)
     return found

@@ -3,8 +3,9 @@
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -12,15 +13,17 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, func, inspect, select
 
 import fcc_models
-from fcc_models.actor import Actor
 from fcc_models.refusal import Refusal
 from fcc_models.tables import campaigns, metadata
 from fcc_workers import db
-from fcc_workers.backup.server import Programs, client_programs, failure
-from fcc_workers.services import audit
+from fcc_workers.backup.server import Programs, RunningDatabase, client_programs, first_error
 
-# A database is not empty if one of these tables has a row. Each is given with what a refusal calls it.
-_DATA = {"campaigns": "campaigns", "dead_letters": "dead letters", "accounts": "users or tokens"}
+# A database is not empty if one of these tables has a row. Each is given with its refusal's code.
+_DATA = {
+    "campaigns": "restore_over_campaigns",
+    "dead_letters": "restore_over_dead_letters",
+    "accounts": "restore_over_accounts",
+}
 
 # `fcc up` and compose make the tables by themselves, and their workers may be reading them. Taking all
 # the locks or none cannot deadlock with a tick.
@@ -60,12 +63,17 @@ _ADVANCE_SEQUENCE_NUMBERS = """
 """
 
 
-def restore(file: Path, actor: Actor) -> tuple[int, list[str]]:
-    """Restore this backup. Return the number of campaigns, and the names of those that are RUNNING."""
+def restore(
+    file: Path, database: RunningDatabase, audit: Callable[[Connection], None]
+) -> tuple[int, list[str]]:
+    """Restore this backup. Return the number of campaigns, and the names of those that are RUNNING.
+
+    `audit` puts the restore into the audit trail, to explain why the trail has a gap since the backup.
+    """
     with file.open("rb") as opened:
         if opened.read(5) != b"PGDMP":
-            raise Refusal("invalid", f"{file} is not a backup")
-    with client_programs() as programs:
+            raise Refusal("not_a_backup", file=file)
+    with client_programs(database) as programs:
         with db.transaction() as tx:
             target = db.own_schema(tx)
             tables = _require_empty(tx, target)
@@ -79,13 +87,13 @@ def restore(file: Path, actor: Actor) -> tuple[int, list[str]]:
                 print(_DROP_EMPTY_TABLES.format(tables=", ".join(tables), holds_data=holds_data), file=script)
             portable = ["--no-owner", "--no-privileges", "--no-tablespaces", "--no-comments"]
             arguments = [*portable, f"--schema={source}", "--file=-", str(file.absolute())]
-            damaged = f"nothing was restored, because {file} is damaged"
+            damaged = partial(Refusal, "backup_damaged", file=file)
             sql = programs.lines("pg_restore", *arguments, failing=damaged)
             script.writelines(_rename_schema(sql, *quoted))
             print(_ADVANCE_SEQUENCE_NUMBERS, file=script)
         db.migrate()
         with db.transaction(long=True) as tx:
-            audit.record(tx, actor, "restore", None)  # It explains why the trail has a gap since the backup.
+            audit(tx)
             tx.exec_driver_sql(f"ANALYZE {', '.join(metadata.tables)}")  # A dump holds no statistics.
             running = select(campaigns.c.name).where(campaigns.c.state == "RUNNING").order_by("name")
             return db.count(tx, campaigns), list(tx.scalars(running))
@@ -94,25 +102,26 @@ def restore(file: Path, actor: Actor) -> tuple[int, list[str]]:
 def _require_empty(tx: Connection, schema: str) -> list[str]:
     """Refuse a schema that holds anything but our own unused tables, and return the names of those."""
     tables = inspect(tx).get_table_names(schema)
-    held = [f"the table {name}" for name in tables if name not in (*metadata.tables, "alembic_version")]
-    held += [what for name, what in _DATA.items() if name in tables and db.count(tx, metadata.tables[name])]
-    if held:
-        raise Refusal("conflict", f"a restore needs an empty database, and this one holds {held[0]}")
+    if foreign := [name for name in tables if name not in (*metadata.tables, "alembic_version")]:
+        raise Refusal("restore_over_foreign_table", table=foreign[0])
+    for name, code in _DATA.items():
+        if name in tables and db.count(tx, metadata.tables[name]):
+            raise Refusal(code)
     return tables
 
 
 def _schema_of_backup(programs: Programs, file: Path) -> str:
     """Return the schema that holds our tables in this backup. Refuse one that this release cannot load."""
-    unreadable = f"{file} is damaged, or from a PostgreSQL newer than this server's {programs.major}"
+    unreadable = partial(Refusal, "backup_unreadable", file=file, major=programs.major)
     contents = programs.run("pg_restore", "--list", file.absolute(), failing=unreadable)
     if not (schema := re.search(rf" INDEX (.+) {db.MARKER_INDEX} ", contents)):
-        raise Refusal("invalid", f"{file} is the backup of another program's database")
+        raise Refusal("backup_of_another_program", file=file)
     arguments = ["--data-only", f"--schema={schema[1]}", "--table=alembic_version", "--file=-"]
     sql = programs.run("pg_restore", *arguments, file.absolute(), failing=unreadable)
     version = re.search(r"FROM stdin;\n(\w+)\n", sql)
     migrations = ScriptDirectory(Path(fcc_models.__file__).with_name("migrations"))
     if not version or version[1] not in {migration.revision for migration in migrations.walk_revisions()}:
-        raise Refusal("invalid", f"{file} is from a newer release, or from another program")
+        raise Refusal("backup_of_unknown_schema", file=file)
     return schema[1]
 
 
@@ -145,4 +154,4 @@ def _one_transaction(programs: Programs) -> Iterator[IO[str]]:
         finally:
             if psql.wait():  # Then pg_restore has only lost its reader, and this is the cause.
                 errors.seek(0)
-                raise failure("nothing was restored", errors.read())
+                raise Refusal("restore_failed", cause=first_error(errors.read()))

@@ -7,14 +7,25 @@ from fcc_models.api.access import NewToken
 from fcc_models.refusal import Refusal
 from fcc_models.tables import metadata
 from fcc_workers import db
-from fcc_workers.backup.dump import back_up
-from fcc_workers.backup.restore import restore
+from fcc_workers.backup import dump
+from fcc_workers.backup import restore as restoring
+from fcc_workers.local.database import running_database
 from fcc_workers.local.programs import bin_dir
-from fcc_workers.services import accounts
+from fcc_workers.services import accounts, audit
 from tests.support.actor import TESTER
 from tests.support.campaigns import definition, sql
 from tests.support.nodes import EVERY_QUEUE
 from tests.support.world import WEEK, result
+
+
+def back_up(file):
+    return dump.back_up(file, running_database(create=False))
+
+
+def restore(file):
+    return restoring.restore(
+        file, running_database(create=True), lambda tx: audit.record(tx, TESTER, "restore", None)
+    )
 
 
 def everything(url):
@@ -70,7 +81,7 @@ def test_a_campaign_backed_up_in_mid_run_is_finished_from_the_backup(
 def test_all_comes_back_but_the_sequence_numbers(database, backup, empty, migrated):
     if migrated:
         db.migrate()
-    assert restore(backup, TESTER) == (1, ["kansas"])
+    assert restore(backup) == (1, ["kansas"])
     before, after = everything(database), everything(empty)
     assert {name for name in before if before[name] != after[name]} == {"campaigns", "audit"}
     assert sql(empty, "SELECT actor, action FROM audit") == [("test", "restore")]
@@ -85,7 +96,7 @@ def test_commands_that_were_waiting_jump_too_and_keep_their_order(
     world.ask("activate")
     back_up(tmp_path / "fcc.dump")
     configure(database_url=create_database())
-    restore(tmp_path / "fcc.dump", TESTER)
+    restore(tmp_path / "fcc.dump")
     [(first, stop_seq)], [(second, activate_seq)] = world.deliver(), world.deliver()
     assert (first, second, activate_seq - stop_seq) == ("STOP", "ACTIVATE", 1)
     assert stop_seq > 1_000_000 and not world.broken()
@@ -94,7 +105,7 @@ def test_commands_that_were_waiting_jump_too_and_keep_their_order(
 def test_nothing_is_replaced(database, backup):
     before, file = everything(database), backup.read_bytes()
     with pytest.raises(Refusal, match="needs an empty database, and this one holds campaigns"):
-        restore(backup, TESTER)
+        restore(backup)
     with pytest.raises(Refusal, match="exists already"):
         back_up(backup)
     assert (everything(database), backup.read_bytes()) == (before, file)
@@ -104,7 +115,7 @@ def test_users_and_tokens_are_not_replaced(world, backup, empty):
     db.migrate()
     world.call(accounts.add_token, NewToken(name="acs", role="reporter"))
     with pytest.raises(Refusal, match="this one holds users or tokens"):
-        restore(backup, TESTER)
+        restore(backup)
 
 
 def test_a_file_that_is_no_whole_backup_of_ours_restores_nothing(backup, empty, create_database, tmp_path):
@@ -120,9 +131,9 @@ def test_a_file_that_is_no_whole_backup_of_ours_restores_nothing(backup, empty, 
     ]:
         (tmp_path / "bad").write_bytes(content)
         with pytest.raises(Refusal, match=cause):
-            restore(tmp_path / "bad", TESTER)
+            restore(tmp_path / "bad")
         assert sql(empty, "SELECT * FROM pg_tables WHERE schemaname = 'public'") == []
-    assert restore(backup, TESTER) == (1, ["kansas"])
+    assert restore(backup) == (1, ["kansas"])
 
 
 def test_the_embedded_server_is_started_for_a_restore_and_for_a_backup(backup, fcc, monkeypatch, tmp_path):
@@ -143,12 +154,12 @@ def test_a_backup_moves_between_schemas_and_leaves_other_applications_alone(
     sql(shared, """CREATE SCHEMA "Our own"; CREATE TABLE alembic_version AS SELECT 'theirs' AS version_num""")
     sql(shared, f'ALTER DATABASE {shared.rpartition("/")[2]} SET search_path = "Our own", public')
     configure(database_url=shared)
-    assert restore(tmp_path / "public.dump", TESTER) == (1, ["kansas"])
+    assert restore(tmp_path / "public.dump") == (1, ["kansas"])
     assert sql(shared, "SELECT * FROM public.alembic_version") == [("theirs",)]
 
     back_up(tmp_path / "own.dump")
     configure(database_url=(last := create_database()))
-    assert restore(tmp_path / "own.dump", TESTER) == (1, ["kansas"])
+    assert restore(tmp_path / "own.dump") == (1, ["kansas"])
     before, after = everything(database), everything(last)
     assert {name for name in before if before[name] != after[name]} == {"campaigns", "audit"}
     assert world.ask("stop")["command_published"]

@@ -1,21 +1,26 @@
 """`fcc backup` and `fcc restore`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from fcc_workers.backup.dump import back_up
+from fcc_workers.backup.restore import restore as restore_backup
 from fcc_workers.cli.actor import system_user
 from fcc_workers.cli.output import Json, print_json, progress_bar
+from fcc_workers.local.database import running_database
+from fcc_workers.services import audit
 
 MAX_NAMED = 10  # Running campaigns that a restore lists by name. The rest are counted.
 
 
 def backup(file: Annotated[Path, typer.Argument(help="A new file.")], json: Json = False) -> None:
-    from fcc_workers.backup.dump import back_up
-
     with progress_bar("Backing up", json):
-        campaigns, size = back_up(file), file.stat().st_size
+        # A wrong FCC_DATA_DIR must not give the backup of a new, empty database.
+        campaigns = back_up(file, running_database(create=False))
+    size = file.stat().st_size
     if json:
         print_json({"ok": True, "campaigns": campaigns, "bytes": size})
     else:
@@ -23,10 +28,9 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.")], json: Json
 
 
 def restore(file: Annotated[Path, typer.Argument(help="From `fcc backup`.")], json: Json = False) -> None:
-    from fcc_workers.backup import restore
-
+    record = partial(audit.record, actor=system_user(), action="restore", request=None)
     with progress_bar("Restoring", json):
-        campaigns, running = restore.restore(file, system_user())
+        campaigns, running = restore_backup(file, running_database(create=True), record)
     if json:
         print_json({"ok": True, "campaigns": campaigns, "running": running})
         return
