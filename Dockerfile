@@ -2,7 +2,8 @@ FROM python:3.12-slim
 
 WORKDIR /src
 COPY . .
-RUN pip install --no-cache-dir --constraint constraints.txt . && useradd --create-home fcc
+# uv keeps to the exact versions in pyproject.toml, which pip would not.
+RUN pip install --no-cache-dir uv && uv pip install --no-cache --system --compile-bytecode . && useradd --create-home fcc
 
 USER fcc
 WORKDIR /home/fcc

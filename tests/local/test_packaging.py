@@ -39,11 +39,12 @@ def wheel(tmp_path_factory: pytest.TempPathFactory) -> Path:
     return built
 
 
+@pytest.mark.slow
 def test_the_wheel_needs_no_package_that_only_the_development_tools_bring(wheel, tmp_path):
     python = tmp_path / "bin" / "python"
     subprocess.run(["uv", "venv", "--quiet", "--python", sys.executable, tmp_path], check=True)
-    install = ["uv", "pip", "install", "--quiet", "--python", python, wheel]
-    subprocess.run([*install, "--constraints", ROOT / "constraints.txt"], check=True)
+    # In the project's folder, as in the image, uv keeps to the exact versions.
+    subprocess.run(["uv", "pip", "install", "--quiet", "--python", python, wheel], cwd=ROOT, check=True)
     subprocess.run([python, "-I", "-c", IMPORT_EVERYTHING], check=True)
 
 
@@ -58,7 +59,7 @@ def test_the_wheel_holds_the_configuration_and_every_file_of_the_packages(wheel)
 
 
 def test_every_requirement_has_an_exact_version_that_satisfies_it():
-    lines = (ROOT / "constraints.txt").read_text().splitlines()
+    lines = PROJECT["tool"]["uv"]["constraint-dependencies"]
     pins = dict(line.split(" ;")[0].split("==") for line in lines)
     for wanted in map(Requirement, PROJECT["project"]["dependencies"] + PROJECT["dependency-groups"]["dev"]):
         assert pins[canonicalize_name(wanted.name)] in wanted.specifier
@@ -69,7 +70,7 @@ def test_the_image_is_given_what_the_wheel_is_built_from_and_nothing_else():
     needed = PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["only-include"]
     assert "*" in ignored
     given = {line[1:] for line in ignored if line.startswith("!")}
-    assert given == {*needed, "README.md", "pyproject.toml", "constraints.txt"}
+    assert given == {*needed, "README.md", "pyproject.toml"}
     assert all((ROOT / s["build"] / "Dockerfile").exists() for s in SERVICES.values() if "image" not in s)
 
 
