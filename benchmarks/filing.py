@@ -25,7 +25,7 @@ from fcc_workers.cli.local_files import open_file, save_all
 from fcc_workers.compliance import verdict
 from fcc_workers.files import pmm
 from fcc_workers.local import servers
-from fcc_workers.services import files
+from fcc_workers.services import archives, files
 from fcc_workers.settings import settings
 
 OPENS = datetime.fromisoformat("2026-01-12T18:00:00-06:00")
@@ -61,7 +61,9 @@ def run_archive(folder: Path) -> int:
         open_file(folder / "speed.csv") as speed,
         open_file(folder / "latency.csv") as latency,
     ):
-        return files.archive(system_user(), ArchiveRequest(file=file, speed=speed, latency=latency)).results
+        return archives.archive(
+            system_user(), ArchiveRequest(file=file, speed=speed, latency=latency)
+        ).results
 
 
 def run_verdict(folder: Path) -> int:

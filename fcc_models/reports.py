@@ -1,5 +1,6 @@
 """What an ACS tells us: an activation's progress, or one test result. Unknown keys are ignored."""
 
+from datetime import timedelta
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -18,6 +19,14 @@ Kind = Literal["download", "upload", "latency"]
 Status = Literal["ok", "crosstalk", "failed"]
 Text = Annotated[str, AfterValidator(storable)]
 Packets = Annotated[int, Field(ge=0, lt=2**31)]
+
+LONGEST_CAUSE = 100  # Characters.
+CLOCKS_MAY_DIFFER_BY = timedelta(minutes=5)  # A result that starts further ahead than this is not stored.
+
+
+def as_cause(words: str | None) -> str | None:
+    """Cut an ACS's own words to the length of a cause, by which lost slots are grouped."""
+    return (words or "").strip()[:LONGEST_CAUSE] or None
 
 
 class _Report(BaseModel):
@@ -45,6 +54,12 @@ class Result(_Report):
     latency_ms: Annotated[float, Field(ge=0, lt=2**31)] | None = None
     packets_sent: Packets | None = None
     packets_received: Packets | None = None
+    cause: Text | None = None  # Why it failed, in a few words that stay the same. By default, its detail.
+
+    @model_validator(mode="after")
+    def _give_a_failure_its_cause(self) -> Self:
+        self.cause = as_cause(self.cause or self.detail) if self.status == "failed" else None
+        return self
 
     @model_validator(mode="after")
     def _require_measurements(self) -> Self:

@@ -26,7 +26,7 @@ LAST, LOCATIONS, TIMEZONE = Quarter(2025, 4), 50, "America/Chicago"
 # In order of time, as they would arrive. Three in 1,000 meet cross-talk, and one fails.
 _TONIGHT = text("""
     INSERT INTO results (campaign_id, location_id, kind, started_at, activation_id, revision, simulated,
-                         status, target, ended_at, bytes, latency_ms, packets_sent, packets_received, detail)
+                         status, target, ended_at, bytes, latency_ms, packets_sent, packets_received, cause)
     SELECT campaign_id, location_id, kind, at, id, revision, false,
            CASE WHEN luck < 0.001 THEN 'failed' WHEN luck < 0.004 THEN 'crosstalk' ELSE 'ok' END,
            'speed.example.net', CASE WHEN mbps > 0 THEN at + interval '15 s' END,

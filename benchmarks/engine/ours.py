@@ -68,7 +68,7 @@ def ingest(rig: Rig) -> Figures:
     """Fifty locations' pings, in full lists."""
     with system.started(rig) as ours:
         (name,) = _running(ours, 1, locations=50)
-        first, host = datetime.now(UTC), "speed.example.net"
+        first, host = datetime.now(UTC) - timedelta(days=3), "speed.example.net"
         same = {"type": "result", "activation_id": ours.acs.activations[name], "status": "ok", "target": host}
         ping = {"kind": "latency", "latency_ms": 23.4, "packets_sent": 1, "packets_received": 1}
         reports = [

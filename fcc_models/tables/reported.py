@@ -39,6 +39,7 @@ results = Table(
     Column("packets_received", Integer),
     Column("detail", Text),
     Column("simulated", Boolean, nullable=False),
+    Column("cause", Text),  # Why it failed, such as `offline`. Lost slots are grouped by this.
     ForeignKeyConstraint(
         ["campaign_id", "location_id", "revision"],
         [locations.c.campaign_id, locations.c.location_id, locations.c.revision],

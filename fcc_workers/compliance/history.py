@@ -8,9 +8,9 @@ from sqlalchemy import Connection, text
 
 from fcc_models.causes import StateChange, Timeline
 from fcc_models.machines.campaign import Event, State
+from fcc_models.reports import LONGEST_CAUSE
 from fcc_models.schedule import Span
 from fcc_models.slots import Revision, Run, Window
-from fcc_workers.compliance.standards import LONGEST_CAUSE
 
 # Of a row of `activations`: it is neither still planned, nor was it cancelled before its time.
 FELL_DUE = "(command_seq > 0 OR state = 'MISSED')"

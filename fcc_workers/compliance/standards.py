@@ -5,7 +5,6 @@ PASSED and MET also need a column named `threshold`, of type float8, that holds 
 
 from decimal import Decimal
 
-from fcc_models.causes import Cause
 from fcc_models.definition import CampaignConfig
 from fcc_models.reports import Kind
 
@@ -25,13 +24,10 @@ PASSED = f"""
 # Whether every test of a result passed. Null unless the result is ok.
 MET = f"CASE WHEN status = 'ok' THEN {PASSED} = {TESTS} END"
 
-LONGEST_CAUSE = 100  # Characters of an ACS's own words.
-
-# Why a failed result has no measurement: the prober's cause, which leads its detail, or the ACS's own words.
-CAUSE = f"""
-    CASE WHEN split_part(detail, ': ', 1) IN ({", ".join(f"'{cause}'" for cause in Cause)})
-         THEN split_part(detail, ': ', 1)
-    ELSE coalesce(nullif(left(trim(detail), {LONGEST_CAUSE}), ''), 'failed, with no cause given') END
+# Why a result has no measurement. Null if it is ok.
+CAUSE = """
+    CASE status WHEN 'failed' THEN coalesce(cause, 'failed, with no cause given')
+                WHEN 'crosstalk' THEN 'cross-talk' END
 """
 
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, Table, select
 
-from fcc_models.reports import Result
+from fcc_models.reports import CLOCKS_MAY_DIFFER_BY, Result
 from fcc_models.tables import locations, results
+from fcc_workers import db
 from fcc_workers.bulk import batch, insert_all, rows_of
 
 Row = dict[str, Any]
@@ -49,9 +50,12 @@ def store(
     revisions = _revisions(
         tx, {(origins[r.activation_id].campaign_id, r.location_id) for r in reported.values()}
     )
+    latest = db.now(tx) + CLOCKS_MAY_DIFFER_BY
     for index, result in reported.items():
         campaign_id, revision = origins[result.activation_id]
-        if known := revisions.get((campaign_id, result.location_id)):
+        if result.started_at > latest:
+            rejected[index] = "started_at: is in the future, so a clock is wrong"
+        elif known := revisions.get((campaign_id, result.location_id)):
             revision = revision if revision in known else max(known)
             rows[index] = {
                 **vars(result),

@@ -1,20 +1,20 @@
-"""Stores past results, from any tool's PMM files, as an ARCHIVED campaign: all of them or none."""
+"""Reads the PMM files of an import into a temporary table, checks them, and stores them as results."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select, text
+from sqlalchemy import Connection, text
 
-from fcc_models.actor import Actor
-from fcc_models.api.files import ArchiveRequest, ArchiveResponse, NamedFile, RowFault
+from fcc_models.api.files import ArchiveRequest, NamedFile, RowFault
 from fcc_models.definition import MAX_LOCATIONS, ArchiveDefinition, ArchiveLocation
+from fcc_models.fields import zone
 from fcc_models.notices import notice
 from fcc_models.refusal import Refusal, parse
-from fcc_models.tables import campaigns, locations
+from fcc_models.tables import locations
+from fcc_workers import db
 from fcc_workers.bulk import batch, insert_all
-from fcc_workers.engine.definitions import create_archived
 from fcc_workers.files import pmm
 from fcc_workers.files.definition_file import read_keys
 from fcc_workers.files.sample import LOCATION, SUBSCRIBER
@@ -32,6 +32,7 @@ _VALUE_TYPES = {
     "status": "text",
     "target": "text",
     "detail": "text",
+    "cause": "text",
     "simulated": "bool",
     "ended_at": "timestamptz",
     "bytes": "int8",
@@ -55,6 +56,9 @@ _CONTRADICTIONS = text(f"""
                (revision, {_VALUES})::text <> first_value((revision, {_VALUES})::text) OVER same AS differs
         FROM incoming WINDOW same AS (PARTITION BY {_KEY} ORDER BY row)
     ) AS compared WHERE differs ORDER BY kind = 'latency', row LIMIT {MAX_FAULTS}
+""")
+_FIRST_OF_EACH_MINUTE = text("""
+    SELECT min(started_at) FROM incoming GROUP BY date_trunc('minute', started_at) ORDER BY 1
 """)
 # A revision knows one subscriber at a location, so a location's next subscriber needs the next revision.
 _FURTHER_REVISIONS = text("""
@@ -98,33 +102,61 @@ class _Subscribers:
                 yield revision, listed | {"location_id": location, "subscriber_id": subscriber}
 
 
-def store_archive(
-    tx: Connection, actor: Actor, request: ArchiveRequest, progress: Progress
-) -> ArchiveResponse:
-    """Create the campaign with its results. A refusal may come after some writes, so `tx` must roll back."""
-    keys, _ = read_keys(request.file, request.sample, devices=False)
+class Staged(NamedTuple):
+    """What the files hold, beside the results that wait in the table `incoming`."""
+
+    rows: int
+    practice: bool  # Whether any row is marked so.
+    locations: list[tuple[int, dict[str, Any]]]  # Each after the number of its revision.
+
+    @property
+    def sample(self) -> list[dict[str, Any]]:
+        """Every location, with its first subscriber."""
+        return [location for revision, location in self.locations if revision == 1]
+
+
+def read_archive_definition(request: ArchiveRequest) -> ArchiveDefinition:
+    """Read the definition. A tier that its sample contradicts is refused, as the verdict would be false."""
+    keys, sample = read_keys(request.file, request.sample, devices=False)
     config = parse(ArchiveDefinition, keys)
-    if tx.scalar(select(campaigns.c.id).where(campaigns.c.name == config.name)):
-        raise Refusal("conflict", f"a campaign named {config.name} exists already")
+    if sample:
+        tier = f"{config.download_mbps:g}/{config.upload_mbps:g}"
+        tiers = {f"{g.download_mbps:g}/{g.upload_mbps:g}" for g in sample.groups if g.download_mbps}
+        if tiers - {tier}:
+            raise Refusal("archive_other_tier", tier=tier, sample=sample.name, tiers=sorted(tiers)[:5])
+    return config
+
+
+def stage_results(
+    tx: Connection, request: ArchiveRequest, config: ArchiveDefinition, progress: Progress
+) -> Staged:
     lines = _count_lines(request.speed, request.latency)
     subscribers = _Subscribers({location.location_id: location for location in config.locations})
-    rows, practice = _stage_results(tx, request, subscribers, lambda done: progress(done, lines))
+    rows, practice = _copy_rows(tx, request, subscribers, lambda done: progress(done, lines))
     if not rows:
-        raise Refusal(
-            "invalid", f"{request.speed.name}, {request.latency.name}: no results under the headers"
-        )
+        raise Refusal("archive_empty", files=[request.speed.name, request.latency.name])
+    if config.schedule:
+        _refuse_another_week(tx, config)
+    return Staged(rows, practice, list(subscribers.locations()))
 
-    found = list(subscribers.locations())
-    first = [location for revision, location in found if revision == 1]
-    campaign = create_archived(tx, config, first, actor.cause, actor.name)
-    revisions = max(revision for revision, _ in found)
-    tx.execute(_FURTHER_REVISIONS, {"campaign": campaign, "count": revisions, "practice": practice})
-    if further := [each | {"campaign_id": campaign, "revision": n} for n, each in found if n > 1]:
+
+def store_results(tx: Connection, campaign: int, request: ArchiveRequest, staged: Staged) -> int:
+    """Give a new campaign the staged results, and count them. After a refusal, `tx` must roll back."""
+    revisions = max(revision for revision, _ in staged.locations)
+    tx.execute(_FURTHER_REVISIONS, {"campaign": campaign, "count": revisions, "practice": staged.practice})
+    if further := [each | {"campaign_id": campaign, "revision": n} for n, each in staged.locations if n > 1]:
         tx.execute(insert_all(locations), batch(further))
     stored = tx.execute(_STORE, {"campaign": campaign}).rowcount
-    if stored < rows:
+    if stored < staged.rows:
         _refuse_contradictions(tx, request)
-    return ArchiveResponse(campaign=config.name, locations=len(first), results=stored, repeats=rows - stored)
+    return stored
+
+
+def _refuse_another_week(tx: Connection, config: ArchiveDefinition) -> None:
+    starts = tx.scalars(_FIRST_OF_EACH_MINUTE).all()
+    if not any(map(config.with_evening_windows().timetable.open_window, starts)):
+        week = starts[0].astimezone(zone(config.timezone)).date()
+        raise Refusal("archive_other_week", field="schedule", week=week)
 
 
 def _count_lines(*files: NamedFile) -> int:
@@ -135,23 +167,22 @@ def _count_lines(*files: NamedFile) -> int:
         while block := file.stream.read(2**20):
             count += max(block.count(b"\n"), block.count(b"\r"))
             if count > MAX_ROWS:
-                cause = f"more than the limit of {MAX_ROWS:,} rows in both files"
-                raise Refusal("invalid", f"{file.name}: {cause}")
+                raise Refusal("archive_too_many_rows", file=file.name, limit=MAX_ROWS)
     return count
 
 
-def _stage_results(
+def _copy_rows(
     tx: Connection, request: ArchiveRequest, subscribers: _Subscribers, report_rows: Callable[[int], None]
 ) -> tuple[int, bool]:
     """Copy both files into the table `incoming`. Return its rows, and whether any is marked as practice."""
 
     def read_row(read: Callable[[], pmm.Result], sheet: Sheet) -> tuple[tuple[object, ...], bool]:
-        (location, subscriber, status, target, detail, simulated, practice), kind, start, figures = read()
-        revision = subscribers.revision(location, subscriber)
-        key = sheet.row, revision, location, kind, start
-        return (*key, status, target, detail, simulated, *figures), practice
+        labels, kind, start, figures = read()
+        location, subscriber, status, target, detail, cause, simulated, practice = labels
+        key = sheet.row, subscribers.revision(location, subscriber), location, kind, start
+        return (*key, status, target, detail, cause, simulated, *figures), practice
 
-    rows, practice = 0, False
+    rows, practice, now = 0, False, db.now(tx)
     files = (
         (request.speed, pmm.SPEED_COLUMNS, pmm.Reader.speed),
         (request.latency, pmm.LATENCY_COLUMNS, pmm.Reader.latency),
@@ -161,7 +192,7 @@ def _stage_results(
         copy.set_types(["int4", "int4", *_KEY_TYPES.values(), *_VALUE_TYPES.values()])
         for file, columns, read in files:
             with open_sheet(file, columns, MAX_BYTES) as sheet:
-                reader = pmm.Reader(sheet, request.assume_timezone)
+                reader = pmm.Reader(sheet, request.assume_timezone, now)
                 for row, marked in sheet.read(partial(read_row, partial(read, reader))):
                     copy.write_row(row)
                     rows += 1

@@ -5,9 +5,10 @@ from datetime import datetime
 from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
+from fcc_models.causes import Cause
 from fcc_models.fields import storable
 from fcc_models.notices import BadValue, notice
-from fcc_models.reports import Kind, Status
+from fcc_models.reports import CLOCKS_MAY_DIFFER_BY, Kind, Status, as_cause
 from fcc_workers.files import cells
 from fcc_workers.files.columns import Column
 from fcc_workers.files.sample import LOCATION, SUBSCRIBER
@@ -29,6 +30,8 @@ STATUSES: dict[Status, int] = {"ok": 1, "crosstalk": 2, "failed": 3}
 # These lead the comment, so that exporting and archiving such results cannot make them look real.
 SIMULATED, PRACTICE = "[simulated]", "[practice]"
 _MARKS = re.compile(f"({re.escape(SIMULATED)} ?)?({re.escape(PRACTICE)} ?)?")
+# The prober's cause leads the comment of its failed tests, as in "offline: no answer".
+_PROBERS_CAUSE = re.compile(f"({'|'.join(Cause)}): ")
 
 Word = TypeVar("Word", bound=str)
 
@@ -41,6 +44,7 @@ class Labels(NamedTuple):
     status: Status
     target: str | None
     detail: str | None
+    cause: str | None
     simulated: bool
     practice: bool
 
@@ -61,7 +65,8 @@ Result = tuple[Labels, Kind, datetime, RowFigures]  # With its start.
 class Reader:
     """Parses the current row of a speed file or a latency file. `assumed_zone` is for a missing offset."""
 
-    def __init__(self, sheet: Sheet, assumed_zone: str | None) -> None:
+    def __init__(self, sheet: Sheet, assumed_zone: str | None, now: datetime) -> None:
+        self._latest = now + CLOCKS_MAY_DIFFER_BY
         self._sheet = sheet
         self._instant = lambda text: cells.instant(text, assumed_zone)
         self._labels = sheet.cached(_labels, LOCATION, SUBSCRIBER, STATUS, TARGET, COMMENT)
@@ -70,7 +75,7 @@ class Reader:
     def speed(self) -> Result:
         sheet = self._sheet
         kind, labels = sheet.get(TYPE, _speed_type), self._labels()
-        started_at = sheet.get(START, self._instant)
+        started_at = self._start()
         if labels.status != "ok":
             return labels, kind, started_at, RowFigures()
         if (ended_at := sheet.get(END, self._instant)) <= started_at:
@@ -79,17 +84,18 @@ class Reader:
         return labels, kind, started_at, RowFigures(ended_at, size)
 
     def latency(self) -> Result:
-        return self._labels(), "latency", self._sheet.get(START, self._instant), self._ping()
+        return self._labels(), "latency", self._start(), self._ping()
+
+    def _start(self) -> datetime:
+        if (started_at := self._sheet.get(START, self._instant)) > self._latest:
+            raise CellError(START, notice("in_the_future"))
+        return started_at
 
 
 def _labels(sheet: Sheet) -> Labels:
-    return Labels(
-        sheet.get(LOCATION, cells.filed_id),
-        sheet.get(SUBSCRIBER, cells.filed_id),
-        sheet.get(STATUS, _status),
-        storable(sheet.text(TARGET)) or None,
-        *_comment(sheet.text(COMMENT)),
-    )
+    location, subscriber = sheet.get(LOCATION, cells.filed_id), sheet.get(SUBSCRIBER, cells.filed_id)
+    status, target = sheet.get(STATUS, _status), storable(sheet.text(TARGET)) or None
+    return Labels(location, subscriber, status, target, *_comment(sheet.text(COMMENT), status))
 
 
 def _ping(sheet: Sheet) -> RowFigures:
@@ -122,8 +128,11 @@ def _status(text: str) -> Status:
     return _decode(STATUSES, text)
 
 
-def _comment(text: str) -> tuple[str | None, bool, bool]:
-    """Split a comment into its detail, and whether it is marked as simulated and as practice."""
+def _comment(text: str, status: Status) -> tuple[str | None, str | None, bool, bool]:
+    """Split a comment into its detail, a failure's cause, and its marks as simulated and as practice."""
     marks = _MARKS.match(text)
     assert marks  # Both marks are optional.
-    return storable(text[marks.end() :]) or None, bool(marks[1]), bool(marks[2])
+    detail, cause = storable(text[marks.end() :]), None
+    if status == "failed":
+        cause = ours[1] if (ours := _PROBERS_CAUSE.match(detail)) else as_cause(detail)
+    return detail or None, cause, bool(marks[1]), bool(marks[2])

@@ -65,13 +65,14 @@ _BACKDATE = [
 _ACCEPT = text("UPDATE commands SET outcome = 'accepted', done_at = created_at WHERE done_at IS NULL")
 _RESULTS = text("""
     INSERT INTO results (campaign_id, location_id, kind, started_at, activation_id, revision, status, target,
-                         ended_at, bytes, latency_ms, packets_sent, packets_received, detail, simulated)
+                         ended_at, bytes, latency_ms, packets_sent, packets_received, detail, cause,
+                         simulated)
     SELECT a.campaign_id, location_id, kind, at, a.id, 1, status, 'speed.example.net',
            CASE WHEN timed THEN at + interval '15 s' END,
            CASE WHEN timed THEN mbps * 15e6 / 8 * (CASE WHEN slow THEN 0.6 ELSE 1 END + 0.15 * random()) END,
            CASE WHEN pinged THEN CASE WHEN slow THEN 67 + 40 * random() ELSE 15 + 10 * random() END END,
            CASE WHEN pinged THEN 1 END, CASE WHEN pinged THEN 1 END,
-           CASE WHEN status = 'failed' THEN :offline END, true
+           CASE WHEN status = 'failed' THEN :offline END, CASE WHEN status = 'failed' THEN 'offline' END, true
     FROM activations a,
          json_to_recordset(CAST(:batch AS json)) AS l (location_id text, line text),
          (VALUES ('download', 60, :down, 70), ('upload', 60, :up, 100), ('latency', 1, NULL, 5))

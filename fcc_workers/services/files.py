@@ -1,4 +1,4 @@
-"""Export a quarter for filing, archive past results, and inspect a sample before it is used."""
+"""Export a quarter for filing, and inspect a sample before it is used."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,6 @@ from sqlalchemy import Connection
 
 from fcc_models.actor import OPERATE, Actor
 from fcc_models.api.files import (
-    ArchiveRequest,
-    ArchiveResponse,
     ExportRequest,
     ExportResponse,
     InspectSampleRequest,
@@ -21,7 +19,6 @@ from fcc_workers.compliance import filings
 from fcc_workers.compliance import verdict as verdicts
 from fcc_workers.compliance.quarter import results_in_quarter
 from fcc_workers.compliance.verdict import Verdict
-from fcc_workers.files.archive import Progress, store_archive
 from fcc_workers.files.export import write_export
 from fcc_workers.files.sample import read_sample
 from fcc_workers.files.sample_warnings import sample_warnings
@@ -120,14 +117,6 @@ def _next_steps(verdict: Verdict) -> list[str]:
     lines.append(f"Upload both CSV files to PMM, and then certify them there, by {verdict.quarter.file_by}.")
     lines.append(f"Then put that on record: fcc certified {names} --quarter {verdict.quarter}")
     return lines
-
-
-@service(OPERATE, transaction=db.long_transaction)
-def archive(
-    tx: Connection, actor: Actor, request: ArchiveRequest, progress: Progress = lambda done, total: None
-) -> ArchiveResponse:
-    """Import past results, from any tool's PMM files, as an ARCHIVED campaign."""
-    return store_archive(tx, actor, request, progress)
 
 
 @service_without_transaction(OPERATE, audited=False)

@@ -19,7 +19,7 @@ from fcc_models.refusal import Refusal, parse
 from fcc_models.tables import job_files, jobs
 from fcc_workers import db
 from fcc_workers.leases import Lease
-from fcc_workers.services import devices, files
+from fcc_workers.services import archives, devices
 from fcc_workers.services.service import Service
 from fcc_workers.settings import SettingError, settings
 
@@ -90,13 +90,13 @@ def _archive_and_finish(job_id: int) -> Service[Any, ..., Any]:
     Otherwise, after a crash between the two, the next attempt would answer that the campaign exists already.
     """
 
-    @wraps(files.archive.work)
+    @wraps(archives.archive.work)
     def work(tx: Connection, *arguments: object) -> ArchiveResponse:
-        response: ArchiveResponse = files.archive.work(tx, *arguments)
+        response: ArchiveResponse = archives.archive.work(tx, *arguments)
         _finish(tx, job_id, response)
         return response
 
-    return replace(files.archive, work=work)
+    return replace(archives.archive, work=work)
 
 
 def _fetch_files(tx: Connection, job_id: int, stack: ExitStack) -> dict[str, NamedFile]:

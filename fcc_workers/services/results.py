@@ -56,11 +56,10 @@ _SUBSCRIBER = (
 )
 # A page's rows come back as a batch, each with its quarter's threshold, to be judged as the verdict does.
 _JUDGE = text(f"""
-    SELECT CASE WHEN status = 'ok' THEN {MEASURE} END, {MET},
-           CASE status WHEN 'failed' THEN {CAUSE} WHEN 'crosstalk' THEN 'cross-talk' END
+    SELECT CASE WHEN status = 'ok' THEN {MEASURE} END, {MET}, {CAUSE}
     FROM json_to_recordset(CAST(:batch AS json)) AS page (
         number int, kind text, status text, started_at timestamptz, ended_at timestamptz, bytes bigint,
-        latency_ms float8, packets_sent int, packets_received int, detail text, threshold float8)
+        latency_ms float8, packets_sent int, packets_received int, cause text, threshold float8)
     ORDER BY number
 """)
 

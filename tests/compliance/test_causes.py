@@ -4,7 +4,7 @@ from collections import Counter
 
 from fcc_workers.reporting.grid import grid
 from tests.support import weeks
-from tests.support.world import WEEK, at
+from tests.support.world import WEEK, at, result
 
 
 def lost_pings(world):
@@ -49,12 +49,19 @@ def test_a_failed_activation_gives_the_acss_own_words(world):
 
 def test_a_failed_result_gives_its_own_cause_unless_its_slot_was_filled_after_all(world):
     activation = world.running(schedule=WEEK, locations=weeks.sample("01"))
-    details = ["offline: no session since 17:02", "offline: again", "Error: 9002", None, "timed out: once"]
-    failed = [
-        weeks.result("latency", at(11, f"18:0{n}"), status="failed", detail=d) for n, d in enumerate(details)
-    ]
-    weeks.store([*failed, weeks.result("latency", at(11, "18:04:30"))], "kansas", activation_id=activation)
     world.now = at(11, "18:05")
+    said = [
+        {"cause": "offline", "detail": "no session since 17:02"},
+        {"cause": "offline"},
+        {"detail": " Error: 9002"},
+        {},
+        {"cause": "timed out"},
+    ]
+    failed = [
+        result(activation, at(11, f"18:0{n}").isoformat(), location_id="01", status="failed", **words)
+        for n, words in enumerate(said)
+    ]
+    world.ingest(*failed, result(activation, at(11, "18:04:30").isoformat(), location_id="01"))
     assert lost_pings(world) == {
         (11, "offline"): 2,
         (11, "Error: 9002"): 1,
@@ -62,3 +69,14 @@ def test_a_failed_result_gives_its_own_cause_unless_its_slot_was_filled_after_al
     }
     ((_, squares),) = grid(weeks.verdict("kansas", now=world.now)).rows
     assert squares[0].detail.startswith("latency: 4 lost; cause: offline, ")
+
+
+def test_a_result_from_over_five_minutes_ahead_is_a_dead_letter(world):
+    activation = world.running()
+    starts = "2027-01-11T18:05:00-06:00", "2027-01-11T18:05:00.001-06:00", "2028-01-11T18:00:00-06:00"
+    answer = world.ingest(*(result(activation, start) for start in starts))
+    assert (answer["accepted"], answer["dead_lettered"]) == (1, 2)
+    assert answer["rejected"][0] == {
+        "index": 1,
+        "reason": "started_at: is in the future, so a clock is wrong",
+    }

@@ -254,7 +254,8 @@ def test_an_archive_without_a_schedule_says_that_its_week_was_inferred(tmp_path)
 
 @pytest.mark.parametrize(("days", "lost"), [(["01"], 0), (["01", "02"], 2518)])
 def test_one_evening_outside_an_archives_schedule_is_a_stray_and_no_week(tmp_path, days, lost):
-    write_pmm(tmp_path, latency=[f"01,S1,host,2024-10-{day} 18:00:00:000-05:00,20,1,1,1," for day in days])
+    dates = ["09-09", *(f"10-{day}" for day in days)]
+    write_pmm(tmp_path, latency=[f"01,S1,host,2024-{day} 18:00:00:000-05:00,20,1,1,1," for day in dates])
     archive(tmp_path, more="schedule.week_of = 2024-09-09")
     answer = verdict("past").answer()
     assert pick(answer, "quarter", "complete") == ("2024Q4", False)

@@ -31,9 +31,11 @@ def test_a_result_implies_the_start_and_counts_after_the_end(world):
     world.create()
     world.ask("activate")
     id = world.activation()["id"]
+    world.wait(6 * 3600)
     world.ingest(result(id))
     assert world.states() == ["RUNNING", "RUNNING"]
     world.report("completed")
+    world.wait(5 * 366 * 86_400)
     assert counts(world.ingest(result(id, "2031-01-11T18:05:00-06:00"))) == (1, 0, 0)
 
 

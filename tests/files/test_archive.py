@@ -1,7 +1,10 @@
 import pytest
 
+from fcc_models.api.base import Named
 from fcc_models.refusal import Refusal
 from fcc_workers.files import archive as archives
+from fcc_workers.services import definitions
+from tests.support.actor import TESTER
 from tests.support.campaigns import sql
 from tests.support.weeks import archive, verdict, write_pmm
 
@@ -102,3 +105,38 @@ def test_an_archive_keeps_its_samples_replacements_and_who_made_it(tmp_path, dat
     stored = sql(database, "SELECT location_id, replaces FROM locations ORDER BY 1")
     assert stored == [("01", None), ("02", "01")]
     assert sql(database, "SELECT actor FROM history") == [("test",)]
+
+
+def test_a_failed_tests_comment_gives_its_cause(tmp_path):
+    comments = ["[simulated] offline: no answer", "offline: again", "Error: 9002", ""]
+    write_pmm(tmp_path, latency=[ping(minute=n, rest=f",,,3,{each}") for n, each in enumerate(comments)])
+    archive(tmp_path)
+    causes = verdict("past").answer()["causes"]
+    assert causes == {"no report": 2600, "offline": 2, "Error: 9002": 1, "failed, with no cause given": 1}
+
+
+def test_a_result_from_the_future_is_refused(tmp_path, database):
+    write_pmm(tmp_path, latency=[ping(), ping().replace("2025", "2925")])
+    assert refusal(database, tmp_path) == ["latency.csv, row 3, column Start Test: is in the future"]
+
+
+def test_a_tier_that_the_sample_contradicts_is_refused(tmp_path, database):
+    write_pmm(tmp_path, latency=[ping()])
+    (tmp_path / "sample.csv").write_text("Location ID,Subscriber ID,Speed Tier\n01,S1,100/20\n02,S2,25/3\n")
+    [message] = refusal(database, tmp_path, more='sample = "sample.csv"')
+    assert message.startswith("the tier is 25/3, but its rows in sample.csv say 100/20, 25/3.")
+
+
+def test_a_week_that_holds_no_result_is_refused_with_the_week_of_the_results(tmp_path, database):
+    write_pmm(tmp_path, latency=[ping(14), ping(13)])
+    [message] = refusal(database, tmp_path, more="schedule.week_of = 2025-01-20")
+    assert "They are of the week of 2025-01-13" in message
+
+
+def test_a_retired_import_gives_up_its_name_and_keeps_its_results(tmp_path):
+    write_pmm(tmp_path, latency=[ping()])
+    archive(tmp_path)
+    definitions.retire(TESTER, Named(campaign="past"))
+    write_pmm(tmp_path, latency=[ping(), ping(14)])
+    archive(tmp_path)
+    assert [verdict(name).answer()["latency"]["tests"] for name in ("past-retired-1", "past")] == [1, 2]

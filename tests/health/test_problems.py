@@ -14,7 +14,9 @@ TONIGHT = "kansas is not measuring in its window of Mon 2027-01-11 18:00:00 CST"
 
 def pings(world, minutes, **changes):
     started = (f"2027-01-11T18:{minute:02}:05-06:00" for minute in minutes)
+    now, world.now = world.now, at(11, "19:00")  # No result is accepted ahead of its time.
     world.ingest(*(result(world.activation()["id"], each, **changes) for each in started))
+    world.now = now
 
 
 def test_nothing_is_wrong_before_during_and_after_a_good_evening(world):

@@ -50,7 +50,7 @@ def test_silent_locations_are_named_with_their_cause_until_they_are_back(world, 
     configure(alert_coverage_percent=80)
     world.running(schedule=WEEK, locations=weeks.sample(*SAMPLE))
     pings(world, range(20), SAMPLE[3:])
-    pings(world, range(20), ["01", "02"], status="failed", detail="offline")
+    pings(world, range(20), ["01", "02"], status="failed", cause="offline")
     world.now = at(11, "18:10")
     assert reviewed(world) == {}
     world.now = at(11, "18:20")

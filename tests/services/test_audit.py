@@ -10,7 +10,7 @@ from fcc_models.api.definitions import Definitions, Practice
 from fcc_models.api.files import ArchiveRequest, NamedFile
 from fcc_models.api.reports import Reports
 from fcc_models.refusal import parse
-from fcc_workers.services import accounts, audit, campaigns, definitions, files, reports, status
+from fcc_workers.services import accounts, archives, audit, campaigns, definitions, reports, status
 from tests.support.world import definition
 
 ANA, VIC = Actor("ana", Role.OPERATOR, "pages"), Actor("vic", Role.VIEWER, "http")
@@ -80,6 +80,6 @@ def test_changes_of_access_are_on_record_and_one_name_means_one_account(world):
 
 def test_a_refused_archive_is_on_record_with_the_names_of_its_files(world):
     given = {field: NamedFile(f"{field}\0.txt", BytesIO()) for field in ("file", "speed", "latency")}
-    world.call(files.archive, ArchiveRequest(**given))
+    world.call(archives.archive, ArchiveRequest(**given))
     [(outcome, detail)] = trail(world, "outcome", "detail")
     assert (outcome, detail["speed"]) == ("invalid", r"speed\x00.txt")

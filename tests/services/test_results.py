@@ -24,7 +24,7 @@ def test_each_test_shows_its_figure_whether_it_met_its_standard_and_its_cause():
             result("latency", at(0, 1), latency_ms=100.5),
             result("latency", at(0, 2), packets_received=0, latency_ms=None),
             result("upload", at(0, 3), status="crosstalk"),
-            result("download", at(0, 60), status="failed", detail="offline: no answer"),
+            result("download", at(0, 60), status="failed", cause="offline"),
             result("latency", at(0, 61), latency_ms=20, packets_sent=3, packets_received=2),
         ]
     )

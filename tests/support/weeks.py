@@ -14,7 +14,7 @@ from fcc_workers.cli.local_files import open_definition, open_file, save_all
 from fcc_workers.compliance import verdict as verdicts
 from fcc_workers.engine import definitions
 from fcc_workers.reporting.report import explain
-from fcc_workers.services import files
+from fcc_workers.services import archives, files
 from tests.support import campaigns
 from tests.support.actor import TESTER
 
@@ -136,7 +136,7 @@ def archive(folder, name="past", more="", **flags):
         open_file(folder / "latency.csv") as latency,
     ):
         request = ArchiveRequest(file=file, sample=sample, speed=speed, latency=latency, **flags)
-        return files.archive(TESTER, request)
+        return archives.archive(TESTER, request)
 
 
 def write_pmm(folder, speed=(), latency=()):

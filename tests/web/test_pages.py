@@ -86,6 +86,7 @@ def test_the_buttons_offer_what_the_table_allows_and_stop_asks_first(world, pers
 def test_the_grid_shows_each_hour_of_the_open_window_and_then_of_the_last(world, person):
     hourly = {"latency_every_seconds": 3600}
     activation = world.running(schedule=WEEK, cadence=hourly)
+    world.now = at(11, "20:06")
     for time, latency_ms in [("18:05", 20), ("19:05", 500), ("20:05", None)]:
         started = at(11, time).isoformat()
         speed = result(activation, started, ended_at=at(11, f"{time}:15").isoformat(), bytes=60_000_000)

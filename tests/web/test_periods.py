@@ -15,7 +15,7 @@ from tests.support import weeks
 from tests.support.web import link, words
 from tests.support.weeks import MBIT, at, evenings, result, sample
 
-OFFLINE = {"status": "failed", "detail": "offline: no answer"}
+OFFLINE = {"status": "failed", "cause": "offline", "detail": "offline: no answer"}
 
 
 @pytest.fixture
@@ -148,7 +148,7 @@ def test_a_locations_slots_add_up_to_the_verdicts(world):
             result("download", at(0, 3), bytes=1),
             result("upload", at(0, 1), status="crosstalk"),
             result("upload", at(0, 61), **OFFLINE),
-            result("upload", at(0, 62), status="failed", detail="timed out: later"),
+            result("upload", at(0, 62), status="failed", cause="timed out", detail="timed out: later"),
             result("upload", at(0, 121), **OFFLINE),
             result("download", at(0, 121), status="crosstalk"),
             result("latency", at(0, 5), packets_sent=3, packets_received=2),

@@ -47,7 +47,7 @@ def test_a_practice_run_shows_its_progress_and_then_what_to_mend(world, person):
 
     world.spoilt = True  # These results have no activation.
     slots = [("download", 0), ("upload", 0), *(("latency", minute) for minute in range(5))]
-    offline = {"status": "failed", "detail": "offline: no answer"}
+    offline = {"status": "failed", "cause": "offline", "detail": "offline: no answer"}
     for location, changes in (("01", {}), ("02", offline), ("03", {"bytes": 1})):
         results = [weeks.result(kind, began + timedelta(minutes=n, seconds=5), location) for kind, n in slots]
         weeks.store([each | changes for each in results], name)

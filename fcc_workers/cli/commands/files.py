@@ -60,7 +60,7 @@ def archive(
     as_json: Json = False,
 ) -> None:
     """Import past results, from any tool's PMM files, as an ARCHIVED campaign."""
-    from fcc_workers.services import files
+    from fcc_workers.services import archives
 
     with (
         open_definition(file) as (definition, sample),
@@ -70,7 +70,7 @@ def archive(
     ):
         given = {"file": definition, "sample": sample, "speed": speed_file, "latency": latency_file}
         request = parse_flags(ArchiveRequest, **given, assume_timezone=assume_timezone or None)
-        done = files.archive(system_user(), request, progress)
+        done = archives.archive(system_user(), request, progress)
     if as_json:
         print_json(done)
     else:

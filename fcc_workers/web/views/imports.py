@@ -3,15 +3,14 @@
 from io import BytesIO
 
 import tomli_w
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection
 
 from fcc_models.actor import OPERATE, Actor
 from fcc_models.api.files import ArchiveRequest, File, NamedFile
 from fcc_models.api.jobs import Job
 from fcc_models.fields import Day, Name
-from fcc_models.refusal import Refusal
-from fcc_models.tables import campaigns
 from fcc_workers import db
+from fcc_workers.services.archives import check_name
 from fcc_workers.services.jobs import queue_archive
 from fcc_workers.services.service import service
 from fcc_workers.web.views.drafts import Tier, check_one_quarter
@@ -28,8 +27,7 @@ class ImportRequest(Tier):
 @service(OPERATE, db.long_transaction)
 def queue_import(tx: Connection, actor: Actor, request: ImportRequest) -> Job:
     """Have a worker import PMM files as an archive. What needs no reading of them is refused at once."""
-    if tx.scalar(select(exists().where(campaigns.c.name == request.name))):
-        raise Refusal("conflict", f"name: another campaign is named {request.name}. Choose a new name")
+    check_name(tx, request.name)
     keys = request.model_dump(include={"name", *Tier.model_fields}, exclude_none=True)
     if request.week_of:
         check_one_quarter(request.week_of)
