@@ -117,10 +117,11 @@ class TransferHandler(BaseHTTPRequestHandler):
         while self.server.witness.is_open(tag) and time.monotonic() < until:
             time.sleep(0.01)
         if not (seen := self.server.witness.seen(tag)):
-            return self.send_error(HTTPStatus.NOT_FOUND, "No finished test has this tag")
+            self.send_error(HTTPStatus.NOT_FOUND, "No finished test has this tag")
+            return
         body = json.dumps({"bytes": seen.bytes, "seconds": seen.ended - seen.began}).encode()
         self._begin_answer(len(body), "application/json")
-        return self.connection.sendall(body)
+        self.connection.sendall(body)
 
     @contextmanager
     def _witnessed(self, arrived: Callable[[], int]) -> Iterator[None]:

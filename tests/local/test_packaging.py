@@ -51,7 +51,7 @@ def test_the_wheel_needs_no_package_that_only_the_development_tools_bring(wheel,
 def test_the_wheel_holds_the_configuration_and_every_file_of_the_packages(wheel):
     files = {
         str(path.relative_to(ROOT))
-        for path in ROOT.glob("fcc_[mw]*/**/*")
+        for path in ROOT.glob("fcc_[bmw]*/**/*")
         if path.is_file() and "__pycache__" not in path.parts
     }
     assert any("migrations/versions/" in name for name in files)

@@ -1,0 +1,110 @@
+"""Call the server, run the test that it orders, and tell it the outcome in the next call.
+
+The server holds an idle box's call open until there is something to fetch, and then answers with nothing.
+An order comes only in answer to a call that was not held. Its `within` counts from when the box sent that
+call, so neither a wrong date nor an answer that was slow on its way can make a test run late.
+
+An order is given to one run of the program only. So a box that restarts needs no memory to repeat no test.
+"""
+
+from __future__ import annotations
+
+import logging
+import random
+import secrets
+from http.client import HTTPException
+from threading import Event, Thread
+from typing import Any
+
+from fcc_box import VERSION, machine, safety
+from fcc_box.line import Line
+from fcc_box.ping import ping
+from fcc_box.safety import Budget, Declined, clock
+from fcc_box.transfer import TimedTransfer
+
+log = logging.getLogger(__name__)
+
+HELD_SECONDS = 60  # The server ends a held call before this.
+ANSWER_SECONDS = 10  # For a call that is not held, on a line that the test keeps full.
+ASK_SECONDS = 3  # While a test runs, the box asks this often whether to stop it.
+LEAST_PAUSE_SECONDS = 0.05  # No server can make the box call without a pause.
+
+
+class Box:
+    def __init__(self, line: Line, interface: str | None, allow_private: bool) -> None:
+        self.line, self.interface, self.allow_private = line, interface, allow_private
+        self.run_id = secrets.token_hex(8)
+        self.pings = Budget(safety.PINGS_AN_HOUR, "pings")
+        self.transfer_seconds = Budget(safety.TRANSFER_SECONDS_AN_HOUR, "seconds of speed tests")
+        self.number: int | None = None  # Of the latest order.
+        self.test: Thread | None = None
+        self.outcome: dict[str, Any] | None = None  # Kept until the server has answered a call that held it.
+        self.abort, self.closed = Event(), Event()
+
+    def run(self) -> None:
+        """Go on through any trouble, for nobody is there to start the box again."""
+        log.info("Box %s is calling %s.", VERSION, self.line.headers["Host"])
+        failing_since, trouble = None, ""
+        while not self.closed.wait(LEAST_PAUSE_SECONDS):
+            try:
+                self._call()
+            except Exception as error:
+                if isinstance(error, Declined):  # A box that was removed ends its test.
+                    self.abort.set()
+                if str(error) != trouble:
+                    log.warning("The call failed, and will be repeated: %s", trouble := str(error))
+                # Soon after a short break, and rarely after a long one, which keeps the traffic low.
+                failing_since = failing_since or clock()
+                self.closed.wait(min(1 + (clock() - failing_since) / 10, 90) * random.uniform(0.5, 1))
+                continue
+            if failing_since:
+                log.info("The server answers again.")
+            failing_since, trouble = None, ""
+            if self.test:
+                self.test.join(ASK_SECONDS)
+
+    def _call(self) -> None:
+        if self.test and not self.test.is_alive():
+            self.test = None
+        outcome, sent_at = None if self.test else self.outcome, clock()
+        message = {
+            "run": self.run_id,
+            "version": VERSION,
+            **machine.describe(),
+            "counters": machine.counters(self.interface) if self.interface else None,
+            "running": self.number if self.test else None,
+            "outcome": outcome,
+        }
+        answer = self.line.call(message, ANSWER_SECONDS if self.test else HELD_SECONDS)
+        if outcome:
+            self.outcome = None
+        if answer.get("stop"):
+            self.abort.set()
+        order = answer.get("order")
+        if order and not self.test and order["number"] != self.number:
+            start_by, self.number = sent_at + float(order["within"]), int(order["number"])
+            self.abort.clear()
+            self.test = Thread(target=self._run_test, args=(order, start_by), daemon=True)
+            self.test.start()
+
+    def _run_test(self, given: dict[str, Any], start_by: float) -> None:
+        try:
+            outcome = self._measure(safety.read_order(given), start_by)
+        except Declined as refusal:
+            outcome = {"failure": "refused", "detail": str(refusal)[:300]}
+        except (OSError, HTTPException, ValueError) as error:
+            outcome = {"failure": "failed", "detail": (str(error) or repr(error))[:300]}
+        log.info("Test %d: %s", self.number, outcome)
+        self.outcome = {"number": self.number, **outcome}
+
+    def _measure(self, order: safety.Order, start_by: float) -> dict[str, Any]:
+        is_ping = order.kind == "latency"
+        # Paid before the name is looked up, so that the budget bounds the look-ups too.
+        self.pings.spend(1) if is_ping else self.transfer_seconds.spend(order.seconds)
+        address = safety.target_address(order.host, self.allow_private)
+        if not clock() < start_by:
+            return {"failure": "late", "detail": "the order reached the box too late"}
+        if is_ping:
+            return {"milliseconds": ping(address, order.seconds)}
+        count, seconds = TimedTransfer(order, address, self.abort).measure()
+        return {"bytes": count, "seconds": seconds}

@@ -1,0 +1,110 @@
+"""What an order may make the box do: which tests, against which addresses, for how long and how often."""
+
+from __future__ import annotations
+
+import re
+import socket
+import time
+from collections import deque
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import Any
+from urllib.parse import urlsplit
+
+LONGEST_SECONDS = 60
+# Each is ten times what the FCC's rules ask for in an hour.
+PINGS_AN_HOUR = 600
+TRANSFER_SECONDS_AN_HOUR = 300
+GLOBAL_UNICAST = ip_network("2000::/3")  # The rest of IPv6 includes ways to spell a private IPv4 address.
+HOME_PREFIX = 56  # The most that a home is commonly given of IPv6.
+
+
+class Declined(Exception):
+    """The box will not do this, and has sent nothing."""
+
+
+def clock() -> float:
+    """Seconds since the machine started. Setting the date does not move this, and sleep does not stop it."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+@dataclass(frozen=True)
+class Order:
+    kind: str
+    host: str
+    port: int
+    path: str  # With its query.
+    seconds: float
+
+
+def read_order(given: Any) -> Order:
+    """Take from an order the little that it may choose."""
+    try:
+        kind, target, seconds = given["kind"], given["target"], float(given["seconds"])
+        if not re.fullmatch(r"[!-~]{1,2100}", target) or not seconds > 0:
+            raise ValueError
+        seconds = min(max(seconds, 1), LONGEST_SECONDS)
+        if kind == "latency":
+            return Order(kind, target, 0, "", seconds)
+        url = urlsplit(target)
+        if kind not in ("download", "upload"):
+            raise Declined("a box only pings, downloads and uploads")
+        if url.scheme != "http" or not url.hostname or url.username:
+            raise Declined("a box tests only against http:// URLs, with no user name")
+        path = (url.path or "/") + (f"?{url.query}" if url.query else "")
+        return Order(kind, url.hostname, url.port or 80, path, seconds)
+    except (LookupError, TypeError, ValueError, OverflowError):
+        raise Declined("the order cannot be read") from None
+
+
+def resolve(host: str) -> IPv4Address | IPv6Address:
+    """Look a name up. Callers check and use this address, as a second look-up might give another."""
+    return ip_address(socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)[0][4][0])
+
+
+def is_global(address: IPv4Address | IPv6Address) -> bool:
+    if isinstance(address, IPv6Address) and (address not in GLOBAL_UNICAST or address.sixtofour):
+        return False
+    return address.is_global and not address.is_multicast
+
+
+def is_private(address: IPv4Address | IPv6Address) -> bool:
+    """Whether this is one machine in a private network, or in a carrier's. --allow-private allows these."""
+    networks = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7")
+    return address.is_loopback or any(address in ip_network(network) for network in networks)
+
+
+def target_address(host: str, allow_private: bool) -> str:
+    """Resolve a test's target, and refuse one that may be a machine in the home."""
+    address = resolve(host)
+    if is_private(address) or (is_global(address) and _in_our_prefix(address)):
+        if not allow_private:
+            raise Declined(f"{address} is a private address, and the box was not given --allow-private")
+    elif not is_global(address):
+        raise Declined(f"{address} is not the address of a server")
+    return str(address)
+
+
+def _in_our_prefix(address: IPv4Address | IPv6Address) -> bool:
+    """Under IPv6 the home's own machines have global addresses, which begin like ours."""
+    if address.version == 4:
+        return False
+    with socket.socket(socket.AF_INET6, socket.SOCK_DGRAM) as route:
+        route.connect((str(address), 9))  # This only chooses our address, and sends nothing.
+        return address in ip_network((route.getsockname()[0].partition("%")[0], HOME_PREFIX), strict=False)
+
+
+class Budget:
+    """An amount that may be spent in any hour."""
+
+    def __init__(self, amount: float, unit: str) -> None:
+        self.amount, self.unit = amount, unit
+        self.spent: deque[tuple[float, float]] = deque()  # When, and how much.
+
+    def spend(self, cost: float) -> None:
+        now = clock()
+        while self.spent and self.spent[0][0] < now - 3600:
+            self.spent.popleft()
+        if cost + sum(earlier for _, earlier in self.spent) > self.amount:
+            raise Declined(f"the box has used its {self.amount:g} {self.unit} for this hour")
+        self.spent.append((now, cost))

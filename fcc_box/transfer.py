@@ -1,0 +1,131 @@
+"""A download or an upload by time, on several connections, against any TR-143 server that speaks HTTP.
+
+The bytes are counted by the kernel: those that it received, or those that the server acknowledged. What
+still waits in a socket when the time is up has not crossed the line, and is not counted.
+"""
+
+from __future__ import annotations
+
+import os
+import select
+import socket
+import struct
+from contextlib import suppress
+from http.client import HTTPConnection, HTTPException
+from threading import Event, Lock, Thread
+
+from fcc_box.safety import Order, clock
+
+CONNECTIONS = 8
+CONNECT_SECONDS = 5
+FILE_BYTES = 1_000_000_000  # What one request asks for, or sends. If time is left, another follows.
+LEAST_FILE_BYTES = 1_000_000  # Less is a web page. Fetching it over and over would flood its server.
+BLOCK_BYTES = 128 * 1024
+TCP_INFO = struct.Struct("120xQQ")  # Of Linux's `struct tcp_info`: bytes acknowledged, and bytes received.
+
+
+class TimedTransfer:
+    def __init__(self, order: Order, address: str, abort: Event) -> None:
+        self.order, self.address, self.ended = order, address, abort
+        self.noise = os.urandom(8 * BLOCK_BYTES) if order.kind == "upload" else b""
+        self.lock = Lock()  # Guards the next two.
+        self.open: list[socket.socket] = []
+        self.bytes_of_closed = 0
+        self.errors: list[Exception] = []
+        self.connected = Event()
+
+    def measure(self) -> tuple[int, float]:
+        """Return the bytes that arrived, and the seconds in which they did."""
+        threads = [Thread(target=self._keep_busy, daemon=True) for _ in range(CONNECTIONS)]
+        for thread in threads:
+            thread.start()
+        self.connected.wait()  # As in TR-143, the clock starts with the first request.
+        began = clock()
+        cut_short = self.ended.wait(self.order.seconds)
+        with self.lock:
+            self.ended.set()
+            count, seconds = self.bytes_of_closed + sum(map(self._arrived, self.open)), clock() - began
+            for connection in self.open:
+                with suppress(OSError):
+                    connection.shutdown(socket.SHUT_RDWR)
+        for thread in threads:
+            thread.join()
+        if cut_short:
+            raise self.errors[0] if self.errors else OSError("the test was stopped")
+        return count, seconds
+
+    def _keep_busy(self) -> None:
+        """Move one file after another. An error on one connection ends the test, as it lowers the count."""
+        try:
+            while not self.ended.is_set():
+                self._move_file()
+        except Exception as error:
+            if not self.ended.is_set():
+                self.errors.append(error)
+                self.ended.set()
+        self.connected.set()
+
+    def _move_file(self) -> None:
+        http = HTTPConnection(self.order.host, self.order.port)
+        try:
+            connection = socket.create_connection((self.address, self.order.port), CONNECT_SECONDS)
+        except socket.timeout:
+            if self.connected.is_set():  # On a slow line, the test's own traffic can crowd a connection out.
+                return
+            raise
+        with connection:
+            connection.settimeout(None)
+            # Closing then drops what is still unsent, which would otherwise load the line after the test.
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            with self.lock:
+                if self.ended.is_set():
+                    return
+                self.open.append(connection)
+            self.connected.set()
+            try:
+                http.sock = (
+                    connection.dup()
+                )  # `http` closes its socket when it likes, and we must count first.
+                self._upload(http) if self.order.kind == "upload" else self._download(http)
+            finally:
+                http.close()
+                with self.lock:
+                    self.open.remove(connection)
+                    self.bytes_of_closed += self._arrived(connection)
+
+    def _download(self, http: HTTPConnection) -> None:
+        http.request("GET", self.order.path.replace("{bytes}", str(FILE_BYTES)))
+        with http.getresponse() as response:
+            _require_success(response.status)
+            size = 0
+            while not self.ended.is_set() and (block := response.read1(BLOCK_BYTES)):
+                size += len(block)
+            if response.length:
+                raise HTTPException("the test server broke off the download")
+            if size < LEAST_FILE_BYTES:
+                raise HTTPException(f"the test server's file has only {size} bytes")
+
+    def _upload(self, http: HTTPConnection) -> None:
+        path = self.order.path.replace("{bytes}", str(FILE_BYTES))
+        http.request("PUT", path, headers={"Content-Length": str(FILE_BYTES)})
+        connection, noise, sent = http.sock, memoryview(self.noise), 0
+        while sent < FILE_BYTES and not select.select([connection], [connection], [])[0]:
+            block = noise[sent % len(noise) :][: FILE_BYTES - sent]
+            try:
+                sent += connection.send(block, socket.MSG_DONTWAIT)
+            except ConnectionError:  # The server may have said why before it hung up.
+                break
+        with http.getresponse() as response:
+            _require_success(response.status)
+        if sent < FILE_BYTES:
+            raise HTTPException("the test server answered before the upload had ended")
+
+    def _arrived(self, connection: socket.socket) -> int:
+        info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, TCP_INFO.size)
+        acknowledged, received = TCP_INFO.unpack(info)
+        return int(acknowledged if self.order.kind == "upload" else received)
+
+
+def _require_success(status: int) -> None:
+    if not 200 <= status < 300:  # So no redirect is followed.
+        raise HTTPException(f"the test server answered HTTP {status}")
