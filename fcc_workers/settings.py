@@ -7,9 +7,8 @@ from typing import Annotated, Literal
 
 from platformdirs import site_data_path, user_data_path
 from pydantic import AfterValidator, Field, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from fcc_models.fields import COUNTER_PATTERN
 from fcc_workers.urls import escape_credentials, redis_url
 
 Seconds = Annotated[float, Field(gt=0, le=366 * 86400)]
@@ -19,7 +18,6 @@ DatabaseUrl = Annotated[
     str, Field(pattern=r"^postgres(ql)?(\+psycopg)?://"), AfterValidator(escape_credentials)
 ]
 BrokerUrl = Annotated[str, Field(pattern=r"^rediss?://"), AfterValidator(redis_url)]
-CounterPath = Annotated[str, Field(pattern=COUNTER_PATTERN)]
 
 
 class SettingError(Exception):
@@ -50,8 +48,6 @@ class Settings(BaseSettings):
     speed_tests_per_target: Annotated[int, Field(ge=1)] = 4
     # Calls that wake a device, at once. GenieACS turns devices away for a minute above 20 sessions.
     acs_sessions: Annotated[int, Field(ge=1)] = 10
-    # JSON: from a model's ProductClass to its WAN's received-bytes counter, in place of the one found.
-    wan_counters: dict[str, CounterPath] = {}
     router_models: Path | None = None  # A TOML file that adds to the built-in table of router models.
 
     tick_seconds: Seconds = 1
@@ -111,5 +107,3 @@ def settings() -> Settings:
         first = error.errors()[0]
         cause = f": {first['msg']}".replace(": Value error, is", " is")
         raise SettingError(f"FCC_{str(first['loc'][0]).upper()}{cause}") from None
-    except SettingsError:
-        raise SettingError("FCC_WAN_COUNTERS: not a JSON object") from None

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, model_validator
 
-from fcc_models.fields import INTERFACE_PATTERN, Mbps, Strict
+from fcc_models.fields import COUNTER_PATTERN, INTERFACE_PATTERN, Mbps, Strict
 from fcc_models.refusal import describe
 from fcc_workers.acs.genieacs.parameters import Router
-from fcc_workers.settings import CounterPath, SettingError, settings
+from fcc_workers.settings import SettingError, settings
 
 BUILT_IN = Path(__file__).with_name("quirks.toml")
 
@@ -19,7 +19,8 @@ BUILT_IN = Path(__file__).with_name("quirks.toml")
 class Quirks(Strict):
     """How to treat a model. The defaults are right for a device that follows the standard."""
 
-    wan_counter: CounterPath | None = None  # The received-bytes counter, in place of the one that is found.
+    # The received-bytes counter, in place of the one that is found.
+    wan_counter: Annotated[str, Field(pattern=COUNTER_PATTERN)] | None = None
     # The interface to test over: a path, "wan" for the WAN that is found, or "" to let the device route.
     interface: Annotated[str, Field(pattern=INTERFACE_PATTERN)] = ""
     connections: Annotated[int, Field(ge=1, le=32)] | None = None  # Never more than the device's own maximum.
@@ -66,10 +67,9 @@ def quirks_of(router: Router) -> Quirks:
 
 
 def entries() -> list[Entry]:
-    """List the built-in entries, then those of FCC_WAN_COUNTERS, then those of FCC_ROUTER_MODELS."""
-    counters = [Entry(model=name, wan_counter=path) for name, path in settings().wan_counters.items()]
+    """List the built-in entries, and then those of FCC_ROUTER_MODELS."""
     own_file = settings().router_models
-    return [*_read(BUILT_IN), *counters, *(_read(own_file.expanduser()) if own_file else [])]
+    return [*_read(BUILT_IN), *(_read(own_file.expanduser()) if own_file else [])]
 
 
 @cache

@@ -1,6 +1,5 @@
 """Every shape of firmware is measured correctly, with no setting but the built-in table of models."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -147,6 +146,10 @@ def test_the_users_table_tells_apart_models_that_share_a_product_class(gateway, 
     (table := tmp_path / "models.toml").write_text(
         f"""
         [[models]]
+        model = "Device2"
+        wan_counter = "{ip}"
+
+        [[models]]
         model = "ax 1"
         firmware = "1.*"
         wan_counter = "{ethernet}"
@@ -160,7 +163,7 @@ def test_the_users_table_tells_apart_models_that_share_a_product_class(gateway, 
         """,
         encoding="utf-8-sig",
     )
-    configure(router_models=table, wan_counters=json.dumps({"Device2": ip}))
+    configure(router_models=table)
     assert [gateway.counters(router.id).path for router in (changed, other)] == [ethernet, ip]
     runs = [started(gateway, router, diagnostic(router, "download")) for router in (changed, other)]
     assert [(run.inputs["NumberOfConnections"], run.inputs["Interface"]) for run in runs] == [

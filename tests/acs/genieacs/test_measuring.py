@@ -1,7 +1,5 @@
 """What the gateway asks of a router, and what it makes of the answers."""
 
-import json
-
 import pytest
 
 from fcc_workers.prober.gateway import Cause, Failure, Ping
@@ -105,10 +103,13 @@ def test_counters_are_fresh_each_time_and_keep_their_64_bits(gateway, either):
     assert second.at > first.at
 
 
-def test_the_wan_counter_can_be_set_per_model(gateway, connect, configure):
+def test_the_wan_counter_can_be_set_per_model(gateway, connect, configure, tmp_path):
     router = connect(model="Odd 2", wan_named_by=())
     assert gateway.counters(router.id).cause == Cause.UNSUPPORTED
-    configure(wan_counters=json.dumps({"Odd 2": "Device.IP.Interface.3.Stats.BytesReceived"}))
+    (table := tmp_path / "models.toml").write_text(
+        '[[models]]\nmodel = "Odd 2"\nwan_counter = "Device.IP.Interface.3.Stats.BytesReceived"'
+    )
+    configure(router_models=table)
     assert gateway.counters(router.id).sent > 0
 
 
