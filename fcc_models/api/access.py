@@ -8,20 +8,21 @@ from pydantic import AfterValidator, Field, SecretStr
 from fcc_models.actor import RESERVED_NAMES, Role
 from fcc_models.api.base import Ok, Paged, Response
 from fcc_models.fields import Id, Strict
+from fcc_models.notices import BadValue
 
 MIN_PASSWORD, MAX_PASSWORD = 8, 256
 
 
 def _not_reserved(name: str) -> str:
     if name in RESERVED_NAMES:
-        raise ValueError(f"the audit trail uses the name {name} already")
+        raise BadValue("reserved_name", name=name)
     return name
 
 
 def _fit_password(password: SecretStr) -> SecretStr:
     text = password.get_secret_value()
     if not MIN_PASSWORD <= len(text) <= MAX_PASSWORD or not text.isprintable():
-        raise ValueError(f"must be {MIN_PASSWORD} to {MAX_PASSWORD} printable characters")
+        raise BadValue("bad_password", shortest=MIN_PASSWORD, longest=MAX_PASSWORD)
     return password
 
 

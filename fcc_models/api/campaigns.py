@@ -9,6 +9,7 @@ from fcc_models.api.base import IsoInstant, Named, Ok, Paged, Reason, Response
 from fcc_models.fields import Id, Instant
 from fcc_models.machines import activation
 from fcc_models.machines.campaign import State
+from fcc_models.notices import BadValue
 
 Verb = Literal["activate", "pause", "stop"]
 
@@ -28,7 +29,7 @@ class Activate(Request):
     @model_validator(mode="after")
     def _one_start(self) -> Self:
         if self.now and self.at:
-            raise ValueError("now, at: give one or the other")
+            raise BadValue("now_and_at")
         return self
 
 

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from fcc_models.api.base import Listing, Ok, Paged, Response
 from fcc_models.fields import Strict
+from fcc_models.notices import BadValue
 
 MAX_REPORTS = 10_000
 DeadLetterId = Annotated[int, Field(ge=1, lt=2**63, strict=False)]  # Also as text, which is how it is listed.
@@ -55,7 +56,7 @@ class Dismiss(Strict):
     @model_validator(mode="after")
     def _ids_or_all(self) -> Self:
         if bool(self.ids) == self.all:
-            raise ValueError("give either the ids of dead letters, or all")
+            raise BadValue("ids_or_all")
         return self
 
 

@@ -24,6 +24,8 @@ def _as_refusal(error: Exception) -> Refusal:
     except Refusal as refusal:
         return refusal
     except SettingError as wrong:
-        return Refusal("invalid", str(wrong))
+        return Refusal("bad_setting", cause=wrong)
     except OSError as failed:
-        return Refusal("invalid", f"{failed.filename}: {failed.strerror}" if failed.filename else str(failed))
+        return Refusal(
+            "system_error", cause=f"{failed.filename}: {failed.strerror}" if failed.filename else failed
+        )

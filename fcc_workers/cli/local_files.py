@@ -17,7 +17,7 @@ from fcc_workers.files.definition_file import DefinitionFile
 def open_file(path: Path) -> Iterator[NamedFile]:
     """Open a file that may be read more than once. A pipe is refused unopened, as opening one can block."""
     if path.exists() and not path.is_file():
-        raise Refusal("invalid", f"{path}: not a regular file")
+        raise Refusal("not_a_regular_file", file=path)
     with path.open("rb") as stream:
         yield NamedFile(str(path), stream)
 
@@ -42,10 +42,10 @@ def read_definition(path: Path) -> DefinitionFile:
 def refuse_taken(names: Sequence[str], folder: Path) -> None:
     """Refuse a folder that holds a file of one of these names, or that is no folder."""
     if folder.exists() and not folder.is_dir():
-        raise Refusal("invalid", f"{folder}: not a folder")
+        raise Refusal("not_a_folder", folder=folder)
     for name in names:
         if (folder / name).exists():
-            raise Refusal("conflict", f"{folder / name} exists already: export to another folder")
+            raise Refusal("export_exists", file=folder / name)
 
 
 def save_all(files: Sequence[NamedFile], folder: Path) -> None:

@@ -26,9 +26,9 @@ def parse_flags(model: type[Model], **flags: object) -> Model:
     try:
         return parse(model, flags)
     except Refusal as refusal:
-        key, separator, cause = refusal.message.partition(": ")
-        if key in flags and key not in _POSITIONAL:
-            raise Refusal("invalid", f"--{key.replace('_', '-')}{separator}{cause}") from None
+        key = refusal.notice.field
+        if key and key in flags and key not in _POSITIONAL:
+            raise Refusal(refusal.notice.model_copy(update={"field": "--" + key.replace("_", "-")})) from None
         raise
 
 

@@ -47,7 +47,7 @@ def set_password(tx: Connection, actor: Actor, request: NewPassword) -> Ok:
     hashed = PASSWORDS.hash(request.password.get_secret_value())
     change = update(accounts).where(_IS_USER, accounts.c.name == request.name).values(password_hash=hashed)
     if not tx.execute(change).rowcount:
-        raise Refusal("not_found", f"no user is named {request.name!r}")
+        raise Refusal("unknown_account", kind="user", name=request.name)
     tx.execute(delete(sessions).filter_by(account=request.name))
     return Ok()
 
@@ -94,10 +94,10 @@ def audit_trail(tx: Connection, actor: Actor, request: AuditQuery) -> Listing[Au
 def _add(tx: Connection, request: NewToken, **secret: str) -> None:
     new = insert(accounts).values(name=request.name, role=request.role, created_at=db.now(tx), **secret)
     if not tx.scalar(new.on_conflict_do_nothing().returning(accounts.c.name)):
-        raise Refusal("conflict", f"a user or token is named {request.name!r} already")
+        raise Refusal("account_name_taken", name=request.name)
 
 
 def _remove(tx: Connection, of_kind: ColumnElement[bool], kind: str, name: str) -> Ok:
     if not tx.execute(delete(accounts).where(of_kind, accounts.c.name == name)).rowcount:
-        raise Refusal("not_found", f"no {kind} is named {name!r}")
+        raise Refusal("unknown_account", kind=kind, name=name)
     return Ok()

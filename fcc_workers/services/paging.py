@@ -114,6 +114,4 @@ class Cursors:
 
 
 def _unknown_cursor() -> Refusal:
-    return Refusal(
-        "invalid", "cursor: stale, or not from this list with these filters; start again without it"
-    )
+    return Refusal("unknown_cursor", field="cursor")

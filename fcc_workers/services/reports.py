@@ -47,7 +47,7 @@ def list_dead_letters(tx: Connection, actor: Actor, request: DeadLettersRequest)
 def dismiss(tx: Connection, actor: Actor, request: Dismiss) -> Dismissed:
     """Stop counting dead letters as a problem. They are kept, and a replay still tries them."""
     if unknown := dead_letters.unknown(tx, request.ids):
-        raise Refusal("not_found", f"no dead letter has the id {min(unknown)}, so none was dismissed")
+        raise Refusal("unknown_dead_letter", id=min(unknown))
     return Dismissed(dismissed=dead_letters.dismiss(tx, db.now(tx), None if request.all else request.ids))
 
 

@@ -13,7 +13,7 @@ from fcc_workers.services.paging import every_item
 from fcc_workers.services.service import Service
 from fcc_workers.web.access import Form
 from fcc_workers.web.calls import STATUS
-from fcc_workers.web.pages.render import render, tell
+from fcc_workers.web.pages.render import render, tell, words
 
 ENTRIES_PER_PAGE = 50
 
@@ -54,7 +54,7 @@ def change(request: Request, form: Form) -> Response:
         if refusal.error == "unavailable":
             raise
         typed = given if request.scope["path"] in ("/users", "/tokens") else {}
-        return _list(request, STATUS[refusal.error], refused=refusal.message, typed=typed)
+        return _list(request, STATUS[refusal.error], refused=words(refusal), typed=typed)
     if isinstance(answer, IssuedToken):  # It is shown in this answer alone, and passes through no cookie.
         return _list(request, issued=(given["name"], answer.token))
     return tell(request, f"/{_kind(request)}", done.format(given["name"]))

@@ -16,7 +16,7 @@ from fcc_workers.services import campaigns, status
 from fcc_workers.services.service import Service
 from fcc_workers.web.access import Form
 from fcc_workers.web.calls import call
-from fcc_workers.web.pages.render import render, tell, url
+from fcc_workers.web.pages.render import render, tell, url, words
 from fcc_workers.web.views import dashboard
 
 # For each button: its service, what is said once it is done, and the state that it leads to.
@@ -51,6 +51,6 @@ def steer(request: Request, name: str, form: Form) -> Response:
         call(request, service, {"campaign": name, "reason": form.get("reason", "").strip() or None})
     except RememberedRefusal as refusal:  # The campaign itself refused, so it has a page to say so on.
         if refusal.state != leads_to:  # Otherwise a second click, or a colleague, got there first.
-            return tell(request, back, f"Refused: {refusal.message}.", ok=False)
+            return tell(request, back, f"Refused: {words(refusal)}.", ok=False)
         return tell(request, back, f"It is {in_words(refusal.state).lower()} already.")
     return tell(request, back, done)

@@ -12,8 +12,7 @@ from fcc_workers.services import definitions
 from fcc_workers.services.service import Service
 from fcc_workers.web.calls import call
 from fcc_workers.web.pages.form import Posted, as_typed, ask, posted_for, show, under
-from fcc_workers.web.pages.hints import for_pages
-from fcc_workers.web.pages.render import tell, url
+from fcc_workers.web.pages.render import tell, url, words
 from fcc_workers.web.views import drafts, edits
 from fcc_workers.web.views.drafts import DraftGroup, Proposal
 
@@ -50,9 +49,8 @@ def proceed(
             proposal = None  # If the new file is refused, the one before it must not stand in for it.
             proposal = ask(request, drafts.from_sample, form.files)
         # A new file with bad rows, or with several groups to choose from, goes back to the form.
-        if form.action in ("review", "confirm") and not (
-            form.files and proposal and len(proposal.groups) != 1
-        ):
+        needs_a_look = form.files and proposal and len(proposal.groups) != 1
+        if form.action in ("review", "confirm") and not needs_a_look:
             updated = _update(request, name, what, form, proposal)
     except Refusal as refused:
         refusal = refused
@@ -74,14 +72,14 @@ def retire(request: Request, name: str) -> Response:
         if refusal.error != "denied":
             raise
         back = url("/campaign/change", name=name, what="retire")
-        return tell(request, back, f"Refused: {refusal.message}.", ok=False)
+        return tell(request, back, f"Refused: {words(refusal)}.", ok=False)
     return tell(request, url("/campaign", name=name), "Brought back." if undo else "Retired.")
 
 
 def _update(request: Request, name: str, what: What, form: Posted, proposal: Proposal | None) -> Updated:
     """Make the edit, and update the campaign with it: for real only if it was confirmed."""
     if what not in _EDITS:
-        raise Refusal("invalid", f"what: {what} is no update")
+        raise Refusal("not_an_update", field="what", what=what)
     fields: dict[str, Any] = under(form.typed) | {"campaign": name}
     options = {key: fields.pop(key, None) for key in ("correct", "reason")}
     chosen = _chosen_groups(proposal, form.typed)
@@ -95,12 +93,12 @@ def _update(request: Request, name: str, what: What, form: Posted, proposal: Pro
     arguments = {"definitions": [edited], "based_on": {name: fields["based_on"]}, **options}
     arguments["dry_run"] = form.action != "confirm"
     updated = call(request, definitions.update, arguments, from_text=True)
-    strangers = [
+    other_groups = [
         notice("rows_of_another_group", group=group.label)
         for group in chosen
         if not group.agrees_with(edited)
     ]
-    return updated.model_copy(update={"warning_details": [*strangers, *updated.warning_details]})
+    return updated.model_copy(update={"warning_details": [*other_groups, *updated.warning_details]})
 
 
 def _chosen_groups(proposal: Proposal | None, typed: dict[str, str]) -> list[DraftGroup]:
@@ -109,7 +107,7 @@ def _chosen_groups(proposal: Proposal | None, typed: dict[str, str]) -> list[Dra
 
 
 def _own_input(typed: dict[str, str], theirs: list[Difference]) -> dict[str, str]:
-    """Drop the fields that only somebody else has changed, so that sending them undoes nothing."""
+    """Drop the fields that only somebody else has changed, or sending the form would undo their change."""
     before = {each.key: as_typed(each.before) for each in theirs if not each.location_id}
     return {name: value for name, value in typed.items() if value != before.get(name)}
 
@@ -118,4 +116,4 @@ def _stored(updated: Updated) -> str:
     if not updated.changes:  # As after a second click.
         return "That change is stored already."
     [change] = updated.changes
-    return f"Stored as revision {change.revision}. {for_pages(change.applies)}"
+    return f"Stored as revision {change.revision}. {words(change.applies_details)}"

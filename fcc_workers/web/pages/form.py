@@ -1,12 +1,12 @@
 """What the pages with forms share: reading a posted form, and showing it again with a refusal.
 
-A field is named after its key in the service's request, such as `targets.ping_host`. A refusal begins with
-that key, which is how its cause is shown beside the right field.
+A field is named after its key in the service's request, such as `targets.ping_host`. A refusal's `field` is
+that key too, which is how its cause is shown beside the right field.
 """
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from fastapi import Request, Response
 from pydantic import ValidationError
@@ -18,7 +18,6 @@ from fcc_models.us_zones import US_ZONES
 from fcc_workers.services.service import Service
 from fcc_workers.web import access, uploads
 from fcc_workers.web.calls import STATUS
-from fcc_workers.web.pages.hints import for_pages
 from fcc_workers.web.pages.render import render
 from fcc_workers.web.views.drafts import MAX_GROUPS, Proposal
 
@@ -38,18 +37,13 @@ class Posted:
     proposal: Proposal | None
 
 
-class FormError(NamedTuple):
-    field: str | None  # None if the refusal is not about one field.
-    lines: list[str]
-
-
 def posted_for(service: Service[Any, ..., Any]) -> Callable[[Request], AsyncIterator[Posted]]:
     """Make the dependency that reads a multipart form, once the user's role may call this service."""
 
     async def read(request: Request) -> AsyncIterator[Posted]:
         await run_in_threadpool(service.authorize, request.state.actor)
         if not uploads.is_multipart(request):
-            raise Refusal("invalid", "body: must be a multipart form")
+            raise Refusal("form_not_multipart", field="body")
         async with uploads.multipart_form(request, max_fields=_MAX_FIELDS) as form:
             typed = {name: value.strip() for name, value in form.fields if name != "proposal"}
             access.posted_here(request, typed)
@@ -65,7 +59,7 @@ def _proposal(carried: str) -> Proposal | None:
     try:
         return Proposal.model_validate_json(carried) if carried else None
     except ValidationError:
-        raise Refusal("invalid", "this form is damaged or from an earlier version: start again") from None
+        raise Refusal("form_damaged") from None
 
 
 def filled(given: Mapping[str, Value]) -> dict[str, Value]:
@@ -95,7 +89,7 @@ def show(
     request: Request, template: str, typed: Mapping[str, str], refusal: Refusal | None = None, **values: Any
 ) -> Response:
     """Render a form with all that was typed into it, and with the refusal if there was one."""
-    status, fault = (STATUS[refusal.error], _fault(refusal, typed)) if refusal else (200, None)
+    status, fault = (STATUS[refusal.error], refusal.notice) if refusal else (200, None)
     response = render(
         request, template, status, typed=typed, fault=fault, zones=US_ZONES, as_typed=as_typed, **values
     )
@@ -104,11 +98,3 @@ def show(
         # That copy is tied to the session's cookie, so that it is not shown after a sign-out.
         response.headers.update({"Cache-Control": "private, no-cache", "Vary": "Cookie"})
     return response
-
-
-def _fault(refusal: Refusal, typed: Mapping[str, str]) -> FormError:
-    message = for_pages(refusal.message)
-    field, _, cause = message.partition(": ")
-    if field not in typed:
-        return FormError(None, message.splitlines())
-    return FormError(field, ["this is needed" if cause == "missing" else cause])

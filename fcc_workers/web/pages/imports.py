@@ -21,7 +21,7 @@ def show_import(request: Request, job: str = "") -> Response:
     queue_import.authorize(request.state.actor)
     found = ask(request, jobs.job, {"id": job}) if job else None
     if found and found.service != "archive":
-        raise Refusal("not_found", f"job {found.id} is no import")
+        raise Refusal("job_is_no_import", id=found.id)
     return show(request, "import", request.query_params, job=found)
 
 

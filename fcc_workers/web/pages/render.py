@@ -12,6 +12,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from fcc_models.fields import storable, zone
+from fcc_models.notices import Notice
+from fcc_models.refusal import Refusal
 from fcc_models.words import in_words
 from fcc_workers.reporting import year
 from fcc_workers.reporting.tables import UNITS
@@ -44,6 +46,19 @@ def tier(of: Any) -> str:
     return f"{of.download_mbps:g}/{of.upload_mbps:g} Mbit/s"
 
 
+def words(said: Notice | list[Notice] | Refusal | dict[str, Any]) -> str:
+    """Put notices, a refusal, or a refusal that a job stored, into the words meant for the pages."""
+    match said:
+        case list():
+            return " ".join(map(words, said))
+        case dict():
+            return words(Refusal.from_json(said))
+        case Refusal():
+            return words(said.notice)
+        case Notice():
+            return said.words("page")
+
+
 def url(path: str, /, **query: object) -> str:
     """Make an address. A list repeats its key, and a value that is None or empty is left out."""
     given = {key: value for key, value in query.items() if value not in (None, "")}
@@ -72,7 +87,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {"when": when, "number": "{:,}".format, "in_words": in_words, "tier": tier}
 _TEMPLATES.filters |= {"rounded_down": rounded_down, "standing": year.standing, "marks": year.marks}
-_TEMPLATES.filters |= {"for_pages": for_pages, "local": local}
+_TEMPLATES.filters |= {"for_pages": for_pages, "local": local, "words": words}
 _TEMPLATES.globals |= {
     "flower_url": flower_url,
     "form_secret": session.form_secret,

@@ -15,15 +15,16 @@ from pydantic import Field
 from sqlalchemy import Connection, func, select
 
 from fcc_models.actor import OPERATE, Actor
-from fcc_models.api.base import Named, Response
+from fcc_models.api.base import Named, Response, Warned
 from fcc_models.api.definitions import Definitions
 from fcc_models.api.files import InspectSampleRequest, RowFault, SampleColumn, SampleGroup
 from fcc_models.definition import AnyDefinition, Definition, Location, Targets
-from fcc_models.fields import Day, Id, Mbps, Name, Strict, ZoneName
+from fcc_models.fields import Id, Mbps, Name, Strict, ZoneName
+from fcc_models.notices import Notice, notice
 from fcc_models.profiles import Profile
 from fcc_models.quarter import Quarter, at_hour
 from fcc_models.refusal import Refusal, parse
-from fcc_models.schedule import DAYS_IN_WEEK, EPOCH, Span, Timetable
+from fcc_models.schedule import DAYS_IN_WEEK, EPOCH, Span, Timetable, WeekStart
 from fcc_models.tables import campaigns, locations, revisions
 from fcc_models.us_zones import guess_zone, short_name
 from fcc_workers import db
@@ -51,7 +52,7 @@ class DraftGroup(Response):
     """Locations that can be one campaign."""
 
     key: str
-    """It stays the same when a mended file is read, so that what was typed for the group still applies."""
+    """Names the group's fields in a form. A mended file gives the same key, so what was typed is kept."""
     label: str
     suggested: dict[str, str | float | None]
     """The keys of `Tier`, as far as they are known."""
@@ -62,14 +63,13 @@ class DraftGroup(Response):
         return all(value in (None, getattr(campaign, key)) for key, value in self.suggested.items())
 
 
-class Proposal(Response):
+class Proposal(Warned):
     source: str
     """The sample's file name, or the name of the campaign that is copied."""
     copy_of: str | None = None
     columns: list[SampleColumn] = Field(default_factory=list)
     faults: list[RowFault] = Field(default_factory=list)
     more_faults: bool = False
-    warnings: list[str] = Field(default_factory=list)
     groups: list[DraftGroup]
     """Empty while a row is bad, because a campaign would then lack that location."""
     week_of: date
@@ -83,7 +83,7 @@ class Choice(Tier):
 
 class DraftRequest(Strict):
     campaigns: Annotated[dict[str, Choice], Field(max_length=MAX_GROUPS)]  # By their group's key.
-    week_of: Day
+    week_of: WeekStart
     targets: Targets
     copy_of: Id | None = None  # The campaign whose own cadence and rules are kept.
 
@@ -93,10 +93,9 @@ class Drafted(Response):
     evenings: list[Span]
 
 
-class Draft(Response):
+class Draft(Warned):
     campaigns: list[Drafted]
     quarter: str
-    warnings: list[str]
 
 
 @service(OPERATE, audited=False)
@@ -104,8 +103,7 @@ def from_sample(tx: Connection, actor: Actor, request: InspectSampleRequest) -> 
     """Propose a campaign for each study area, tier and time zone of a sample, with the latest test server."""
     read, name = files.inspect_sample(actor, request), request.sample.name
     if len(read.groups) > MAX_GROUPS:
-        cause = f"its study areas, tiers and time zones make {len(read.groups):,} campaigns"
-        raise Refusal("invalid", f"{name}: {cause}, and the limit is {MAX_GROUPS}. Split the file")
+        raise Refusal("too_many_groups", file=name, count=len(read.groups), limit=MAX_GROUPS)
     targets = revisions.c.definition["targets"]
     latest = select(targets).where(revisions.c.definition.has_key("targets"))
     return Proposal(
@@ -113,8 +111,8 @@ def from_sample(tx: Connection, actor: Actor, request: InspectSampleRequest) -> 
         columns=read.columns,
         faults=read.faults,
         more_faults=read.more_faults,
-        # The command's advice to choose rows with sample_where does not apply: the groups do that.
-        warnings=[line for line in read.warnings if "sample_where" not in line],
+        # A sample may mix groups here, because each group becomes a campaign.
+        warning_details=[each for each in read.warning_details if each.code != "sample_mixes_groups"],
         groups=[] if read.faults else _groups(read.groups),
         week_of=_first_week(db.now(tx).date()),
         targets=tx.scalar(latest.order_by(revisions.c.created_at.desc()).limit(1)),
@@ -146,41 +144,35 @@ def from_campaign(tx: Connection, actor: Actor, request: Named) -> Proposal:
 def draft(tx: Connection, actor: Actor, request: DraftRequest) -> Draft:
     """Make the definitions, list their evenings, and refuse whatever creating them would refuse."""
     if not request.campaigns:
-        raise Refusal("invalid", "every group is left out, so there is nothing to create")
+        raise Refusal("every_group_left_out")
     now, quarter = db.now(tx), Quarter.of(request.week_of)
     kept = stated_keys(_original(tx, request.copy_of).stored()) if request.copy_of else {}
-    drafted, warnings = list[Drafted](), list[str]()
+    drafted, warnings = list[Drafted](), list[Notice]()
     for key, name in _names(request, quarter).items():
         if name in (each.definition.name for each in drafted):
-            raise Refusal("invalid", f"campaigns.{key}.name: two campaigns would be named {name}")
+            raise Refusal("name_given_twice", field=f"campaigns.{key}.name", campaign=name)
         chosen = dict(request.campaigns[key]) | {"name": name, "targets": request.targets}
         definition = with_week(kept | chosen, request.week_of, now)
         warnings += _try_creating(tx, actor, key, definition)
         evenings = list(definition.with_evening_windows().timetable.windows(EPOCH))
         if begun := sum(evening.starts_at < now for evening in evenings):
-            warnings.append(f"{name}: {begun} of its evenings began already, so its week will be incomplete.")
+            warnings.append(notice("evenings_begun", campaign=name, evenings=begun))
         warnings += _tested_already(tx, definition, quarter)
         drafted.append(Drafted(definition=definition, evenings=evenings))
-    return Draft(campaigns=drafted, quarter=str(quarter), warnings=warnings)
+    return Draft(campaigns=drafted, quarter=str(quarter), warning_details=warnings)
 
 
 def with_week(keys: dict[str, Any], week_of: date, now: datetime) -> Definition:
-    """Make a definition that tests this week. Refuse a week that is over, or that spans two quarters."""
-    check_one_quarter(week_of)
+    """Make a definition that tests this week. Refuse a week that is over."""
     definition = parse(Definition, keys | {"schedule": {"week_of": week_of}})
     if not definition.with_evening_windows().timetable.window_after(now):
-        raise Refusal("invalid", f"week_of: the week from {week_of} is over")
+        raise Refusal("week_is_over", field="week_of", week=week_of)
     return definition
-
-
-def check_one_quarter(week_of: date) -> None:
-    if not _fits_its_quarter(week_of):
-        raise Refusal("invalid", f"week_of: the seven evenings from {week_of} end in the next quarter")
 
 
 def _original(tx: Connection, name: str) -> Definition:
     if find_campaign(tx, name).practice:
-        raise Refusal("denied", f"{name} is a practice run: copy the campaign that it practised")
+        raise Refusal("practice_not_copied", campaign=name)
     return definitions.runnable_definition(tx, name)
 
 
@@ -209,15 +201,12 @@ def _groups(read: list[SampleGroup]) -> list[DraftGroup]:
 def _first_week(after: date) -> date:
     """Find the first Monday after this day whose week lies in one quarter."""
     monday = after + WEEK - timedelta(days=after.weekday())
-    return monday if _fits_its_quarter(monday) else monday + WEEK
-
-
-def _fits_its_quarter(week_of: date) -> bool:
-    return week_of + WEEK <= Quarter.of(week_of).following.first_day
+    in_one_quarter = monday + WEEK <= Quarter.of(monday).following.first_day
+    return monday if in_one_quarter else monday + WEEK
 
 
 def _names(request: DraftRequest, quarter: Quarter) -> dict[str, str]:
-    """Name each campaign that was not named, as in 411001-25-3-central-2027q1. A copy keeps its stem."""
+    """Make the missing names, such as 411001-25-3-central-2027q1. A copy is named after its original."""
     names, used = {}, Counter[str]()
     for key, choice in request.campaigns.items():
         tier = f"{choice.download_mbps:g}-{choice.upload_mbps:g}"
@@ -230,21 +219,22 @@ def _names(request: DraftRequest, quarter: Quarter) -> dict[str, str]:
     return names
 
 
-def _try_creating(tx: Connection, actor: Actor, key: str, definition: Definition) -> list[str]:
+def _try_creating(tx: Connection, actor: Actor, key: str, definition: Definition) -> list[Notice]:
     """Create the campaign and roll back, so that a review and the real thing cannot disagree."""
     with tx.begin_nested() as savepoint:
         try:
             created = definitions.create.work(tx, actor, Definitions(definitions=[definition]))
         except Refusal as refusal:
-            if refusal.error != "conflict":
-                raise
-            cause = f"another campaign is named {definition.name}. Choose a new name"
-            raise Refusal("conflict", f"campaigns.{key}.name: {cause}") from None
+            if refusal.notice.code == "name_taken":
+                raise Refusal("name_taken", field=f"campaigns.{key}.name", campaign=definition.name) from None
+            raise
         savepoint.rollback()
-    return created.warnings + [f"{definition.name} exists already, just like this."] * (not created.created)
+    if created.created:
+        return created.warning_details
+    return [*created.warning_details, notice("exists_just_like_this", campaign=definition.name)]
 
 
-def _tested_already(tx: Connection, definition: Definition, quarter: Quarter) -> Iterator[str]:
+def _tested_already(tx: Connection, definition: Definition, quarter: Quarter) -> Iterator[Notice]:
     """Warn of other campaigns that have some of these locations, and a window in the same quarter."""
     sharing = (
         select(campaigns.c.name, campaigns.c.timetable, func.count())
@@ -258,4 +248,6 @@ def _tested_already(tx: Connection, definition: Definition, quarter: Quarter) ->
     for name, timetable, count in tx.execute(sharing):
         window = Timetable.load(timetable).window_after(at_hour(quarter.first_day, 0, definition.timezone))
         if window and Quarter.at(window.starts_at, definition.timezone) == quarter:
-            yield f"{definition.name}: {name} also tests {count:,} of its locations in {quarter}."
+            yield notice(
+                "locations_tested_twice", campaign=definition.name, other=name, count=count, quarter=quarter
+            )

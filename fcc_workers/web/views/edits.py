@@ -14,9 +14,10 @@ from fcc_models.api.campaigns import Summary
 from fcc_models.api.definitions import DefinitionRequest, Difference, RevisionNumber
 from fcc_models.definition import AnyDefinition, ArchiveDefinition, Definition, Location, Targets
 from fcc_models.differences import differences
-from fcc_models.fields import Day, FiledId, Id
+from fcc_models.fields import FiledId, Id
 from fcc_models.quarter import at_hour
 from fcc_models.refusal import Refusal, parse
+from fcc_models.schedule import WeekStart
 from fcc_workers import db
 from fcc_workers.compliance import campaigns as choose
 from fcc_workers.engine.retirement import RETIRABLE
@@ -30,11 +31,11 @@ from fcc_workers.web.views.drafts import Tier, with_week
 class Editable(Response):
     summary: Summary
     definition: dict[str, Any]
-    """Of the latest revision."""
+    """The latest revision's definition."""
     changed_since: list[Difference]
     """Between the revision that was asked about and the latest."""
     quarters: list[str]
-    """Those with results, which a correction can name."""
+    """The quarters with results, which a correction can name."""
     retired: bool
     may_retire: bool
 
@@ -49,7 +50,7 @@ class SwapRouter(Edit):
 
 
 class ReplaceSubscriber(Edit):
-    location: FiledId  # The one that leaves.
+    location: FiledId  # Of the subscriber who leaves.
     new: Location
 
 
@@ -62,7 +63,7 @@ class CorrectTier(Edit, Tier):
 
 
 class MoveWeek(Edit):
-    week_of: Day | None = None  # By default, the schedule stays.
+    week_of: WeekStart | None = None  # By default, the schedule stays.
     targets: Targets
 
 
@@ -94,12 +95,12 @@ def swap_router(tx: Connection, actor: Actor, request: SwapRouter) -> Definition
 
 @service(OPERATE, audited=False)
 def replace_subscriber(tx: Connection, actor: Actor, request: ReplaceSubscriber) -> Definition:
-    """Put a new subscriber in a location's place. If it is at another location, the two count as one."""
+    """Put a new subscriber in a location's place. At a new address, the two locations count as one."""
     keys, new = _live_keys(tx, actor, request), request.new
     old = _location_for_device(keys, request.location, new.device, "new.device")
     moves = new.location_id != request.location
     if moves and any(each["location_id"] == new.location_id for each in keys["locations"]):
-        raise Refusal("invalid", f"new.location_id: location {new.location_id} is in the sample already")
+        raise Refusal("location_in_sample", field="new.location_id", location=new.location_id)
     old.update(new.model_dump(), replaces=request.location if moves else old.get("replaces"))
     return parse(Definition, keys)
 
@@ -108,18 +109,18 @@ def replace_subscriber(tx: Connection, actor: Actor, request: ReplaceSubscriber)
 def new_sample(tx: Connection, actor: Actor, request: NewSample) -> Definition:
     """Put these locations in place of all the present ones.
 
-    A replacement still counts as one with its forerunner, although USAC's workbook has no column for that.
+    USAC's workbook has no column Replaces, so each location keeps the `replaces` that it had.
     """
     if not request.locations:
-        raise Refusal("invalid", "choose a sample, and at least one group of its locations")
+        raise Refusal("no_group_chosen")
     keys, ids = _live_keys(tx, actor, request), {each.location_id for each in request.locations}
-    forerunners = {
+    replaced = {
         each["location_id"]: each.get("replaces")
         for each in keys["locations"]
         if each.get("replaces") not in ids
     }
     keys["locations"] = [
-        each.model_dump() | {"replaces": each.replaces or forerunners.get(each.location_id)}
+        each.model_dump() | {"replaces": each.replaces or replaced.get(each.location_id)}
         for each in request.locations
     ]
     return parse(Definition, keys)
@@ -157,7 +158,7 @@ def _stored(tx: Connection, actor: Actor, name: str, revision: int) -> dict[str,
 def _live_keys(tx: Connection, actor: Actor, edit: Edit) -> dict[str, Any]:
     keys = stated_keys(_stored(tx, actor, edit.campaign, edit.based_on))
     if "targets" not in keys:
-        raise Refusal("denied", f"{edit.campaign} is an archive of past results, and has no devices")
+        raise Refusal("archive_has_no_devices", campaign=edit.campaign)
     return keys
 
 
@@ -165,8 +166,8 @@ def _location_for_device(keys: dict[str, Any], location_id: str, device: str, fi
     """Find the location that is to get this device. Refuse a device that another location has."""
     by_id: dict[str, dict[str, Any]] = {each["location_id"]: each for each in keys["locations"]}
     if not (found := by_id.pop(location_id, None)):
-        raise Refusal("invalid", f"location: the sample has no location {location_id}")
+        raise Refusal("location_not_in_sample", field="location", location=location_id)
     for other in by_id.values():
         if other["device"] == device:
-            raise Refusal("invalid", f"{field}: location {other['location_id']} has this router already")
+            raise Refusal("router_in_use", field=field, location=other["location_id"])
     return found

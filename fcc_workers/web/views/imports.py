@@ -8,17 +8,18 @@ from sqlalchemy import Connection
 from fcc_models.actor import OPERATE, Actor
 from fcc_models.api.files import ArchiveRequest, File, NamedFile
 from fcc_models.api.jobs import Job
-from fcc_models.fields import Day, Name
+from fcc_models.fields import Name
+from fcc_models.schedule import WeekStart
 from fcc_workers import db
 from fcc_workers.services.archives import check_name
 from fcc_workers.services.jobs import queue_archive
 from fcc_workers.services.service import service
-from fcc_workers.web.views.drafts import Tier, check_one_quarter
+from fcc_workers.web.views.drafts import Tier
 
 
 class ImportRequest(Tier):
     name: Name
-    week_of: Day | None = None  # By default, it is inferred from the results.
+    week_of: WeekStart | None = None  # By default, it is inferred from the results.
     speed: File
     latency: File
     local_times: bool = False  # Times with no UTC offset are in the campaign's zone.
@@ -30,7 +31,6 @@ def queue_import(tx: Connection, actor: Actor, request: ImportRequest) -> Job:
     check_name(tx, request.name)
     keys = request.model_dump(include={"name", *Tier.model_fields}, exclude_none=True)
     if request.week_of:
-        check_one_quarter(request.week_of)
         keys["schedule"] = {"week_of": request.week_of}
     archive = ArchiveRequest(
         file=NamedFile(f"{request.name}.toml", BytesIO(tomli_w.dumps(keys).encode())),

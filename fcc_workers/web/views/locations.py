@@ -112,7 +112,7 @@ def location(tx: Connection, actor: Actor, request: LocationRequest) -> Location
     this = _found(_location.revision).where(_location.location_id == request.location)
     versions = tx.execute(this.where(campaigns.c.id == campaign.id).order_by(_location.revision)).all()
     if not versions:
-        raise Refusal("not_found", f"{campaign.name} has no location {request.location!r}")
+        raise Refusal("unknown_location", campaign=campaign.name, location=request.location)
     quarter = campaign_quarter(tx, campaign, Period(_quarter(tx, campaign, request, now)), now)
     found = location_quarter(tx, quarter, request.location, now)
     verdict = Verdict([quarter], found.tally, now, {})

@@ -93,7 +93,7 @@ def readiness(tx: Connection, actor: Actor, request: Named) -> Readiness:
     """Give a campaign's latest preflight and practice run, with what to mend at each location."""
     now, campaign = db.now(tx), find_campaign(tx, request.campaign)
     if campaign.practice:
-        raise Refusal("denied", f"{campaign.name} is itself a practice run")
+        raise Refusal("practice_has_no_readiness", campaign=campaign.name)
     definition, summary = runnable_definition(tx, campaign.name), summarise(tx, campaign, now)
     latest = select(revisions.c.created_at).filter_by(campaign_id=campaign.id, revision=campaign.revision)
     revised_at = tx.execute(latest).scalar_one()
