@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from fcc_models.api.files import NamedFile
 from fcc_models.refusal import Refusal
-from fcc_workers.files import definition_file
+from fcc_workers.files import definition_file, toml_file
 from fcc_workers.files.definition_file import DefinitionFile
 
 
@@ -26,7 +26,7 @@ def open_file(path: Path) -> Iterator[NamedFile]:
 def open_definition(path: Path) -> Iterator[tuple[NamedFile, NamedFile | None]]:
     """Open a definition, which may be a pipe, and the sample that it names, relative to its own folder."""
     with path.open("rb") as stream:
-        file = NamedFile(str(path), BytesIO(stream.read(definition_file.MAX_BYTES + 1)))
+        file = NamedFile(str(path), BytesIO(stream.read(toml_file.MAX_BYTES + 1)))
     if name := definition_file.sample_name(file):
         with open_file(path.parent / name) as sample:
             yield file, sample

@@ -18,7 +18,8 @@ from fcc_workers.bulk import batch, insert_all
 from fcc_workers.files import pmm
 from fcc_workers.files.definition_file import read_keys
 from fcc_workers.files.sample import LOCATION, SUBSCRIBER
-from fcc_workers.files.sheet import MAX_FAULTS, CellError, Sheet, check_size, open_sheet, refuse_faults
+from fcc_workers.files.sheet import MAX_FAULTS, CellError, Sheet, open_sheet, refuse_faults
+from fcc_workers.files.text import check_size
 
 MAX_ROWS = 5_000_000  # In both files together.
 MAX_BYTES = 2_000_000_000

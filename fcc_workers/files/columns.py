@@ -11,6 +11,7 @@ from fcc_models.refusal import Refusal
 from fcc_workers.files.cells import Rows
 
 HEADER_WITHIN = 50  # Rows.
+MAX_COLUMNS = 256  # Cells further right are not read.
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +19,7 @@ class Column:
     title: str
     pattern: str = ""  # Matches the header as `normalize` spells it. By default, only the title does.
     required: bool = True
-    unique: bool = True  # Whether two headers that match are refused. If not, the first is read.
+    unique: bool = True  # If two headers match, the file is refused. If False, the first is read.
     if_missing: Notice | None = None  # What to tell the user when a header lacks it.
 
     def matches(self, header: str) -> bool:
@@ -30,7 +31,7 @@ class Header(NamedTuple):
     row: int
     cells: list[str]
     positions: dict[Column, int]  # Of the columns that were found, from 0.
-    missing: list[Column]  # The required columns that were not.
+    missing: list[Column]  # The required columns that were not found.
 
 
 def normalize(header: str) -> str:
@@ -43,7 +44,8 @@ def find_header(name: str, rows: Rows, columns: Sequence[Column]) -> Header:
     closest = Header(0, [], {}, [column for column in columns if column.required])
     for number, cells in islice(rows, HEADER_WITHIN):
         cells = cells or []
-        matches = {column: [n for n, cell in enumerate(cells) if column.matches(cell)] for column in columns}
+        titles = [(position, cell) for position, cell in enumerate(cells[:MAX_COLUMNS]) if cell]
+        matches = {column: [at for at, title in titles if column.matches(title)] for column in columns}
         missing = [column for column in columns if column.required and not matches[column]]
         if len(missing) < len(closest.missing):
             closest = Header(number, cells, {column: at[0] for column, at in matches.items() if at}, missing)

@@ -1,7 +1,5 @@
 """A campaign's definition as a TOML file, which may name a sample file in place of its locations."""
 
-import tomllib
-from io import StringIO
 from typing import Any, NamedTuple
 
 from fcc_models.api.files import NamedFile, SampleWhere
@@ -10,9 +8,8 @@ from fcc_models.notices import Notice
 from fcc_models.refusal import Refusal, parse
 from fcc_workers.files.sample import SampleFile, read_sample
 from fcc_workers.files.sample_warnings import definition_warnings
-from fcc_workers.files.sheet import check_size, refuse_faults
-
-MAX_BYTES = 20_000_000
+from fcc_workers.files.sheet import refuse_faults
+from fcc_workers.files.toml_file import read_toml
 
 
 class DefinitionFile(NamedTuple):
@@ -48,18 +45,6 @@ def read_keys(
     refuse_faults([(sample.name, fault) for fault in found.faults])
     keys = {key: value for key, value in keys.items() if key not in ("sample", "sample_where")}
     return keys | {"locations": found.locations()}, found
-
-
-def read_toml(file: NamedFile) -> dict[str, Any]:
-    check_size(file, MAX_BYTES)
-    try:
-        text = file.stream.read().decode("utf-8-sig")
-        return tomllib.loads(StringIO(text, newline=None).read())  # With any system's line ends.
-    except UnicodeDecodeError:
-        cause = 'a definition is text saved as UTF-8, which names its workbook with sample = "sample.xlsx"'
-    except tomllib.TOMLDecodeError as error:
-        cause = str(error)
-    raise Refusal("not_toml", file=file.name, cause=cause)
 
 
 def _sample_name(keys: dict[str, Any]) -> str | None:

@@ -11,10 +11,12 @@ from fcc_models.definition import MAX_LOCATIONS
 from fcc_models.notices import few, notice
 from fcc_models.refusal import Refusal
 from fcc_workers.files import cells
-from fcc_workers.files.columns import Column, normalize
+from fcc_workers.files.columns import MAX_COLUMNS, Column, normalize
 from fcc_workers.files.sheet import MAX_FAULTS, CellError, Sheet, open_sheet
 
 MAX_BYTES = 20_000_000
+MAX_ROWS = 100_000  # Including those that `sample_where` leaves out.
+MAX_FILTERS = 10  # Columns in `sample_where`.
 
 _UNIT = "(in)?(?P<unit>[kmg])(bps|bits?)"
 _ADVERTISED = f"(subscriber)?advertised(speed)?{{}}(load|stream)?(speed)?({_UNIT})?"
@@ -60,10 +62,14 @@ def read_sample(
     known = [LOCATION, SUBSCRIBER, _DOWNLOAD, _UPLOAD, _REPLACES, *_GROUPING]
     if devices:
         known.insert(2, _DEVICE)
+    if where and len(where) > MAX_FILTERS:
+        raise Refusal("too_many_filters", field="sample_where", limit=MAX_FILTERS)
     wanted = {_filter_column(header, known): str(value) for header, value in (where or {}).items()}
     reader = _RowReader(wanted, devices)
     with open_sheet(file, [*known, *wanted], MAX_BYTES) as sheet:
-        for count in sheet.read(reader.read, max_faults):
+        for rows, count in enumerate(sheet.read(reader.read, max_faults), 1):
+            if rows > MAX_ROWS:
+                raise Refusal("too_many_sample_rows", file=file.name, limit=MAX_ROWS)
             if count > MAX_LOCATIONS:
                 raise Refusal("too_many_locations", file=file.name, limit=MAX_LOCATIONS)
     if not reader.groups and not sheet.faults:
@@ -71,7 +77,7 @@ def read_sample(
     read_as = {at: column.title for column, at in sheet.header.positions.items() if column in known}
     columns = [
         SampleColumn(header=header.strip(), read_as=read_as.get(position))
-        for position, header in enumerate(sheet.header.cells)
+        for position, header in enumerate(sheet.header.cells[:MAX_COLUMNS])
         if header.strip()
     ]
     groups = list(reader.groups.values())

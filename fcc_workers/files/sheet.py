@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
-from io import SEEK_END
 from operator import itemgetter
 from typing import Any, TypeVar
 
@@ -14,8 +13,10 @@ from fcc_models.refusal import Refusal
 from fcc_workers.files import csv_rows
 from fcc_workers.files.cells import Rows, UnreadableCell
 from fcc_workers.files.columns import HEADER_WITHIN, Column, Header, find_header
+from fcc_workers.files.text import check_size, open_text
 
 MAX_FAULTS = 20  # In one refusal.
+MAX_EMPTY_ROWS = 1_100_000  # A spreadsheet may save all of its 1,048,576 rows, however few are filled.
 _POINT_OR_THOUSANDS = re.compile(r"([1-9]\d{0,2}\.\d{3})(?!\d)")
 _DECIMAL_MARK = re.compile(r"\.|,(?!\d{3}(?!\d))")  # A comma before three digits may separate thousands.
 
@@ -38,29 +39,33 @@ class Sheet:
         self.faults: list[RowFault] = []
         self._rows, self._separator = rows, separator  # An xlsx has no separator.
         self._cells: list[str] = []
-        self._decimal_marks: set[str] = set()  # Those that the file's numbers have shown beyond doubt.
+        self._decimal_marks: set[str] = set()  # As seen in clear numbers, such as 23.4 or 23,4.
         self._doubtful_numbers: list[RowFault] = []
         self._max_faults = MAX_FAULTS
 
     def read(self, parse: Callable[["Sheet"], T], max_faults: int = MAX_FAULTS) -> Iterator[T]:
         """Parse each row that is not empty. Bad rows go to `faults`, and `max_faults` end the reading."""
         self._max_faults = max_faults
-        width, table = len(self.header.cells), self._table_columns()
+        width, table, empty_rows = len(self.header.cells), self._table_columns(), 0
+        needed = max(self.header.positions.values()) + 1
         for row, cells in self._rows:
             self.row = row
             if cells is None:
                 self._add_fault(notice("stray_quotation_mark"))
             elif self._separator and "".join(cells[width:]).strip():
                 self._add_fault(notice("more_cells_than_headers"))
-            elif not _is_empty(cells[table]) and cells != self.header.cells:  # Joined files repeat theirs.
-                self._cells = cells + [""] * (width - len(cells))
+            elif _is_empty(cells[table]) or cells == self.header.cells:  # Joined files repeat their header.
+                if (empty_rows := empty_rows + 1) > MAX_EMPTY_ROWS:
+                    raise Refusal("too_many_empty_rows", file=self.name, limit=MAX_EMPTY_ROWS)
+            else:
+                self._cells = cells + [""] * (needed - len(cells))
                 try:
                     yield parse(self)
                 except CellError as error:
                     self._add_fault(error.cause, error.column)
             if len(self.faults) == max_faults:
                 break
-        # Semicolons separate the cells where commas are decimal marks, so they count as evidence too.
+        # Spreadsheets that write decimal commas separate cells with semicolons, so those are evidence too.
         if "," in self._decimal_marks or (self._separator == ";" and "." not in self._decimal_marks):
             self.faults = sorted(self.faults + self._doubtful_numbers, key=lambda each: each.row)[:max_faults]
 
@@ -118,7 +123,7 @@ class Sheet:
         self.faults.append(RowFault(row=self.row, column=column and self.title(column), cause_detail=cause))
 
     def _table_columns(self) -> slice:
-        """Find how far the table reaches to each side. Beyond a column with no header, all is notes."""
+        """Find the table's columns. Cells beyond a column with no header are taken as notes beside it."""
         used = self.header.positions.values()
         untitled = [n for n, title in enumerate([*self.header.cells, ""]) if not title.strip()]
         left = max((n + 1 for n in untitled if n < min(used)), default=0)
@@ -126,7 +131,7 @@ class Sheet:
 
 
 def _is_empty(cells: list[str]) -> bool:
-    return not "".join(cells).strip() and not any(isinstance(cell, UnreadableCell) for cell in cells)
+    return not "".join(cells).strip() and UnreadableCell not in map(type, cells)
 
 
 def refuse_faults(faults: Sequence[tuple[str, RowFault]]) -> None:
@@ -143,15 +148,6 @@ def refuse_faults(faults: Sequence[tuple[str, RowFault]]) -> None:
         raise Refusal("bad_rows", rows=rows)
 
 
-def check_size(file: NamedFile, max_bytes: int) -> None:
-    """Refuse a file that is too large, and go to its start."""
-    if not file.stream.seekable():  # A pipe has no size, and can be read only once.
-        raise Refusal("not_a_regular_file", file=file.name)
-    if file.stream.seek(0, SEEK_END) > max_bytes:
-        raise Refusal("file_too_large", file=file.name, megabytes=max_bytes // 10**6)
-    file.stream.seek(0)
-
-
 @contextmanager
 def open_sheet(file: NamedFile, columns: Sequence[Column], max_bytes: int) -> Iterator[Sheet]:
     """Open the one sheet, or use the one separator, that gives a header with all the required columns."""
@@ -164,7 +160,7 @@ def open_sheet(file: NamedFile, columns: Sequence[Column], max_bytes: int) -> It
     if signature == b"PK\x03\x04":
         yield _xlsx_sheet(file, columns)
         return
-    with csv_rows.open_text(file) as text:
+    with open_text(file) as text:
         headers = []
         for separator in csv_rows.SEPARATORS:
             rows = csv_rows.rows(file.name, text, separator)

@@ -4,8 +4,9 @@ from fcc_models.api.files import NamedFile
 from fcc_models.definition import AnyDefinition, ArchiveDefinition
 from fcc_models.notices import Notice
 from fcc_models.refusal import parse
-from fcc_workers.files.definition_file import read_definition, read_keys, read_toml
+from fcc_workers.files.definition_file import read_definition, read_keys
 from fcc_workers.files.sample_warnings import definition_warnings
+from fcc_workers.files.toml_file import read_toml
 
 
 def read_update(file: NamedFile, sample: NamedFile | None = None) -> tuple[AnyDefinition, list[Notice]]:

@@ -23,10 +23,12 @@ from fcc_models.api.files import NamedFile
 from fcc_models.notices import BadValue, notice
 from fcc_models.refusal import Refusal
 from fcc_workers.files.cells import Rows, UnreadableCell
+from fcc_workers.files.columns import MAX_COLUMNS
 from fcc_workers.files.number_format import show_number, show_text
 from fcc_workers.files.xlsx_package import Package
 
-MAX_COLUMNS = 256  # Cells further right are not read.
+_MAX_CELL = 4000  # Characters. A workbook can repeat one huge text in every cell at no cost in size.
+_TOO_LONG = UnreadableCell(notice("cell_too_long", limit=_MAX_CELL))
 _UNSAVED = UnreadableCell(notice("unsaved_formula"))
 _MERGED = UnreadableCell(notice("merged_across"))
 
@@ -64,6 +66,10 @@ class _WorkbookReader(ExcelReader):
 
 
 class _SheetParser(WorkSheetParser):
+    def parse_row(self, row: Any) -> Any:
+        self.row_dimensions.clear()  # openpyxl would keep the height and style of every row.
+        return super().parse_row(row)
+
     def parse_cell(self, element: Any) -> Any:
         cell: Any = super().parse_cell(element)
         # A formula whose saved value is empty text has the type "str".
@@ -91,7 +97,7 @@ def _rows(file: NamedFile, package: Package, sheet: Any) -> Rows:
 def _text(cell: Any) -> str:
     value = cell.value
     if type(value) is str:
-        return show_text(unescape(value), cell.number_format)
+        return _TOO_LONG if len(value) > _MAX_CELL else show_text(unescape(value), cell.number_format)
     if type(value) in (int, float):
         try:
             return show_number(value, cell.number_format)
