@@ -4,8 +4,8 @@ name: fcc-workers
 x-settings: &settings
   FCC_DATABASE_URL: postgresql://fcc:${POSTGRES_PASSWORD:?choose one}@postgres:5432/fcc
   FCC_BROKER_URL: redis://:${REDIS_PASSWORD:?choose one}@redis:6379/0
-  FCC_ACS: ${FCC_ACS:?choose simulated, webhook or genieacs}
-  # Passed on only when they are set.
+  # Passed on only when they are set. The workers need FCC_ACS or FCC_ACS_FILE.
+  FCC_ACS:
   FCC_ACS_URL:
   FCC_ACS_TOKEN:
   FCC_TICK_SECONDS:
@@ -17,7 +17,6 @@ x-settings: &settings
   FCC_MAX_REJOINS:
   FCC_SPEED_TESTS_PER_TARGET:
   FCC_ACS_SESSIONS:
-  FCC_WAN_COUNTERS:
   FCC_ALERT_URL:
   FCC_NOTIFY_URLS:
   FCC_EVENTS_URL:
@@ -25,6 +24,7 @@ x-settings: &settings
   FCC_ALERT_COVERAGE_PERCENT:
   FCC_RETENTION_DAYS:
   # In .env these name files of the host, which are mounted below.
+  FCC_ACS_FILE: ${FCC_ACS_FILE:+/etc/fcc/acs.toml}
   FCC_ROUTER_MODELS: ${FCC_ROUTER_MODELS:+/etc/fcc/router-models.toml}
   SSL_CERT_FILE: ${SSL_CERT_FILE:+/etc/fcc/ca.pem}
 
@@ -39,6 +39,7 @@ x-app: &app
   init: true
   environment: *settings
   volumes:
+    - {type: bind, source: "${FCC_ACS_FILE:-/dev/null}", target: /etc/fcc/acs.toml, read_only: true}
     - {type: bind, source: "${SSL_CERT_FILE:-/dev/null}", target: /etc/fcc/ca.pem, read_only: true}
     - {type: bind, source: "${FCC_ROUTER_MODELS:-/dev/null}", target: /etc/fcc/router-models.toml, read_only: true}
   depends_on:

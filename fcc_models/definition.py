@@ -12,6 +12,7 @@ from fcc_models.profiles import CADENCE, Cadence, Profile, Rules, profile_rules
 from fcc_models.schedule import DEFAULT_OPENING_HOUR, EPOCH, Schedule, Timetable
 
 MAX_LOCATIONS = 10_000
+DEFAULT_ACS = "default"  # The name of the ACS that FCC_ACS describes.
 
 
 class Targets(Strict):
@@ -24,6 +25,7 @@ class Location(Strict):
     location_id: FiledId
     subscriber_id: FiledId
     device: Id
+    acs: Name | None = None  # The ACS that has this device, if that is not the campaign's.
     advertised_download_mbps: Mbps | None = None
     advertised_upload_mbps: Mbps | None = None
     replaces: FiledId | None = None  # The location_id whose place in the sample this location took.
@@ -38,6 +40,7 @@ class CampaignConfig(Strict):
 
     name: Name
     study_area: Id | None = None
+    acs: Name | None = None  # Absent for the default one.
     timezone: ZoneName
     profile: Profile = "fcc"
     download_mbps: Mbps
@@ -100,14 +103,25 @@ class Definition(CampaignConfig):
         refuse_duplicates("location_id", (location.location_id for location in locations))
         return locations
 
+    def acs_of(self, location: Location) -> str:
+        """Name the ACS that measures this location."""
+        return acs_name(self.acs, location.acs)
+
+    def locations_by_acs(self) -> dict[str, list[Location]]:
+        found: dict[str, list[Location]] = {}
+        for location in self.locations:
+            found.setdefault(self.acs_of(location), []).append(location)
+        return found
+
 
 class ArchiveLocation(Location):
     device: Id | None = None  # type: ignore[assignment]
 
 
 class ArchiveDefinition(CampaignConfig):
-    """The definition of past results. Targets and devices are accepted and dropped, so a live file serves."""
+    """The definition of past results. Targets, devices and ACSs are dropped, so a live file serves."""
 
+    acs: Name | None = Field(None, exclude=True)
     targets: Targets | None = Field(None, exclude=True)
     locations: Annotated[list[ArchiveLocation], Field(max_length=MAX_LOCATIONS, fail_fast=True)] = Field(
         [], exclude=True
@@ -120,6 +134,11 @@ class ArchiveDefinition(CampaignConfig):
 
 
 AnyDefinition = Definition | ArchiveDefinition
+
+
+def acs_name(of_campaign: str | None, of_location: str | None = None) -> str:
+    """Apply the rule that a location's `acs` overrides its campaign's, which overrides the default."""
+    return of_location or of_campaign or DEFAULT_ACS
 
 
 def refuse_duplicates(key: str, values: Iterable[str], field: str | None = None) -> None:

@@ -38,7 +38,7 @@ def revised_archive(given: AnyDefinition, latest: Stored) -> Stored:
             values = {key: getattr(restated, key) for key in _CORRECTABLE_IN_AN_ARCHIVE}
             location = location | {k: value for k, value in values.items() if value != location.get(k)}
         locations.append(location)
-    locations += [location.model_dump(exclude={"device"}) for location in listed.values()]
+    locations += [location.model_dump(exclude={"device", "acs"}) for location in listed.values()]
     return {key: value for key, value in given.stored().items() if key != "targets"} | {
         "locations": locations
     }

@@ -18,6 +18,9 @@ DatabaseUrl = Annotated[
     str, Field(pattern=r"^postgres(ql)?(\+psycopg)?://"), AfterValidator(escape_credentials)
 ]
 BrokerUrl = Annotated[str, Field(pattern=r"^rediss?://"), AfterValidator(redis_url)]
+AcsKindName = Literal["simulated", "webhook", "genieacs"]
+# Absolute, because the children of `fcc up` run in another folder.
+AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
 class SettingError(Exception):
@@ -42,9 +45,10 @@ class Settings(BaseSettings):
     broker_url: BrokerUrl | None = None
 
     # No default: simulated results must never be mistaken for a carrier's real ones.
-    acs: Literal["simulated", "webhook", "genieacs"] | None = None
+    acs: AcsKindName | None = None
     acs_url: HttpUrl | None = None
     acs_token: Annotated[str, Field(pattern=r"^[!-~]+$")] | None = None
+    acs_file: AbsolutePath | None = None  # A TOML file of further ACSs, by name.
     speed_tests_per_target: Annotated[int, Field(ge=1)] = 4
     # Calls that wake a device, at once. GenieACS turns devices away for a minute above 20 sessions.
     acs_sessions: Annotated[int, Field(ge=1)] = 10

@@ -7,7 +7,9 @@ import hypothesis
 # As a conftest's own fixtures, these take the place of pytest-celery's.
 from tests.support.nodes import *  # noqa: F403
 
-pytest_plugins = [f"tests.support.{name}" for name in ("servers", "programs", "world", "lab", "local", "web")]
+pytest_plugins = [
+    f"tests.support.{name}" for name in ("servers", "programs", "world", "lab", "local", "web", "named")
+]
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[hypothesis.HealthCheck.too_slow]

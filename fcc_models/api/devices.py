@@ -5,6 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from fcc_models.api.base import Ok, Response
+from fcc_models.definition import DEFAULT_ACS
+from fcc_models.fields import Name, Strict
 
 Support = Literal["by time", "by size", "yes", "no"]
 
@@ -38,6 +40,7 @@ class DeviceCheck(Response):
 class LocationCheck(DeviceCheck):
     location_id: str
     device: str
+    acs: str = DEFAULT_ACS
 
 
 class Preflight(Response):
@@ -53,9 +56,14 @@ class Preflight(Response):
     speed_every_seconds: int
 
 
+class WhichGenieAcs(Strict):
+    acs: Name | None = None
+    """By default, every GenieACS."""
+
+
 class Installed(Ok):
     written: list[str]
-    """The scripts and presets that were missing or old."""
+    """The scripts and presets that were missing or old, in any of them."""
 
 
 class Uninstalled(Ok):

@@ -14,6 +14,7 @@ accounts = Table(
     Column("role", Text, nullable=False),
     Column("password_hash", Text),  # A user's, by argon2.
     Column("token_digest", Key, unique=True),  # A token's, by SHA-256.
+    Column("acs", Text),  # Set on a reporter's token that may report only for this ACS's activations.
     Column("created_at", Timestamp, nullable=False),
     one_of("role", Role),
     CheckConstraint("(password_hash IS NULL) <> (token_digest IS NULL)", name="user_or_token"),

@@ -1,6 +1,7 @@
 """Campaigns, what defines them, and what happened to them."""
 
 from sqlalchemy import (
+    ARRAY,
     BigInteger,
     Boolean,
     CheckConstraint,
@@ -57,6 +58,8 @@ revisions = Table(
     Column("size", Integer, Computed("octet_length(definition::text)", persisted=True), nullable=False),
     Column("created_at", Timestamp, nullable=False),
     Column("corrects", Text),  # The quarter, such as 2027Q1, that this revision applies to after the fact.
+    # The ACSs that measure its locations, by name and in order. An archive has none.
+    Column("acs_names", ARRAY(Text), nullable=False, server_default="{}"),
 )
 
 locations = Table(
@@ -67,6 +70,7 @@ locations = Table(
     Column("revision", Integer, primary_key=True),
     Column("subscriber_id", Text, nullable=False),
     Column("device", Text),  # An archive has none.
+    Column("acs", Key),  # The ACS that has the device, and so measures the location.
     Column("advertised_download_mbps", Double),
     Column("advertised_upload_mbps", Double),
     Column("replaces", Key),  # The location_id whose place in the sample this location took.

@@ -1,12 +1,12 @@
 """The prober's work in progress. A closed slot leaves nothing here: its result is the record."""
 
-from sqlalchemy import BigInteger, Column, Double, ForeignKey, Index, Table, Text, text
+from sqlalchemy import BigInteger, Column, Double, ForeignKey, ForeignKeyConstraint, Index, Table, Text, text
 from sqlalchemy.dialects.postgresql import JSONB
 
 from fcc_models.tables.base import Key, Timestamp, metadata
 from fcc_models.tables.lifecycle import activations
 
-# An activation that the prober has a command for.
+# An activation for which the prober has accepted a command.
 probed_activations = Table(
     "probed_activations",
     metadata,
@@ -19,11 +19,12 @@ probed_activations = Table(
     Index("probed_activations_due", "due_at", postgresql_where=text("due_at IS NOT NULL")),
 )
 
-# A device, by the ACS's id. The row outlives its activations, so that the number never falls and a practice
-# run sizes the tests of the week.
+# A device of one ACS, by that ACS's id for it. The row outlives its activations, so that the device's tests
+# are never numbered twice, and so that a practice run sizes the tests of the week.
 probed_devices = Table(
     "probed_devices",
     metadata,
+    Column("acs", Key, primary_key=True),
     Column("id", Key, primary_key=True),
     Column("number", BigInteger, nullable=False, server_default="0"),  # Of its latest diagnostic.
     Column("due_at", Timestamp),  # Null while it has no probes.
@@ -36,7 +37,7 @@ probed_devices = Table(
     Column("download_mbps", Double),
     Column("upload_mbps", Double),
     # Keeps a batch from reading devices that are not due.
-    Index("probed_devices_due", "due_at", postgresql_where=text("due_at IS NOT NULL")),
+    Index("probed_devices_due", "acs", "due_at", postgresql_where=text("due_at IS NOT NULL")),
     # Keeps the count of sessions and speed tests from reading idle devices.
     Index("probed_devices_busy", "id", postgresql_where=text("job IS NOT NULL")),
 )
@@ -48,10 +49,12 @@ probes = Table(
     Column("activation_id", ForeignKey(probed_activations.c.id), primary_key=True),
     Column("location_id", Key, primary_key=True),
     Column("kind", Key, primary_key=True),
-    Column("device", ForeignKey(probed_devices.c.id), nullable=False),
+    Column("acs", Key, nullable=False),
+    Column("device", Key, nullable=False),
     Column("slot_at", Timestamp, nullable=False),
     Column("tries", JSONB),  # What has been tried in this slot so far.
     Column("advertised_mbps", Double),  # The location's, in this direction.
+    ForeignKeyConstraint(["acs", "device"], [probed_devices.c.acs, probed_devices.c.id]),
     # Keeps loading a device from reading the probes of the others.
-    Index("probes_of_device", "device"),
+    Index("probes_of_device", "device", "acs"),
 )

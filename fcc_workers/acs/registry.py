@@ -1,68 +1,70 @@
-"""The kinds of ACS that FCC_ACS can name, and what each can do.
+"""From an ACS's name to the code that talks to it: a driver for commands, or a gateway for single tests.
 
-Beat, the health check and `fcc up` read this table, so a kind's own code is imported only when it is used.
+Beat, the health check and `fcc up` import this, so no HTTP client and no SQL is imported until it is used.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
+from fcc_workers.acs import named
+from fcc_workers.acs.named import KINDS
 from fcc_workers.settings import SettingError, settings
 
 if TYPE_CHECKING:
-    from fcc_workers.acs.driver import Driver
+    from fcc_workers.engine.commands import Command, CommandRefused
     from fcc_workers.prober.gateway import Gateway
+    from fcc_workers.prober.state import NamedGateway
 
 
-@dataclass(frozen=True)
-class AcsKind:
-    """One kind of ACS. Code is named as "module:attribute"."""
-
-    # Takes the commands. Without a driver of its own, the prober takes them and runs every test itself.
-    driver: str | None = None
-    # Makes the gateway through which the prober and preflight reach single devices.
-    gateway: str | None = None
-    needs_url: bool = True  # FCC_ACS_URL must be set.
-    has_scripts: bool = False  # `fcc genieacs install` puts our scripts into it.
-
-
-KINDS = {
-    "simulated": AcsKind(gateway="fcc_workers.acs.simulated:Simulated", needs_url=False),
-    "webhook": AcsKind(driver="fcc_workers.acs.webhook:send"),
-    "genieacs": AcsKind(gateway="fcc_workers.acs.genieacs.gateway:GenieAcs.from_settings", has_scripts=True),
-}
-
-
-def uses_prober(acs: str | None) -> bool:
-    """Say whether the prober runs the tests under this FCC_ACS. Where it is not set, that may be so."""
-    return acs is None or KINDS[acs].gateway is not None
+def uses_prober(default_kind: str | None) -> bool:
+    """Say whether the prober may have work under this FCC_ACS. The file can gain such an ACS at any time."""
+    return default_kind is None or bool(settings().acs_file or KINDS[default_kind].gateway)
 
 
 def check_settings() -> None:
-    """Raise `SettingError` if the workers could not use the configured ACS. The ACS is not contacted."""
-    kind = KINDS[settings().require("acs")]
-    if kind.needs_url:
-        settings().require("acs_url")
-    if kind.gateway:
-        gateway()
+    """Raise `SettingError` if the workers could not use a configured ACS. None is contacted."""
+    if not settings().acs_file:
+        settings().require("acs")
+    for name in named.configured():
+        if (acs := named.require(name)).probed:
+            gateway_to(acs)
 
 
-def driver() -> "Driver":
-    """Return the function that takes the configured ACS's commands."""
-    if name := KINDS[settings().require("acs")].driver:
-        send: Driver = resolve_name(name)
-        return send
+def send(commands: Sequence["Command"]) -> Mapping[str, "CommandRefused"]:
+    """The bridge's `Driver`. The commands share one route, and go to that ACS's driver or to the prober."""
+    from fcc_workers.engine.commands import PROBER
     from fcc_workers.prober.driver import accept
 
-    return partial(accept, gateway())
+    route = commands[0].route
+    if route != PROBER and (driver := KINDS[(acs := _reachable(route)).kind].driver):
+        own: Callable[[named.Acs, Sequence[Command]], Mapping[str, CommandRefused]] = resolve_name(driver)
+        return own(acs, commands)
+    return accept(gateway, commands)
 
 
-def gateway(acs: str | None = None) -> "Gateway":
-    """Return the gateway to this kind of ACS, which by default is the configured one."""
-    acs = acs or settings().require("acs")
-    if not (name := KINDS[acs].gateway):
-        raise SettingError(f"FCC_ACS: the prober has no gateway to a {acs} ACS")
-    make: Callable[[], Gateway] = resolve_name(name)
-    return make()
+def _reachable(name: str) -> named.Acs:
+    """Return the ACS. One that is no longer configured is like one that is down: its commands wait for it."""
+    try:
+        return named.require(name)
+    except SettingError as error:
+        raise ConnectionError(str(error)) from None
+
+
+def gateway(name: str) -> "NamedGateway":
+    """Return the gateway to this ACS's devices. If there is none, it answers every call with the reason."""
+    from fcc_workers.acs.absent import Absent
+    from fcc_workers.prober.state import NamedGateway
+
+    try:
+        acs = named.require(name)
+    except SettingError as error:
+        return NamedGateway(name, Absent(str(error)), settings().acs_sessions)
+    whole_only = Absent(f"the ACS {name} is a {acs.kind}, which takes only whole campaigns")
+    return NamedGateway(name, gateway_to(acs) if acs.probed else whole_only, acs.sessions)
+
+
+def gateway_to(acs: named.Acs) -> "Gateway":
+    """Make the gateway to an ACS that the prober drives."""
+    made: Gateway = resolve_name(str(KINDS[acs.kind].gateway))(acs.url, acs.token, acs.sessions)
+    return made

@@ -10,6 +10,7 @@ import httpx
 
 from fcc_workers import outbound
 from fcc_workers.acs.driver import Command
+from fcc_workers.acs.named import Acs
 from fcc_workers.engine.commands import CommandRefused
 from fcc_workers.settings import settings
 
@@ -24,34 +25,34 @@ class AcsError(Exception):
     """The ACS did not accept the commands. The message never holds its URL, which may hold a secret."""
 
 
-def send(commands: Sequence[Command]) -> dict[str, CommandRefused]:
-    """Post the commands to FCC_ACS_URL, and return those that the ACS refused, by id."""
+def send(acs: Acs, commands: Sequence[Command]) -> dict[str, CommandRefused]:
+    """Post the commands to the ACS, and return those that it refused, by id."""
     seconds = SHARE_OF_LEASE * settings().command_lease_seconds
     body = '{"commands": [' + ", ".join(map(_as_json, commands)) + "]}"
     try:
-        response = _post(body, seconds)
+        response = _post(acs, body, seconds)
     except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-        raise ConnectionError(f"cannot reach the ACS (FCC_ACS_URL): {_why_unreachable(error)}") from None
+        raise ConnectionError(f"cannot reach the ACS at its URL: {_why_unreachable(error)}") from None
     except TimeoutError:
         raise AcsError(f"no complete reply from the ACS within {seconds:g} s") from None
     except httpx.HTTPError as error:
         raise AcsError(f"no reply from the ACS: {error!r}") from None
     if not response.is_success:
-        raise AcsError(f"the ACS answered {response.status_code}: {_quotable(response.text, commands)}")
+        raise AcsError(f"the ACS answered {response.status_code}: {_quotable(response.text, acs, commands)}")
     return _refusals(response.content)
 
 
-def _post(body: str, seconds: float) -> httpx.Response:
-    url, headers = settings().require("acs_url"), {"Content-Type": "application/json"}
-    if token := settings().acs_token:
-        headers["Authorization"] = f"Bearer {token}"
+def _post(acs: Acs, body: str, seconds: float) -> httpx.Response:
+    url, headers = str(acs.url), {"Content-Type": "application/json"}
+    if acs.token:
+        headers["Authorization"] = f"Bearer {acs.token}"
     timeout = httpx.Timeout(None, connect=min(CONNECT_SECONDS, seconds / 2))
     return outbound.call(seconds, lambda http: http.post(url, content=body, headers=headers, timeout=timeout))
 
 
-def _quotable(reply: str, commands: Sequence[Command]) -> str:
-    """Return the start of an error reply without these commands' subscriber ids, since errors are logged."""
-    start = reply[: 10 * MAX_QUOTED]
+def _quotable(reply: str, acs: Acs, commands: Sequence[Command]) -> str:
+    """Return the start of an error reply for the logs and pages, without the token or any subscriber id."""
+    start = (reply.replace(acs.token, "[token]") if acs.token else reply)[: 10 * MAX_QUOTED]
     samples = (json.loads(command.definition)["locations"] for command in commands if command.definition)
     ids = {location["subscriber_id"] for sample in samples for location in sample}
     for id in sorted((id for id in ids if id in start), key=len, reverse=True):

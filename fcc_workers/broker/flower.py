@@ -13,7 +13,7 @@ from fcc_workers.settings import settings
 USER = "fcc"
 MAX_SHOWN_CHARACTERS = 1000
 
-_HARMLESS_ARGUMENTS = ("campaign", "study_area", "now", "at", "request_id", "requested_at", "woken")
+_HARMLESS_ARGUMENTS = ("campaign", "study_area", "now", "at", "request_id", "requested_at", "woken", "route")
 _COUNTED_ARGUMENTS = ("campaigns", "definitions", "reports", "commands", "only")
 _HARMLESS_IN_ANSWERS = (
     *("ok", "error", "campaign", "state", "revision", "scheduled_at", "command_published"),

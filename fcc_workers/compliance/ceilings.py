@@ -23,8 +23,8 @@ _RESULTS = text(f"""
            CASE kind WHEN 'download' THEN coalesce(advertised_download_mbps, :download_mbps)
                      ELSE coalesce(advertised_upload_mbps, :upload_mbps) END AS sold_mbps
     FROM results r JOIN locations l USING (campaign_id, location_id, revision)
-    JOIN (SELECT unnest(ARRAY[id, serial]) AS name, model FROM probed_devices WHERE model IS NOT NULL) d
-        ON d.name = l.device
+    JOIN (SELECT unnest(ARRAY[id, serial]) AS name, acs, model FROM probed_devices WHERE model IS NOT NULL) d
+        ON d.name = l.device AND d.acs = l.acs
     WHERE campaign_id = :campaign AND kind <> 'latency' AND status = 'ok'
 """)
 

@@ -21,12 +21,13 @@ from sqlalchemy import (
     exists,
     func,
     select,
+    true,
     update,
 )
 
 from fcc_models.fields import storable
 from fcc_models.machines.activation import Event, allows
-from fcc_models.tables import activations, campaigns, commands, failures, revisions
+from fcc_models.tables import activations, campaigns, commands, failures, probed_activations, revisions
 from fcc_workers import db
 from fcc_workers.bulk import IDS, NOW, any_of
 from fcc_workers.engine import failures as stored_failures
@@ -45,6 +46,19 @@ JOINED_COMMANDS = (
         (revisions.c.campaign_id == campaigns.c.id) & (revisions.c.revision == activations.c.revision),
     )
 )
+PROBER = "the prober"  # No ACS can have this name.
+# Where a command goes: to the ACS of the revision that its activation runs. That revision is fixed by the
+# ACTIVATE, so a STOP goes the same way. Only the prober can run a sample on several ACSs. It also gets the
+# STOP of whatever it runs, even if the ACS has since been removed or has changed its kind.
+ROUTE = case(
+    (func.cardinality(revisions.c.acs_names) > 1, PROBER),
+    (
+        (commands.c.type == "STOP")
+        & select(true()).where(probed_activations.c.id == commands.c.activation_id).scalar_subquery(),
+        PROBER,
+    ),
+    else_=revisions.c.acs_names[1],
+)
 
 
 class Command(NamedTuple):
@@ -58,6 +72,7 @@ class Command(NamedTuple):
     starts_at: datetime
     ends_at: datetime
     definition: str | None  # An ACTIVATE's, as JSON.
+    route: str  # An ACS's name, or PROBER.
 
     @property
     def id(self) -> str:
@@ -89,6 +104,7 @@ _LEASED: Select[*tuple[Any, ...]] = (
         commands.c.seq,
         *activations.c["starts_at", "ends_at"],
         case((commands.c.type == "ACTIVATE", cast(revisions.c.definition, Text))),
+        ROUTE,
     )
     .select_from(JOINED_COMMANDS)
     .where(commands.c.id == any_(IDS), commands.c.lease == bindparam("lease"), EXPIRES_AT > NOW)

@@ -28,7 +28,9 @@ INVARIANTS = {
     "no command is leased or done before the one ahead of it is done": """
         SELECT ahead.campaign_id FROM commands ahead
         JOIN commands m ON m.campaign_id = ahead.campaign_id AND m.seq > ahead.seq
-        WHERE ahead.done_at IS NULL AND (m.done_at IS NOT NULL OR m.lease IS NOT NULL)""",
+        WHERE ahead.done_at IS NULL AND (m.done_at IS NOT NULL OR m.lease IS NOT NULL) AND 1 = (
+            SELECT count(DISTINCT acs_names) FROM activations a JOIN revisions USING (campaign_id, revision)
+            WHERE a.id IN (ahead.activation_id, m.activation_id))""",
     "no STOP is sent for an ACTIVATE that expired": """
         SELECT stop.campaign_id FROM commands stop JOIN commands activate USING (activation_id)
         WHERE activate.type = 'ACTIVATE' AND activate.outcome = 'expired' AND stop.outcome <> 'expired'""",

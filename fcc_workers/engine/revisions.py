@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from fcc_models.definition import acs_name
 from fcc_models.machines.campaign import State
 from fcc_models.quarter import Quarter
 from fcc_models.refusal import Refusal
 from fcc_models.revisions import Stored, check_replacements
 from fcc_models.tables import campaigns, history, locations, revisions
 from fcc_workers.bulk import any_of, batch, insert_all
+
+_REVISION_COLUMNS = ("campaign_id", "revision", "definition", "created_at", "corrects", "acs_names")
 
 
 class NewRevision(NamedTuple):
@@ -47,8 +50,18 @@ def add_revisions(
         _check_locations(tx, one)
         key = {"campaign_id": one.campaign_id, "revision": one.number}
         corrects = str(one.corrects) if one.corrects else None
-        revision_rows.append({**key, "definition": one.definition, "created_at": now, "corrects": corrects})
-        location_rows += [{**location, **key} for location in one.definition["locations"]]
+        sample = [{**each, **key, "acs": _acs_of(one, each)} for each in one.definition["locations"]]
+        acs_names = sorted({location["acs"] for location in sample} - {None})
+        revision_rows.append(
+            {
+                **key,
+                "definition": one.definition,
+                "created_at": now,
+                "corrects": corrects,
+                "acs_names": acs_names,
+            }
+        )
+        location_rows += sample
         event = {"event": "UPDATED", "from_state": one.state} if one.number > 1 else {"event": "CREATED"}
         history_rows.append(
             {
@@ -61,9 +74,13 @@ def add_revisions(
                 "detail": one.detail,
             }
         )
-    tx.execute(insert_all(revisions), batch(revision_rows))
+    tx.execute(insert_all(revisions, _REVISION_COLUMNS), batch(revision_rows))
     tx.execute(insert_all(locations), batch(location_rows))
     tx.execute(insert_all(history), batch(history_rows))
+
+
+def _acs_of(new: NewRevision, location: Stored) -> str | None:
+    return None if new.state == State.ARCHIVED else acs_name(new.definition.get("acs"), location.get("acs"))
 
 
 def _check_locations(tx: Connection, new: NewRevision) -> None:

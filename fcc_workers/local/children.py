@@ -34,7 +34,7 @@ CHILDREN = {
 }
 
 
-def engine_names(acs: str) -> list[str]:
+def engine_names(acs: str | None) -> list[str]:
     """Name the children that run campaigns. A webhook ACS measures for itself, so it needs no prober."""
     probes = ["probes"] if registry.uses_prober(acs) else []
     return ["beat", "ticks", "acs", "control", "reports", "background", *probes]

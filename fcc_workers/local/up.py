@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from fcc_workers import db
 from fcc_workers.acs import registry
+from fcc_workers.acs.named import configured
 from fcc_workers.broker import flower
 from fcc_workers.health import destinations
 from fcc_workers.local import children, servers
@@ -28,14 +29,16 @@ SECRETS = ["flower_password", "api_token"]
 
 def up(say: Callable[[str], None]) -> NoReturn:
     chosen = settings()
-    acs = chosen.require("acs")
     registry.check_settings()
     destinations.check_settings()
     with sole_use(data_dir()):
         require_free(chosen.listen, chosen.flower_port, "Flower (FCC_FLOWER_PORT)")
         require_free(chosen.listen, chosen.http_port, "the HTTP API (FCC_HTTP_PORT)")
-        with running([*children.engine_names(acs), "flower", "serve"]) as processes:
-            say(f"ACS         {acs}")
+        with running([*children.engine_names(chosen.acs), "flower", "serve"]) as processes:
+            kinds = [
+                f"{acs.kind} ({name})" if chosen.acs_file else acs.kind for name, acs in configured().items()
+            ]
+            say(f"ACS         {', '.join(kinds)}")
             say(f"PostgreSQL  {_address(settings().require('database_url'))}")
             say(f"Redis       {_address(settings().require('broker_url'))}")
             say(f"Data, logs  {data_dir()}")
@@ -62,6 +65,8 @@ def running(names: list[str], **child_env: str) -> Iterator[list[Process]]:
             if name not in values
         }
         values |= {name: server.url for name, server in embedded.items()}
+        if acs_file := settings().acs_file:
+            values["acs_file"] = str(acs_file)
         _write_env_file(values)
         db.migrate()
         db.engine().dispose()  # The children must not inherit a connection.

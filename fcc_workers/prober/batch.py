@@ -1,4 +1,4 @@
-"""One batch of devices, inside the caller's transaction: load them, advance each, and store what follows."""
+"""One batch of an ACS's devices, inside the caller's transaction: load, advance and store them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,10 +9,9 @@ from sqlalchemy import Connection
 
 from fcc_workers.engine.ingest import ingest
 from fcc_workers.prober import store
-from fcc_workers.prober.gateway import Gateway
 from fcc_workers.prober.plan import seconds
 from fcc_workers.prober.scheduler import advance_device
-from fcc_workers.prober.state import Batch, CompletedCall, GatewayCall
+from fcc_workers.prober.state import Batch, CompletedCall, GatewayCall, NamedGateway
 from fcc_workers.settings import settings
 
 
@@ -27,7 +26,7 @@ class BatchResult:
 def run_batch(
     tx: Connection,
     now: datetime,
-    gateway: Gateway,
+    named: NamedGateway,
     work: Mapping[str, Sequence[CompletedCall]],
     *,
     may_call: bool,
@@ -36,28 +35,29 @@ def run_batch(
 
     The caller holds `store.lock`, and read the clock after taking it.
     """
+    gateway = named.gateway
     batch = Batch(now, gateway.simulated, now + seconds(gateway.call_seconds), may_call)
     if work:
-        _set_limits(tx, batch, [call for completed in work.values() for call, _ in completed])
-        devices, snapshot = store.load(tx, work)
+        _set_limits(tx, batch, named, [call for completed in work.values() for call, _ in completed])
+        devices, snapshot = store.load(tx, named.acs, work)
         for id, completed in work.items():
             advance_device(batch, devices[id], completed)
-        store.save(tx, devices.values(), snapshot)
+        store.save(tx, named.acs, devices.values(), snapshot)
     if batch.reports:
         ingest(tx, batch.reports, "prober", simulated=gateway.simulated)
-    due_at = store.next_due_at(tx)
+    due_at = store.next_due_at(tx, named.acs)
     idle_seconds = (due_at - now).total_seconds() if due_at else inf
     backlog = idle_seconds <= 0 and len(work) >= settings().batch_size
     return BatchResult(batch.calls, len(batch.reports), idle_seconds, backlog)
 
 
-def _set_limits(tx: Connection, batch: Batch, completed: Sequence[GatewayCall]) -> None:
+def _set_limits(tx: Connection, batch: Batch, named: NamedGateway, completed: Sequence[GatewayCall]) -> None:
     """Work out how many more sessions and speed tests the batch may begin. Simulated ones are not limited."""
     if batch.simulated:
         batch.sessions_free = batch.tests_per_server = inf
         return
-    sessions, batch.tests_running = store.in_use(tx, batch.now)
+    sessions, batch.tests_running = store.in_use(tx, named.acs, batch.now)
     # The sessions of the completed calls are over, though their rows do not say so yet.
     sessions -= sum(call.in_session and call.leased_until > batch.now for call in completed)
-    batch.sessions_free = settings().acs_sessions - sessions
+    batch.sessions_free = named.sessions - sessions
     batch.tests_per_server = settings().speed_tests_per_target

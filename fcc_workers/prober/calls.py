@@ -10,34 +10,35 @@ from functools import cache
 
 from fcc_workers.prober.gateway import Cause, Failure, Gateway
 from fcc_workers.prober.job_table import Step
-from fcc_workers.prober.state import CompletedCall, GatewayCall, Response
-from fcc_workers.settings import settings
+from fcc_workers.prober.state import CompletedCall, GatewayCall, NamedGateway, Response
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
 class CallsInFlight:
-    """The calls that one probe task has begun, and whose responses it has not yet taken."""
+    """The calls that one probe task has begun on one ACS, and whose responses it has not yet taken."""
 
-    gateway: Gateway
+    named: NamedGateway
     pending: set[Future[list[CompletedCall]]] = field(default_factory=set)
 
     def begin(self, calls: Sequence[GatewayCall]) -> None:
         for group in grouped(calls):
-            self.pending.add(_threads(os.getpid(), group[0].in_session).submit(make, self.gateway, group))
-
-    def wait(self, seconds: float) -> None:
-        """Sleep for these seconds, or until the last pending call has come back if that is sooner."""
-        if self.pending:
-            wait(self.pending, seconds)
-        else:
-            time.sleep(seconds)
+            pool = _threads(os.getpid(), self.named.acs, self.named.sessions, group[0].in_session)
+            self.pending.add(pool.submit(make, self.named.gateway, group))
 
     def take_completed(self) -> list[CompletedCall]:
         """Take the calls that have come back, with their responses."""
         done, self.pending = wait(self.pending, timeout=0)
         return [completed for future in done for completed in future.result()]
+
+
+def wait_for_calls(in_flight: Sequence[CallsInFlight], seconds: float) -> None:
+    """Sleep for these seconds, or until the last pending call has come back if that is sooner."""
+    if pending := [call for calls in in_flight for call in calls.pending]:
+        wait(pending, seconds)
+    else:
+        time.sleep(seconds)
 
 
 def grouped(calls: Sequence[GatewayCall]) -> list[list[GatewayCall]]:
@@ -75,9 +76,9 @@ def _call_device(gateway: Gateway, call: GatewayCall) -> Response:
 
 
 @cache
-def _threads(pid: int, in_session: bool) -> ThreadPoolExecutor:
-    """One pool for sessions and one for collects, so that neither waits for the other.
+def _threads(pid: int, acs: str, size: int, in_session: bool) -> ThreadPoolExecutor:
+    """Give each ACS one pool for sessions and one for collects, so that none waits for another.
 
-    Each process has its own two, because threads do not survive a fork.
+    Each process has its own pools, because threads do not survive a fork.
     """
-    return ThreadPoolExecutor(settings().acs_sessions, "prober")
+    return ThreadPoolExecutor(size, "prober")

@@ -1,10 +1,11 @@
 """Accept the bridge's ACTIVATE and STOP commands. They are only stored: the probe task carries them out."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, func, select, tuple_, update
 
 from fcc_models.definition import Definition, Location
 from fcc_models.reports import Kind
@@ -14,31 +15,48 @@ from fcc_workers.bulk import any_of, batch, insert_all, rows_of
 from fcc_workers.engine.commands import Command, CommandRefused
 from fcc_workers.engine.ingest import ingest
 from fcc_workers.prober import store
-from fcc_workers.prober.gateway import Gateway
+from fcc_workers.prober.identity import DeviceIds, identify
 from fcc_workers.prober.plan import PLANS, Plans, make_plans
+from fcc_workers.prober.state import NamedGateway
+
+MIXED = CommandRefused("simulated and real devices cannot share a campaign", retry=False)
 
 
-def accept(gateway: Gateway, commands: Sequence[Command]) -> Mapping[str, CommandRefused]:
-    """Store the commands, and refuse none: whatever is wrong with a device shows in that device's results."""
+def accept(
+    gateway_of: Callable[[str], NamedGateway], commands: Sequence[Command]
+) -> Mapping[str, CommandRefused]:
+    """Store the commands. Whatever is wrong with a device or an ACS shows in that device's results."""
     activates = [(c, Definition.model_validate_json(c.definition)) for c in commands if c.definition]
-    names = {location.device for _, definition in activates for location in definition.locations}
-    ids = gateway.identify(sorted(names)) if names else {}
+    names: dict[str, set[str]] = defaultdict(set)
+    for _, definition in activates:
+        for location in definition.locations:
+            names[definition.acs_of(location)].add(location.device)
+    gateways = {acs: gateway_of(acs).gateway for acs in names}
+    ids = identify(gateways, names)
+
+    refused, by_simulated = {}, defaultdict(list)
+    for command, definition in activates:
+        simulated = {gateways[acs].simulated for acs in definition.locations_by_acs()}
+        if len(simulated) > 1:  # Create refuses this too, but an ACS's kind can change afterwards.
+            refused[command.id] = MIXED
+        else:
+            by_simulated[simulated.pop()].append((command, definition))
     with db.transaction() as tx:
         store.lock(tx)
         now = db.now(tx)
         # Stops first: a campaign's next activation takes up the slots where its last one left off.
         if stops := [command for command in commands if command.type == "STOP"]:
             _stop(tx, now, stops)
-        if activates:
-            _activate(tx, now, activates, ids, simulated=gateway.simulated)
-    return {}
+        for are_simulated, alike in by_simulated.items():
+            _activate(tx, now, alike, ids, simulated=are_simulated)
+    return refused
 
 
 def _activate(
     tx: Connection,
     now: datetime,
     activates: Sequence[tuple[Command, Definition]],
-    ids: Mapping[str, str],
+    ids: DeviceIds,
     *,
     simulated: bool,
 ) -> None:
@@ -61,17 +79,19 @@ def _activate(
             "activation_id": command.activation_id,
             "location_id": location.location_id,
             "kind": kind,
-            "device": ids.get(location.device, location.device),
+            "acs": acs,
+            "device": ids.get((acs, location.device), location.device),
             "slot_at": plan.slots.start_at(plan.starts_at),
             "advertised_mbps": _advertised_mbps(location, kind),
         }
         for command, definition in activates
         if command.activation_id in new
-        for location in definition.locations
+        for acs, locations in definition.locations_by_acs().items()
+        for location in locations
         for kind, plan in plans[command.activation_id].items()
     ]
     _skip_closed_slots(tx, wanted, plans)
-    _wake_devices(tx, now, {probe["device"] for probe in wanted}, ids)
+    _wake_devices(tx, now, {(probe["acs"], probe["device"]) for probe in wanted}, ids)
     tx.execute(insert_all(probes), batch(wanted))
     ingest(
         tx, [{"type": "started", "activation_id": id} for id in sorted(new)], "prober", simulated=simulated
@@ -84,13 +104,13 @@ def _advertised_mbps(location: Location, kind: Kind) -> float | None:
     )
 
 
-def _wake_devices(tx: Connection, now: datetime, devices: set[str], ids: Mapping[str, str]) -> None:
-    """Make these devices due, adding those that are new. `ids` maps the locations' names to the ACS's ids."""
-    serials = {id: name for name, id in ids.items() if name != id}
-    insert = insert_all(probed_devices, ["id", "due_at", "serial"])
+def _wake_devices(tx: Connection, now: datetime, devices: set[tuple[str, str]], ids: DeviceIds) -> None:
+    """Make these devices due, adding those that are new. Each is given as its ACS and its id."""
+    serials = {(acs, id): name for (acs, name), id in ids.items() if name != id}
+    insert = insert_all(probed_devices, ["acs", "id", "due_at", "serial"])
     changes = {"due_at": now, "serial": func.coalesce(insert.excluded.serial, probed_devices.c.serial)}
-    rows = [{"id": id, "due_at": now, "serial": serials.get(id)} for id in devices]
-    tx.execute(insert.on_conflict_do_update(index_elements=["id"], set_=changes), batch(rows))
+    rows = [{"acs": acs, "id": id, "due_at": now, "serial": serials.get((acs, id))} for acs, id in devices]
+    tx.execute(insert.on_conflict_do_update(index_elements=["acs", "id"], set_=changes), batch(rows))
 
 
 def _skip_closed_slots(tx: Connection, wanted: list[dict[str, Any]], plans: Mapping[str, Plans]) -> None:
@@ -135,5 +155,7 @@ def _stop(tx: Connection, now: datetime, stops: Sequence[Command]) -> None:
         where=probed_activations.c.seq < insert.excluded.seq,
     )
     stopped = tx.scalars(upsert.returning(probed_activations.c.id), batch(rows)).all()
-    theirs = select(probes.c.device).where(any_of(probes.c.activation_id, stopped))
-    tx.execute(update(probed_devices).where(probed_devices.c.id.in_(theirs)).values(due_at=now))
+    theirs = select(*probes.c["acs", "device"]).where(any_of(probes.c.activation_id, stopped))
+    tx.execute(
+        update(probed_devices).where(tuple_(*probed_devices.c["acs", "id"]).in_(theirs)).values(due_at=now)
+    )

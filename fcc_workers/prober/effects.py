@@ -65,7 +65,8 @@ def _note_first_try(change: EffectTarget) -> None:
 def _occupy_server(change: EffectTarget) -> None:
     """Count a speed test towards FCC_SPEED_TESTS_PER_TARGET until its job ends. Pings are not limited."""
     if change.probe.kind != "latency":
-        change.device.server = change.probe.plan.host
+        # A simulated test moves no bytes, and so must not take a real test's place on the same server.
+        change.device.server = "simulated" if change.batch.simulated else change.probe.plan.host
         change.batch.tests_running[change.device.server] += 1
 
 

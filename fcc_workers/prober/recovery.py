@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from pydantic import ValidationError
-from sqlalchemy import ColumnElement, Connection, Text, cast, delete, null, select, update
+from sqlalchemy import ColumnElement, Connection, Select, Text, cast, delete, null, select, update
 
 from fcc_models.definition import Definition
 from fcc_models.tables import activations, failures, probed_activations, probed_devices, probes, revisions
@@ -20,18 +20,18 @@ from fcc_workers.prober.events import Happened
 from fcc_workers.prober.gateway import Cause, Failure
 from fcc_workers.prober.job_table import Event
 from fcc_workers.prober.plan import PLANS, load_plans, make_plans
-from fcc_workers.prober.state import Batch, ProbedDevice
+from fcc_workers.prober.state import Batch, NamedGateway, ProbedDevice
 
 BACK_OFF = timedelta(minutes=1)
 # A failure stays listed this long after it last happened, so that one which healed at once is still seen.
 LISTED_FOR = 5 * BACK_OFF
 
 
-def back_off_device(tx: Connection, now: datetime, id: str, error: Exception) -> None:
+def back_off_device(tx: Connection, now: datetime, acs: str, id: str, error: Exception) -> None:
     """Store a device's error, and keep the device out of the next batches. Nothing of it is parsed."""
-    wanted_by = activations.c.id.in_(select(probes.c.activation_id).where(probes.c.device == id))
-    _store_failure(tx, now, wanted_by, f"device {id}", error)
-    tx.execute(update(probed_devices).filter_by(id=id).values(due_at=now + BACK_OFF))
+    wanted_by = activations.c.id.in_(_activations_of(acs, id))
+    _store_failure(tx, now, wanted_by, f"ACS {acs}, device {id}", error)
+    tx.execute(update(probed_devices).filter_by(acs=acs, id=id).values(due_at=now + BACK_OFF))
 
 
 def back_off_activation(tx: Connection, now: datetime, id: str, error: Exception) -> None:
@@ -45,6 +45,10 @@ def forget_old_failures(tx: Connection, now: datetime) -> None:
     tx.execute(delete(failures).where(failures.c.stage == "probe", failures.c.failed_at < now - LISTED_FOR))
 
 
+def _activations_of(acs: str, id: str) -> Select[str]:
+    return select(probes.c.activation_id).filter_by(acs=acs, device=id)
+
+
 def _store_failure(
     tx: Connection, now: datetime, which_activations: ColumnElement[bool], subject: str, error: Exception
 ) -> None:
@@ -56,11 +60,15 @@ def _store_failure(
         stored_failures.store(tx, now, campaign_ids, "probe", named)
 
 
-def repair_device(tx: Connection, now: datetime, id: str, error: Exception, *, simulated: bool) -> None:
+def repair_device(tx: Connection, now: datetime, named: NamedGateway, id: str, error: Exception) -> None:
     """Leave the device idle and readable, with the error as the cause of the slots that it has lost."""
-    job_lost = _discard_unreadable_job(tx, id)
-    replaced = [_discard_unreadable_tries(tx, id), _rebuild_unreadable_plans(tx, id, simulated=simulated)]
-    devices, snapshot = store.load(tx, [id])
+    acs, simulated = named.acs, named.gateway.simulated
+    job_lost = _discard_unreadable_job(tx, acs, id)
+    replaced = [
+        _discard_unreadable_tries(tx, acs, id),
+        _rebuild_unreadable_plans(tx, acs, id, simulated=simulated),
+    ]
+    devices, snapshot = store.load(tx, acs, [id])
     device, batch = devices[id], Batch(now, simulated, lease_ends_at=now)
     failure = Failure(Cause.INTERNAL_ERROR, stored_failures.summary(error))
     if job_lost or device.job:
@@ -74,7 +82,7 @@ def repair_device(tx: Connection, now: datetime, id: str, error: Exception, *, s
             probe.tries.failure = probe.tries.failure or failure
     device.probes = [probe for probe in device.probes if not probe.done]
     device.due_at = max(now, device.leased_until or now)
-    store.save(tx, [device], snapshot)
+    store.save(tx, acs, [device], snapshot)
     ingest(tx, batch.reports, "prober", simulated=simulated)
 
 
@@ -96,26 +104,26 @@ def _abandon_job(batch: Batch, device: ProbedDevice, failure: Failure) -> None:
         device.job = device.server = None
 
 
-def _discard_unreadable_job(tx: Connection, id: str) -> bool:
+def _discard_unreadable_job(tx: Connection, acs: str, id: str) -> bool:
     """Returns whether the device had such a job."""
-    stored = tx.scalar(select(cast(probed_devices.c.job, Text)).where(probed_devices.c.id == id))
+    stored = tx.scalar(select(cast(probed_devices.c.job, Text)).filter_by(acs=acs, id=id))
     if unreadable := _is_unreadable(store.JOB.validate_json, stored):
-        tx.execute(update(probed_devices).filter_by(id=id).values(job=null()))
+        tx.execute(update(probed_devices).filter_by(acs=acs, id=id).values(job=null()))
     return unreadable
 
 
-def _discard_unreadable_tries(tx: Connection, id: str) -> bool:
+def _discard_unreadable_tries(tx: Connection, acs: str, id: str) -> bool:
     """Returns whether any of the device's probes had such a record. Its slot is then tried from the start."""
-    rows = tx.execute(select(*probes.c[store.KEY], cast(probes.c.tries, Text)).where(probes.c.device == id))
+    rows = tx.execute(select(*probes.c[store.KEY], cast(probes.c.tries, Text)).filter_by(acs=acs, device=id))
     keys = [key for *key, stored in rows if _is_unreadable(store.TRIES.validate_json, stored)]
     for key in keys:
         tx.execute(update(probes).filter_by(**dict(zip(store.KEY, key, strict=True))).values(tries=null()))
     return bool(keys)
 
 
-def _rebuild_unreadable_plans(tx: Connection, id: str, *, simulated: bool) -> bool:
+def _rebuild_unreadable_plans(tx: Connection, acs: str, id: str, *, simulated: bool) -> bool:
     """Plan the device's activations anew from their revisions where needed. Returns whether any needed it."""
-    theirs = probed_activations.c.id.in_(select(probes.c.activation_id).where(probes.c.device == id))
+    theirs = probed_activations.c.id.in_(_activations_of(acs, id))
     rows = tx.execute(select(probed_activations.c.id, probed_activations.c.plan).where(theirs))
     unreadable = [activation_id for activation_id, plan in rows if _is_unreadable(load_plans, plan or "")]
     for activation_id in unreadable:

@@ -18,18 +18,22 @@ from fcc_workers.engine import ticks
 from fcc_workers.engine.ingest import ingest
 from fcc_workers.prober import recovery, store
 from fcc_workers.prober.batch import BatchResult, run_batch
-from fcc_workers.prober.gateway import Gateway
-from fcc_workers.prober.state import CompletedCall, GatewayCall
+from fcc_workers.prober.plan import seconds
+from fcc_workers.prober.state import CompletedCall, GatewayCall, NamedGateway
 from fcc_workers.settings import settings
 
 log = logging.getLogger(__name__)
 
+Clock = Callable[[Connection], datetime]
+
 
 @dataclass(frozen=True)
 class Runner:
-    gateway: Gateway
+    """Advances the devices of one ACS."""
+
+    named: NamedGateway
     make_calls: Callable[[Sequence[GatewayCall]], None] | None  # None only stores responses.
-    clock: Callable[[Connection], datetime] = db.now
+    clock: Clock = db.now
 
     def advance_devices(self, completed: Sequence[CompletedCall]) -> BatchResult:
         """Run one batch, of the devices whose calls came back and those that are due, and make its calls."""
@@ -38,14 +42,15 @@ class Runner:
             work[call.diagnostic.device].append((call, response))
 
         def advance_part(ids: Sequence[str]) -> None:
-            with self._transaction() as (tx, now):
+            with _transaction(self.clock) as (tx, now):
                 result = self._run_batch(tx, now, {id: work[id] for id in ids})
             self._call(result)
 
         try:
-            with self._transaction() as (tx, now):
-                for id in store.due_devices(tx, now, settings().batch_size) if self.make_calls else ():
-                    work.setdefault(id, [])
+            with _transaction(self.clock) as (tx, now):
+                if self.make_calls:
+                    for id in store.due_devices(tx, self.named.acs, now, settings().batch_size):
+                        work.setdefault(id, [])
                 result = self._run_batch(tx, now, work)
         except Exception as error:
             if not db.is_outage(error):
@@ -55,54 +60,62 @@ class Runner:
         self._call(result)
         return result
 
-    def finish_activations(self) -> int:
-        """Report the end of a batch of activations that have nothing left to do. Returns how many."""
-        ids: Sequence[str] = []
-
-        def finish_part(part: Sequence[str]) -> None:
-            with self._transaction() as (tx, _):
-                self._finish(tx, part)
-
-        try:
-            with self._transaction() as (tx, now):
-                recovery.forget_old_failures(tx, now)
-                if ids := store.ended_activations(tx, now, settings().batch_size):
-                    self._finish(tx, ids)
-        except Exception as error:
-            if not db.is_outage(error):
-                for id, own_error in _failing_alone(ids, finish_part):
-                    with self._transaction() as (tx, now):
-                        recovery.back_off_activation(tx, now, id, own_error)
-            raise
-        return len(ids)
-
-    @contextmanager
-    def _transaction(self) -> Iterator[tuple[Connection, datetime]]:
-        with db.transaction() as tx:
-            store.lock(tx)
-            yield tx, self.clock(tx)
-
     def _run_batch(self, tx: Connection, now: datetime, work: dict[str, list[CompletedCall]]) -> BatchResult:
         ticks.mark(tx, "probe", now)
-        return run_batch(tx, now, self.gateway, work, may_call=self.make_calls is not None)
+        return run_batch(tx, now, self.named, work, may_call=self.make_calls is not None)
 
     def _call(self, result: BatchResult) -> None:
         if self.make_calls:
             self.make_calls(result.calls)
 
-    def _finish(self, tx: Connection, ids: Sequence[str]) -> None:
-        ingest(tx, store.finish(tx, ids), "prober", simulated=self.gateway.simulated)
-
     def _recover_device(self, id: str, error: Exception) -> None:
         """Store the failure first, and in a transaction of its own, since the repair may fail too."""
-        log.error("The prober failed on device %s", id, exc_info=error)
-        with self._transaction() as (tx, now):
-            recovery.back_off_device(tx, now, id, error)
+        log.error("The prober failed on device %s of the ACS %s", id, self.named.acs, exc_info=error)
+        with _transaction(self.clock) as (tx, now):
+            recovery.back_off_device(tx, now, self.named.acs, id, error)
         try:
-            with self._transaction() as (tx, now):
-                recovery.repair_device(tx, now, id, error, simulated=self.gateway.simulated)
+            with _transaction(self.clock) as (tx, now):
+                recovery.repair_device(tx, now, self.named, id, error)
         except Exception:
             log.exception("Device %s could not be repaired, and will be tried again", id)
+
+
+def acss_with_work(within_seconds: float) -> Sequence[str]:
+    """Name the ACSs that have a device due within these seconds."""
+    with db.transaction() as tx:
+        now = db.now(tx)
+        if not (names := store.acss_due_by(tx, now + seconds(within_seconds))):
+            ticks.mark(tx, "probe", now)  # Otherwise only a batch that commits shows that the prober works.
+        return names
+
+
+def finish_activations(clock: Clock = db.now) -> int:
+    """Report the end of a batch of activations that have nothing left to do. Returns how many."""
+    ids: Sequence[str] = []
+
+    def finish_part(part: Sequence[str]) -> None:
+        with _transaction(clock) as (tx, _):
+            ingest(tx, store.finish(tx, part), "prober")
+
+    try:
+        with _transaction(clock) as (tx, now):
+            recovery.forget_old_failures(tx, now)
+            if ids := store.ended_activations(tx, now, settings().batch_size):
+                ingest(tx, store.finish(tx, ids), "prober")
+    except Exception as error:
+        if not db.is_outage(error):
+            for id, own_error in _failing_alone(ids, finish_part):
+                with _transaction(clock) as (tx, now):
+                    recovery.back_off_activation(tx, now, id, own_error)
+        raise
+    return len(ids)
+
+
+@contextmanager
+def _transaction(clock: Clock) -> Iterator[tuple[Connection, datetime]]:
+    with db.transaction() as tx:
+        store.lock(tx)
+        yield tx, clock(tx)
 
 
 def _failing_alone(

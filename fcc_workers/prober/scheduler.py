@@ -15,7 +15,7 @@ from fcc_workers.prober.state import Batch, CompletedCall, DeviceJob, GatewayCal
 SESSION_WAIT = seconds(0.1)  # How soon a device that found no free session looks again.
 
 NO_WORKER = Failure(Cause.NOT_TRIED, "no probe worker got to it in time")
-NO_SESSION = Failure(Cause.NOT_TRIED, "all FCC_ACS_SESSIONS were in use")
+NO_SESSION = Failure(Cause.NOT_TRIED, "all of the ACS's sessions were in use")
 NO_SERVER = Failure(Cause.NOT_TRIED, "the test server was at FCC_SPEED_TESTS_PER_TARGET")
 DEVICE_BUSY = Failure(Cause.NOT_TRIED, "an earlier test still held the device")
 

@@ -9,11 +9,20 @@ from datetime import datetime
 from typing import Any
 
 from fcc_models.reports import Kind
-from fcc_workers.prober.gateway import Counters, Diagnostic, Failure, Fenced, Ping, Transfer
+from fcc_workers.prober.gateway import Counters, Diagnostic, Failure, Fenced, Gateway, Ping, Transfer
 from fcc_workers.prober.job_table import COLLECTING, Step
 from fcc_workers.prober.plan import Plan
 
 ProbeKey = tuple[str, str, str]  # The activation's id, the location's id, and the kind of test.
+
+
+@dataclass(frozen=True)
+class NamedGateway:
+    """One ACS that the prober drives. Its devices, its batches and its threads are its own."""
+
+    acs: str
+    gateway: Gateway
+    sessions: int  # How many calls may be waking its devices at once.
 
 
 @dataclass(slots=True)
@@ -110,7 +119,7 @@ class GatewayCall:
 
     @property
     def in_session(self) -> bool:
-        """Whether the call takes a session with the device, and so counts towards FCC_ACS_SESSIONS."""
+        """Whether the call takes a session with the device, and so counts towards its ACS's limit."""
         return self.step not in COLLECTING
 
 

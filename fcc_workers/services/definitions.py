@@ -38,6 +38,7 @@ from fcc_workers.engine.retirement import set_retired
 from fcc_workers.engine.revisions import latest_definitions
 from fcc_workers.files.definition_toml import to_toml
 from fcc_workers.files.sample_warnings import shared_between_locations, tier_above_advertised
+from fcc_workers.services.acs_choice import check_acs_change, check_acs_choice
 from fcc_workers.services.changes import describe_changes
 from fcc_workers.services.service import service, service_without_transaction
 from fcc_workers.services.status import find_campaign
@@ -47,6 +48,7 @@ from fcc_workers.services.status import find_campaign
 def create(tx: Connection, actor: Actor, request: Definitions) -> Created:
     """Store new campaigns, all or none."""
     given, now = request.definitions, db.now(tx)
+    check_acs_choice(given)
     return Created(
         created=definitions.create(tx, given, actor).created,
         locations={one.name: len(one.locations) for one in given},
@@ -59,6 +61,8 @@ def create(tx: Connection, actor: Actor, request: Definitions) -> Created:
 def update(tx: Connection, actor: Actor, request: Update) -> Updated:
     """Store new revisions, all or none, and say what each changes and from when."""
     given, correct = request.definitions, Quarter.parse(request.correct) if request.correct else None
+    check_acs_choice(given)
+    check_acs_change(tx, given)
     # A dry run does all that an update does and then rolls back, so that the two cannot disagree.
     with tx.begin_nested() if request.dry_run else nullcontext() as savepoint:
         updated = definitions.update(tx, given, actor, correct, request.based_on, request.reason).updated
@@ -113,6 +117,7 @@ def practice(tx: Connection, actor: Actor, request: Practice) -> Moved:
     locations = [each.model_dump(exclude={"replaces"}) for each in original.locations]
     changes = {"name": name, "schedule": None, "cadence": cadence, "locations": locations}
     copy = parse(Definition, original.stored() | changes)
+    check_acs_choice([copy])
     if not definitions.create(tx, [copy], actor, practice=True).created:
         raise Refusal("practice_just_started", campaign=name)
     return requests.activate(tx, Activate(campaign=name), actor)

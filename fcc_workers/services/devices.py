@@ -4,21 +4,24 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from fcc_models.actor import ADMIN, OPERATE, Actor
-from fcc_models.api.base import Named, NoArguments
-from fcc_models.api.devices import Installed, LocationCheck, Preflight, Uninstalled
-from fcc_models.definition import Definition
+from fcc_models.api.base import Named
+from fcc_models.api.devices import Installed, LocationCheck, Preflight, Uninstalled, WhichGenieAcs
+from fcc_models.definition import DEFAULT_ACS, Definition
 from fcc_models.refusal import Refusal
 from fcc_workers import db
-from fcc_workers.acs import registry
+from fcc_workers.acs import named, registry
 from fcc_workers.acs.genieacs import install as scripts
 from fcc_workers.acs.genieacs.nbi import Nbi, refusing_errors
+from fcc_workers.prober.gateway import Cause
 from fcc_workers.prober.plan import host, speed_test_seconds
 from fcc_workers.services.definitions import runnable_definition
 from fcc_workers.services.service import service_without_transaction
-from fcc_workers.settings import settings
+from fcc_workers.settings import SettingError, settings
 
+T = TypeVar("T")
 # Is told how many locations have been checked, and how many there are.
 Progress = Callable[[int, int], object]
 # How long a speed test holds the test server beyond its length, for the sessions that start and collect it.
@@ -31,18 +34,16 @@ def preflight(actor: Actor, request: Named, progress: Progress = lambda done, to
 
     This can take minutes, during which no transaction is open.
     """
-    definition, acs = _definition(request.campaign), _acs_name()
-    if not registry.uses_prober(acs):
-        raise Refusal(
-            "invalid", f"a {acs} ACS has no preflight, as it runs the tests itself: try a practice run"
-        )
-    gateway, locations = registry.gateway(acs), list[LocationCheck]()
+    definition, checks = _definition(request.campaign), dict[str, LocationCheck]()
     progress(0, len(definition.locations))
-    for location in gateway.preflight(definition):
-        locations.append(location)
-        progress(len(locations), len(definition.locations))
+    for check in _check_each_acs(definition):
+        checks[check.location_id] = check
+        progress(len(checks), len(definition.locations))
+    locations = [checks[location.location_id] for location in definition.locations]
     # The prober lifts the test server's limit for simulated devices, and shortens their tests.
-    problems = [] if gateway.simulated else list(timing_problems(definition))
+    used = definition.locations_by_acs()
+    simulated = any(acs.kind == "simulated" for name, acs in named.configured().items() if name in used)
+    problems = [] if simulated else list(timing_problems(definition))
     ready = sum(not location.problems for location in locations)
     return Preflight(
         ok=ready == len(locations) and not problems,
@@ -55,21 +56,40 @@ def preflight(actor: Actor, request: Named, progress: Progress = lambda done, to
     )
 
 
+def _check_each_acs(definition: Definition) -> Iterator[LocationCheck]:
+    """Ask each ACS about its locations. If one of several is not ready, that is its locations' problem."""
+    by_acs = definition.locations_by_acs()
+    for name, locations in by_acs.items():
+        try:
+            if (known := named.configured().get(name)) and not known.probed:
+                raise Refusal("no_preflight", kind=known.kind)
+            for check in registry.gateway_to(_acs(name)).preflight(
+                definition.model_copy(update={"locations": locations})
+            ):
+                yield check.model_copy(update={"acs": name})
+        except (Refusal, SettingError) as error:
+            if len(by_acs) == 1:
+                raise _naming(name, error) from None
+            problem = f"{Cause.ACS_UNREACHABLE}: {_naming(name, error)}"
+            for each in locations:
+                yield LocationCheck(
+                    location_id=each.location_id, device=each.device, acs=name, problems=[problem]
+                )
+
+
 @service_without_transaction(ADMIN, audited=False)  # It must work without a database.
-def install(actor: Actor, request: NoArguments) -> Installed:
+def install(actor: Actor, request: WhichGenieAcs) -> Installed:
     """Put our scripts and preset into GenieACS, or update them, and wait until they are in force."""
-    with refusing_errors():
-        written = scripts.install(_nbi())
+    written = [part for parts in _on_each_genieacs(request.acs, scripts.install) for part in parts]
     if written:
         time.sleep(scripts.CACHE_SECONDS)
-    return Installed(written=["/".join(part) for part in written])
+    return Installed(written=["/".join(part) for part in dict.fromkeys(written)])
 
 
 @service_without_transaction(ADMIN, audited=False)  # It must work without a database.
-def uninstall(actor: Actor, request: NoArguments) -> Uninstalled:
+def uninstall(actor: Actor, request: WhichGenieAcs) -> Uninstalled:
     """Take our scripts, preset, tag and queued tasks out of GenieACS."""
-    with refusing_errors():
-        return Uninstalled(untagged=scripts.uninstall(_nbi()))
+    return Uninstalled(untagged=sum(_on_each_genieacs(request.acs, scripts.uninstall)))
 
 
 def timing_problems(definition: Definition) -> Iterator[str]:
@@ -94,12 +114,39 @@ def _definition(name: str) -> Definition:
         return runnable_definition(tx, name)
 
 
-def _acs_name() -> str:
-    """Return FCC_ACS. For these services, FCC_ACS_URL alone is enough to name a GenieACS."""
-    return "genieacs" if settings().acs_url and not settings().acs else settings().require("acs")
+def _implied() -> dict[str, named.Acs]:
+    """For these services, FCC_ACS_URL without FCC_ACS is enough to make `default` a GenieACS."""
+    return {DEFAULT_ACS: named.default_as("genieacs")} if settings().acs_url and not settings().acs else {}
 
 
-def _nbi() -> Nbi:
-    if not registry.KINDS[acs := _acs_name()].has_scripts:
-        raise Refusal("invalid", f"this is for FCC_ACS=genieacs, and FCC_ACS is {acs}")
-    return Nbi.from_settings()
+def _acs(name: str) -> named.Acs:
+    return _implied().get(name) or named.require(name)
+
+
+def _on_each_genieacs(name: str | None, work: Callable[[Nbi], T]) -> list[T]:
+    """Do the work on the named GenieACS, or on all. One that fails is reported once the others are done."""
+    configured = _implied() | named.configured()
+    if name:
+        named.refuse_unknown(name)
+    every = [each for each, acs in configured.items() if named.KINDS[acs.kind].has_scripts]
+    done, failed = [], []
+    for each in [name] if name else every or [DEFAULT_ACS]:
+        if each in configured and each not in every:
+            code = "no_genieacs" if each == DEFAULT_ACS else "not_genieacs"
+            raise Refusal(code, name=each, kind=configured[each].kind)
+        acs = _acs(each)
+        try:
+            with refusing_errors():
+                done.append(work(Nbi.at(str(acs.url), acs.token)))
+        except Refusal as refusal:
+            failed.append(_naming(each, refusal))
+    if failed:
+        raise failed[0]
+    return done
+
+
+def _naming(acs: str, error: Exception) -> Exception:
+    """Add the ACS's name to its refusal, where there may be more than one ACS."""
+    if isinstance(error, Refusal) and settings().acs_file:
+        return Refusal("on_acs", name=acs, cause=error.notice)
+    return error

@@ -8,4 +8,4 @@ from fcc_workers.tasks.base import Tick
 
 @app.task(name="fcc.probe", base=Tick)
 def probe() -> dict[str, int]:
-    return loop.probe(registry.gateway())
+    return loop.probe(registry.gateway)

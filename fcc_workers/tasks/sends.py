@@ -27,19 +27,20 @@ def enqueue(tick: str, **arguments: object) -> None:
     )
 
 
-def to_bridge(lease: str, commands: Sequence[Sequence[object]]) -> None:
-    app.send_task("fcc.bridge", kwargs={"lease": lease, "commands": commands}, ignore_result=True)
+def to_bridge(lease: str, route: str, commands: Sequence[Sequence[object]]) -> None:
+    message = {"lease": lease, "route": route, "commands": commands}
+    app.send_task("fcc.bridge", kwargs=message, ignore_result=True)
 
 
 def waiting_for_bridge() -> int:
     """Count the messages on `fcc.acs` that no worker has taken."""
-    return int(_redis().llen("fcc.acs"))
+    return int(redis_client().llen("fcc.acs"))
 
 
 def wake_outbox() -> None:
     """Send an outbox tick, unless one is on its way. This only saves time, so a failure is ignored."""
     with suppress(BrokerError, RedisError):
-        is_first, _ = _redis().pipeline().set(WAKE_UPS, 0, nx=True, ex=1).incr(WAKE_UPS).execute()
+        is_first, _ = redis_client().pipeline().set(WAKE_UPS, 0, nx=True, ex=1).incr(WAKE_UPS).execute()
         if is_first:
             enqueue("outbox", woken=True)
 
@@ -50,10 +51,10 @@ def debounce_outbox() -> None:
     The pause grows with the wake-ups that a tick serves, so that a stream of commands leaves in batches.
     WAKE_UPS is cleared before this tick claims, so a command that it misses wakes another.
     """
-    remaining_ms = _redis().pttl(JUST_WOKEN)
+    remaining_ms = redis_client().pttl(JUST_WOKEN)
     time.sleep(min(max(remaining_ms, 0), MAX_WAIT_MS) / 1000)  # Capped, in case Redis's clock was set back.
-    wait_ms = min(int(_redis().get(WAKE_UPS) or 1) * WAIT_MS_PER_WAKE_UP, MAX_WAIT_MS)
-    _redis().pipeline().set(JUST_WOKEN, 1, px=wait_ms).delete(WAKE_UPS).execute()
+    wait_ms = min(int(redis_client().get(WAKE_UPS) or 1) * WAIT_MS_PER_WAKE_UP, MAX_WAIT_MS)
+    redis_client().pipeline().set(JUST_WOKEN, 1, px=wait_ms).delete(WAKE_UPS).execute()
 
 
 def to_flower(name: str, front: str, arguments: str, answer: str, seconds: float) -> None:
@@ -65,5 +66,5 @@ def to_flower(name: str, front: str, arguments: str, answer: str, seconds: float
         events.send("task-succeeded", uuid=task_id, result=answer, runtime=seconds)
 
 
-def _redis() -> Any:
+def redis_client() -> Any:
     return app.backend.client  # type: ignore[attr-defined]

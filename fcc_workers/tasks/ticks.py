@@ -1,6 +1,8 @@
 """The ticks that beat emits. `only` names the campaigns of a failed batch that are to be tried again."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 from fcc_workers import db
@@ -8,7 +10,7 @@ from fcc_workers.celery import app
 from fcc_workers.engine import ticks
 from fcc_workers.engine.passes import clock, deferred, outbox, reactivation, retention, schedule, watchdog
 from fcc_workers.settings import settings
-from fcc_workers.tasks import runner, sends
+from fcc_workers.tasks import runner, sends, slow_deliveries
 from fcc_workers.tasks.base import Tick
 
 MAX_QUEUED_FOR_THE_BRIDGE = 3
@@ -38,13 +40,14 @@ def deferred_tick(only: list[int] | None = None) -> dict[str, int]:
 
 @app.task(name="fcc.tick.outbox", base=Tick)
 def outbox_tick(only: list[int] | None = None, woken: bool = False) -> dict[str, int]:
-    """Lease commands for the bridge, unless its queue is full.
+    """Lease commands for the bridge, unless its queue is full or their ACS is still busy with earlier ones.
 
     A backlog then waits in PostgreSQL, where no lease runs out on it and a STOP can pass it.
     """
     if woken:
         sends.debounce_outbox()
-    return runner.run(outbox.PASS, only, skip=sends.waiting_for_bridge() >= MAX_QUEUED_FOR_THE_BRIDGE)
+    work = replace(outbox.PASS, claim=partial(outbox.claim, busy=slow_deliveries.busy_routes()))
+    return runner.run(work, only, skip=sends.waiting_for_bridge() >= MAX_QUEUED_FOR_THE_BRIDGE)
 
 
 @app.task(name="fcc.tick.retention", base=Tick)

@@ -8,7 +8,7 @@ from contextlib import suppress
 import psycopg
 import pytest
 
-from fcc_workers.acs import bridge, webhook
+from fcc_workers.acs import bridge, named, registry, webhook
 from fcc_workers.engine import failures
 from tests.support.world import WEEK, at
 
@@ -17,7 +17,7 @@ NAMES = [f"c{n}" for n in range(8)]
 
 @pytest.fixture(autouse=True)
 def _webhook(configure, acs):
-    configure(acs_url=acs.url, acs_token="sesame")
+    configure(acs="webhook", acs_url=acs.url, acs_token="sesame")
 
 
 def activate(world, *names):
@@ -32,7 +32,7 @@ def carry(world):
     for lease, ids in queue:
         with suppress(webhook.AcsError, ConnectionError):
             bridge.deliver(
-                webhook.send,
+                registry.send,
                 lease,
                 ids,
                 lambda part, lease=lease: queue.append((lease, [c.row_id for c in part])),
@@ -70,7 +70,7 @@ def test_an_error_quotes_the_acs_without_the_subscriber_ids_that_it_echoes(world
     monkeypatch.setattr(acs, "answer", lambda *_: (422, "no account S0001 for SN0001"))
     activate(world, "kansas")
     with pytest.raises(webhook.AcsError, match=r'answered 422: "no account \[subscriber\] for SN0001"'):
-        webhook.send(world.lease())
+        registry.send(world.lease())
 
 
 def test_a_command_that_breaks_the_acs_holds_up_only_its_own_campaign(world, acs, monkeypatch):
@@ -114,7 +114,7 @@ def test_an_unreachable_acs_is_a_failure_of_every_campaign_and_is_tried_within_3
     assert world.sql("SELECT DISTINCT attempts FROM commands") == [(8,)]
     stored = world.do(failures.listed)
     assert [failure.campaign for failure in stored] == NAMES
-    assert all("URL): Connection refused" in one.message and "Traceback" in one.traceback for one in stored)
+    assert all("URL: Connection refused" in one.message and "Traceback" in one.traceback for one in stored)
     acs.start()
     carry(world)
     assert (len(acs.commands), blamed(world)) == (8, {})
@@ -184,7 +184,7 @@ def test_a_reply_that_trickles_in_meets_a_total_deadline(configure, head):
         threading.Thread(target=trickle, args=[listener], daemon=True).start()
         configure(acs_url=f"http://127.0.0.1:{listener.getsockname()[1]}/", command_lease_seconds=2)
         with pytest.raises(webhook.AcsError, match=r"no complete reply from the ACS within 0\.9 s"):
-            webhook.send([])
+            webhook.send(named.require("default"), [])
 
 
 def test_a_held_campaign_keeps_no_other_command_of_its_batch_waiting(world, database):

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 import pytest
 
 from fcc_models.definition import Definition
-from fcc_workers.prober.driver import accept
 from fcc_workers.prober.gateway import START_BROKE_OFF, Transfer
 from fcc_workers.prober.plan import make_plans, seconds
 from tests.support.lab import definition
@@ -105,7 +104,7 @@ def test_a_start_that_broke_off_loses_its_slot_and_says_nothing_of_the_line(lab)
 def test_a_test_that_a_stop_aborts_says_nothing_of_the_line(lab):
     first = activate(lab, "first")
     lab.run(lambda: lab.runs("download"))
-    accept(lab.routers, [lab.pause(first)])
+    lab.accept(lab.pause(first))
     activate(lab, "second", slots=2)
     lab.run(lambda: len(lab.runs("download")) == 2)
     assert sized_for(lab) == [25, 25]

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from sqlalchemy import event
 
 from fcc_workers import db
-from fcc_workers.prober.driver import accept
 from fcc_workers.prober.gateway import Cause, Failure
 from fcc_workers.prober.plan import seconds
 from tests.support.lab import definition, most_at_once, slot_numbers
@@ -100,12 +99,12 @@ def test_no_test_runs_past_the_end(lab):
 def test_a_repeated_or_overtaken_command_does_nothing(lab):
     command = lab.activate()
     lab.run(70)
-    accept(lab.routers, [command])
-    accept(lab.routers, [command._replace(type="STOP", definition=None)])
+    lab.accept(command)
+    lab.accept(command._replace(type="STOP", definition=None))
     lab.run(50)
     assert lab.statuses(kind="latency") == ["ok"] * 2
-    accept(lab.routers, [lab.pause(command)])
-    accept(lab.routers, [command])
+    lab.accept(lab.pause(command))
+    lab.accept(command)
     lab.run()
     assert lab.statuses(kind="latency") == ["ok"] * 2
 
@@ -114,7 +113,7 @@ def test_stopped_is_reported_only_after_the_running_test_is_aborted(lab):
     command = lab.activate()
     lab.run(lambda: lab.runs("download"))
     lab.routers.stop = lambda diagnostic: Failure(Cause.ACS_UNREACHABLE, "down")
-    accept(lab.routers, [lab.pause(command)])
+    lab.accept(lab.pause(command))
     started = len(lab.runs())
     lab.run(5)
     assert lab.state(command) == "STOPPING"
@@ -133,7 +132,7 @@ def test_a_resumed_campaign_takes_up_the_open_slots_and_no_others(lab):
     lab.run(lambda: lab.runs("download"))
     lab.run(lambda: lab.runs("download")[0].ends_at < lab.now and lab.in_flight)
     assert lab.statuses(kind="latency") == ["ok"]
-    accept(lab.routers, [lab.pause(first)])  # The download's outcome is on its way to the next batch.
+    lab.accept(lab.pause(first))  # The download's outcome is on its way to the next batch.
     second = lab.resume(definition(schedule=schedule))
     lab.run()
     assert (lab.state(first), lab.state(second)) == ("STOPPED", "COMPLETED")
@@ -145,7 +144,7 @@ def test_a_resumed_campaign_takes_up_the_open_slots_and_no_others(lab):
 def test_a_stop_still_closes_the_slots_that_ended_before_it(lab):
     command = lab.activate()
     lab.now += seconds(130)
-    accept(lab.routers, [lab.pause(command)])
+    lab.accept(lab.pause(command))
     lab.run()
     assert [(result.kind, result.status) for result in lab.results()] == [("latency", "failed")] * 2
     assert (lab.state(command), lab.runs()) == ("STOPPED", [])

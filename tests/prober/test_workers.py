@@ -33,7 +33,7 @@ def test_a_device_that_hangs_holds_up_no_other_and_its_answer_is_kept(lab, confi
             return None
 
     def others_go_on():
-        loop.probe(Hanging())
+        loop.probe(lab.gateway)
         return hanging.is_set() and len(lab.results(location_id="fast", status="ok")) >= 2
 
     lab.routers = Hanging()

@@ -15,11 +15,14 @@ from fcc_models.tables import activations, dead_letters, results
 from fcc_workers import db
 from fcc_workers.acs.driver import Command
 from fcc_workers.engine import definitions, requests
+from fcc_workers.engine.commands import PROBER
 from fcc_workers.prober import calls
 from fcc_workers.prober.driver import accept
 from fcc_workers.prober.gateway import Counters, Fenced, Ping, Transfer
 from fcc_workers.prober.plan import seconds
-from fcc_workers.prober.runner import Runner
+from fcc_workers.prober.runner import Runner, finish_activations
+from fcc_workers.prober.state import NamedGateway
+from fcc_workers.settings import settings
 from tests.support.actor import TESTER
 
 
@@ -112,6 +115,7 @@ class Lab:
 
     def __init__(self):
         self.routers, self.began_at, self.now = Routers(self), None, None
+        self.others = {}  # The `NamedGateway`s beside `default`, whose gateway is `routers`.
         self.in_flight, self.order, self.most_sessions = [], count(), 0
         self.response_seconds = lambda call: 0.5
         self.dies_before = self.dies_after = lambda call: False
@@ -137,9 +141,15 @@ class Lab:
         self.now = max(self.now or row.starts_at, row.starts_at)
         stored = Definition.model_validate(wanted).model_dump_json(exclude_none=True)
         about = wanted["name"], row.campaign_id, row.revision, row.id, row.command_seq
-        command = Command(1, "ACTIVATE", *about, self.now, row.ends_at, stored)
-        accept(self.routers, [command])
+        command = Command(1, "ACTIVATE", *about, self.now, row.ends_at, stored, PROBER)
+        self.accept(command)
         return command
+
+    def gateway(self, acs="default"):
+        return self.others.get(acs) or NamedGateway(acs, self.routers, settings().acs_sessions)
+
+    def accept(self, *commands):
+        return accept(self.gateway, commands)
 
     def pause(self, activate):
         """Pause the campaign of this ACTIVATE, and return the STOP, which the prober has not been given."""
@@ -168,23 +178,28 @@ class Lab:
             self.now = min(wakes)
 
     def run_batch(self):
-        """Run one batch at the lab's time, and return the seconds until the next device is due."""
-        completed = []
+        """Run each ACS's batch at the lab's time, and return the seconds until the next device is due."""
+        completed = {acs: [] for acs in ["default", *self.others]}
         while self.in_flight and self.in_flight[0][0] <= self.now:
-            completed += heapq.heappop(self.in_flight)[2]
-        runner = Runner(self.routers, self._make_calls, clock=lambda tx: self.now)
+            *_, acs, responses = heapq.heappop(self.in_flight)
+            completed[acs] += responses
         try:
-            return runner.advance_devices(completed).idle_seconds
+            return min(self._advance(acs, responses).idle_seconds for acs, responses in completed.items())
         finally:
-            runner.finish_activations()
+            finish_activations(lambda tx: self.now)
 
-    def _make_calls(self, wanted):
+    def _advance(self, acs, completed):
+        runner = Runner(self.gateway(acs), lambda wanted: self._make_calls(acs, wanted), lambda tx: self.now)
+        return runner.advance_devices(completed)
+
+    def _make_calls(self, acs, wanted):
         """Make the calls at once, and keep their responses in `in_flight` until they are due to arrive."""
         for group in calls.grouped([call for call in wanted if not self.dies_before(call)]):
-            completed = [pair for pair in calls.make(self.routers, group) if not self.dies_after(pair[0])]
+            made = calls.make(self.gateway(acs).gateway, group)
+            completed = [pair for pair in made if not self.dies_after(pair[0])]
             arrives_at = self.now + seconds(self.response_seconds(group[0]))
-            heapq.heappush(self.in_flight, (arrives_at, next(self.order), completed))
-        sessions = sum(call.in_session for _, _, completed in self.in_flight for call, _ in completed)
+            heapq.heappush(self.in_flight, (arrives_at, next(self.order), acs, completed))
+        sessions = sum(call.in_session for *_, completed in self.in_flight for call, _ in completed)
         self.most_sessions = max(self.most_sessions, sessions)
 
     def results(self, **where):

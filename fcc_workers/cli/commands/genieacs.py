@@ -1,48 +1,41 @@
-"""Commands that get GenieACS and the sample's routers ready for a campaign.
-
-Each imports its service when it runs, so that other commands do not wait for the HTTP client to load.
-"""
+"""Commands that get GenieACS and the sample's routers ready for a campaign."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Annotated
 
 import typer
 
-from fcc_models.api.base import NoArguments, named
-from fcc_models.api.devices import LocationCheck, Preflight
+from fcc_models.api.base import named
+from fcc_models.api.devices import LocationCheck, Preflight, WhichGenieAcs
+from fcc_models.refusal import parse
 from fcc_workers.cli.actor import system_user
-from fcc_workers.cli.commands.definitions import PANEL
 from fcc_workers.cli.output import Campaign, Json, plain, print_answer, print_json, print_table, progress_bar
+from fcc_workers.services import devices
 
-app = typer.Typer()
 genieacs = typer.Typer(help="Manage what we keep in GenieACS.", no_args_is_help=True)
-app.add_typer(genieacs, name="genieacs")
+
+Which = Annotated[
+    str | None, typer.Option("--acs", metavar="NAME", help="Only this one, not every GenieACS.")
+]
 
 
 @genieacs.command()
-def install(as_json: Json = False) -> None:
+def install(acs: Which = None, as_json: Json = False) -> None:
     """Put our scripts and preset into GenieACS, or bring them up to date. Safe to repeat."""
-    from fcc_workers.services import devices
-
-    answer = devices.install(system_user(), NoArguments())
+    answer = devices.install(system_user(), parse(WhichGenieAcs, {"acs": acs}))
     written = "\n".join(f"Wrote {part}" for part in answer.written)
     print_answer(answer, written or "Already installed: nothing changed.", as_json)
 
 
 @genieacs.command()
-def uninstall(as_json: Json = False) -> None:
+def uninstall(acs: Which = None, as_json: Json = False) -> None:
     """Take our scripts, preset, tag and queued tasks out of GenieACS. Stop the campaigns first."""
-    from fcc_workers.services import devices
-
-    answer = devices.uninstall(system_user(), NoArguments())
+    answer = devices.uninstall(system_user(), parse(WhichGenieAcs, {"acs": acs}))
     print_answer(answer, f"Removed our scripts and preset. Devices untagged: {answer.untagged}.", as_json)
 
 
-@app.command(rich_help_panel=PANEL)
 def preflight(name: Campaign, as_json: Json = False) -> None:
-    """Ask each location's device what it can do. Exit 1 if the week would have holes."""
-    from fcc_workers.services import devices
-
     with progress_bar("Asking devices", as_json) as progress:
         answer = devices.preflight(system_user(), named(name), progress)
     if as_json:
@@ -54,7 +47,10 @@ def preflight(name: Campaign, as_json: Json = False) -> None:
 
 def _print_preflight(answer: Preflight) -> None:
     headers = ["Location", "Device", "Status", "Model", "Download", "Upload", "Ping", "Counters"]
-    print_table(headers, map(_row, answer.locations))
+    if len({check.acs for check in answer.locations}) > 1:
+        print_table([*headers, "ACS"], ([*_row(check), check.acs] for check in answer.locations))
+    else:
+        print_table(headers, map(_row, answer.locations))
     print()
     # Locations of one model share their counter and their problems, so each is printed once.
     remarks = defaultdict(list)

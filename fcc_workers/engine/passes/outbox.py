@@ -1,16 +1,17 @@
 """Lease each campaign's next command for the bridge to send, or expire it if it is too late to send."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import accumulate
 from secrets import token_hex
 from typing import NamedTuple
 
-from sqlalchemy import Connection, any_, bindparam, case, exists, func, select, update
+from sqlalchemy import ARRAY, Connection, Text, all_, any_, bindparam, case, exists, func, select, update
 
 from fcc_models.tables import activations, campaigns, commands, failures, revisions
 from fcc_workers.bulk import IDS, NOW
-from fcc_workers.engine.commands import EXPIRES_AT, JOINED_COMMANDS, WAITING, expire
+from fcc_workers.engine.commands import EXPIRES_AT, JOINED_COMMANDS, ROUTE, WAITING, expire
 from fcc_workers.engine.failures import may_try
 from fcc_workers.engine.ticks import Pass, PassResult
 from fcc_workers.settings import settings
@@ -27,14 +28,22 @@ class Due(NamedTuple):
     size: int
     expired: bool
     failed_before: bool
+    route: str
 
 
 _other = commands.alias("other")
 _of_its_campaign = _other.c.campaign_id == commands.c.campaign_id
+_waits_too = _of_its_campaign & _other.c.done_at.is_(None)
 # No command is sent before the one ahead of it is done, so no STOP overtakes its ACTIVATE.
-NEXT_IN_LINE = commands.c.seq == (
-    select(func.min(_other.c.seq)).where(_of_its_campaign, _other.c.done_at.is_(None)).scalar_subquery()
+_FIRST_IN_LINE = commands.c.seq == select(func.min(_other.c.seq)).where(_waits_too).scalar_subquery()
+# But once a campaign has moved to another ACS, the old one's failures hold up only the old one's commands.
+_its_activation, _its_revision = activations.alias("its_activation"), revisions.alias("its_revision")
+_PASSES_A_FAILING_ACS = exists().where(_waits_too, _other.c.attempts > 0) & ~exists(
+    select(_other.c.id)
+    .select_from(_other.join(_its_activation).join(_its_revision))
+    .where(_waits_too, _other.c.seq < commands.c.seq, _its_revision.c.acs_names == revisions.c.acs_names)
 )
+NEXT_IN_LINE = _FIRST_IN_LINE | _PASSES_A_FAILING_ACS
 # A STOP directly follows its ACTIVATE in a campaign's commands. If that expired, there is nothing to stop.
 _NEVER_ACTIVATED = (commands.c.type == "STOP") & (
     select(_other.c.outcome == "expired")
@@ -58,9 +67,11 @@ _CLAIM = (
         case((commands.c.type == "ACTIVATE", revisions.c.size), else_=0) + ENVELOPE_BYTES,
         (EXPIRES_AT <= NOW) | _NEVER_ACTIVATED,
         _FAILED_BEFORE,
+        ROUTE,
     )
     .select_from(JOINED_COMMANDS)
     .where(WAITING, commands.c.due_at <= NOW, NEXT_IN_LINE, may_try(commands.c.campaign_id, "command"))
+    .where(all_(bindparam("busy", type_=ARRAY(Text))) != ROUTE)
     .order_by(commands.c.type.desc(), commands.c.due_at)  # STOPs first.
     .limit(bindparam("limit"))
     .with_for_update(key_share=True, skip_locked=True, of=commands)
@@ -72,8 +83,11 @@ _LEASE = (
 )
 
 
-def claim(tx: Connection, now: datetime, limit: int, only: Sequence[int] | None) -> dict[int, Due]:
-    rows = tx.execute(_CLAIM, {"now": now, "limit": limit, "only": only}).all()
+def claim(
+    tx: Connection, now: datetime, limit: int, only: Sequence[int] | None, busy: Sequence[str] = ()
+) -> dict[int, Due]:
+    """Claim the commands that are due, except those for the `busy` routes, which can take no more now."""
+    rows = tx.execute(_CLAIM, {"now": now, "limit": limit, "only": only, "busy": list(busy)}).all()
     return {due.campaign_id: due for due in map(Due._make, rows)}
 
 
@@ -88,12 +102,16 @@ def apply(tx: Connection, now: datetime, claimed: Sequence[Due]) -> PassResult:
         until = now + timedelta(seconds=settings().command_lease_seconds)
         tx.execute(_LEASE, {"ids": [due.id for due in leased], "token": lease, "until": until})
 
-    # Commands that have failed before go in a message of their own, so that they cannot fail the others.
-    fresh = [[due.id, due.type, due.campaign] for due in leased if not due.failed_before]
-    retried = [[due.id, due.type, due.campaign] for due in leased if due.failed_before]
+    # A message has one route. Commands that have failed before go apart, so that they cannot fail the others.
+    messages = defaultdict(list)
+    for due in leased:
+        messages[due.failed_before, due.route].append([due.id, due.type, due.campaign])
     return PassResult(
         {"leased": len(leased), "expired": len(expired)},
-        bridge_messages=[{"lease": lease, "commands": part} for part in (fresh, retried) if part],
+        bridge_messages=[
+            {"lease": lease, "route": route, "commands": part}
+            for (_, route), part in sorted(messages.items())
+        ],
         more=bool(expired) or len(leased) < len(wanted),
     )
 

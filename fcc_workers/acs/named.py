@@ -1,0 +1,126 @@
+"""This installation's ACSs, by name: the tables of FCC_ACS_FILE, and `default`, which FCC_ACS describes.
+
+The file is read at each use, so an ACS can be added, or its token changed, without a restart.
+"""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from fcc_models.definition import DEFAULT_ACS
+from fcc_models.fields import Name, Strict
+from fcc_models.refusal import Refusal, describe
+from fcc_workers.settings import AcsKindName, HttpUrl, SettingError, settings
+
+# A definition may always name these, and the file may not. A command in another terminal may lack FCC_ACS.
+BUILT_IN = (DEFAULT_ACS, "box")
+
+
+@dataclass(frozen=True)
+class AcsKind:
+    """What one kind of ACS can do. Code is named as "module:attribute", and imported only when it is used."""
+
+    # A kind has one of these two. A driver takes whole campaigns: it is called with the `Acs` and commands.
+    driver: str | None = None
+    # Through a gateway, the prober runs single tests. This makes one from the URL, token and sessions.
+    gateway: str | None = None
+    needs_url: bool = True
+    has_scripts: bool = False  # `fcc genieacs install` puts our scripts into it.
+
+
+KINDS: dict[str, AcsKind] = {
+    "simulated": AcsKind(gateway="fcc_workers.acs.simulated:Simulated.at", needs_url=False),
+    "webhook": AcsKind(driver="fcc_workers.acs.webhook:send"),
+    "genieacs": AcsKind(gateway="fcc_workers.acs.genieacs.gateway:GenieAcs.at", has_scripts=True),
+}
+
+
+class Acs(Strict):
+    """How to reach one ACS. The URL may hold a password, so it is as secret as the token."""
+
+    kind: AcsKindName
+    url: HttpUrl | None = Field(None, repr=False)
+    token: Annotated[str, Field(pattern=r"^[!-~]+$")] | None = Field(None, repr=False)
+    sessions: Annotated[int, Field(ge=1)]  # Calls that wake a device, at once.
+
+    @property
+    def probed(self) -> bool:
+        """Whether the prober runs the tests on this ACS's devices."""
+        return KINDS[self.kind].gateway is not None
+
+
+_FILE = TypeAdapter(dict[Name, Acs])
+_last_good_reading: dict[Path, dict[str, Acs]] = {}
+
+
+def configured() -> dict[str, Acs]:
+    """Return every ACS by its name.
+
+    While the file is unreadable, as after a typing mistake, a running process keeps what it last read.
+    """
+    chosen = settings()
+    found = {DEFAULT_ACS: default_as(chosen.acs)} if chosen.acs else {}
+    if path := chosen.acs_file:
+        try:
+            found |= read_file(path)
+        except SettingError:
+            if path not in _last_good_reading:
+                raise
+            found |= _last_good_reading[path]
+    return found
+
+
+def default_as(kind: AcsKindName) -> Acs:
+    """Describe the ACS named `default` by the settings, as one of this kind."""
+    chosen = settings()
+    return Acs(kind=kind, url=chosen.acs_url, token=chosen.acs_token, sessions=chosen.acs_sessions)
+
+
+def refuse_unknown(name: str, field: str | None = None) -> None:
+    if name not in BUILT_IN and name not in configured():
+        raise Refusal(
+            "unknown_acs", field=field, name=name, known=[*dict.fromkeys([*BUILT_IN, *configured()])]
+        )
+
+
+def require(name: str) -> Acs:
+    """Return the ACS of this name, or raise a `SettingError` that says which setting lacks it."""
+    if name == DEFAULT_ACS and KINDS[settings().require("acs")].needs_url:
+        settings().require("acs_url")
+    if acs := configured().get(name):
+        return acs
+    cause = "does not have" if settings().acs_file else "is not set, and must name a file that has"
+    raise SettingError(f"FCC_ACS_FILE {cause} the ACS {name}")
+
+
+def read_file(path: Path) -> dict[str, Acs]:
+    """Read FCC_ACS_FILE, or raise a `SettingError` that names the fault and quotes no value."""
+    try:
+        _last_good_reading[path] = found = _parse(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise SettingError(f"FCC_ACS_FILE: cannot read {path}: {error.strerror}") from None
+    except ValidationError as error:
+        raise SettingError(f"FCC_ACS_FILE: {describe(error)}") from None
+    except UnicodeError:
+        raise SettingError("FCC_ACS_FILE: save the file as UTF-8") from None
+    except ValueError as error:
+        raise SettingError(f"FCC_ACS_FILE: {error}") from None
+    return found
+
+
+def _parse(text: str) -> dict[str, Acs]:
+    tables = tomllib.loads(text)
+    for name, table in tables.items():
+        if name in BUILT_IN:
+            raise ValueError(f"the name {name} is built in: choose another")
+        if not isinstance(table, dict):
+            raise ValueError(f"{name}: put each ACS's keys under its name, such as [north]")
+    defaults = {"sessions": settings().acs_sessions}
+    found = _FILE.validate_python({name: defaults | table for name, table in tables.items()})
+    for name, acs in found.items():
+        if KINDS[acs.kind].needs_url and not acs.url:
+            raise ValueError(f"{name}.url: missing")
+    return found
