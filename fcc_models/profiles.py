@@ -2,14 +2,20 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from fcc_models.fields import Id, Percent, Seconds, Strict
 
 Profile = Literal["fcc", "fcc-high-latency", "bead"]
 
 
+# In a definition, each of these keys may be left to the profile, and its JSON schema says so.
+_FILLED_BY_PROFILE = ConfigDict(json_schema_extra={"required": []})
+
+
 class Cadence(Strict):
+    model_config = _FILLED_BY_PROFILE
+
     window_seconds: Seconds
     latency_every_seconds: Seconds
     speed_every_seconds: Seconds
@@ -25,6 +31,8 @@ class Level(Strict):
 
 
 class Rules(Strict):
+    model_config = _FILLED_BY_PROFILE
+
     speed_percent_of_tier: Percent  # A speed test passes at this share of the tier.
     speed_pass_percent: Percent  # This share of speed tests must pass, in each direction.
     latency_ms: Annotated[float, Field(gt=0, le=1_000_000)]

@@ -10,7 +10,12 @@ from fcc_models.notices import BadValue, Notice, catalogue, notice
 
 Error = Literal["denied", "not_found", "invalid", "conflict", "stale", "forbidden", "unavailable"]
 Model = TypeVar("Model", bound=BaseModel)
-_CODES = {"extra_forbidden": "unknown_key", "missing": "missing", "model_type": "not_an_object"}
+_CODES = {
+    "extra_forbidden": "unknown_key",
+    "missing": "missing",
+    "model_type": "not_an_object",
+    "model_attributes_type": "not_an_object",
+}
 
 
 class Refusal(Exception):

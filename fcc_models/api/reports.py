@@ -2,19 +2,21 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
 from fcc_models.api.base import Listing, Ok, Paged, Response
 from fcc_models.fields import Strict
 from fcc_models.notices import BadValue
+from fcc_models.reports import Progress, Result
 
 MAX_REPORTS = 10_000
 DeadLetterId = Annotated[int, Field(ge=1, lt=2**63, strict=False)]  # Also as text, which is how it is listed.
+_Unchecked = Annotated[Any, PlainValidator(lambda value: value, json_schema_input_type=Progress | Result)]
 
 
 class Reports(Strict):
     # Ingest checks each report alone, so that a bad one becomes a dead letter and the rest still count.
-    reports: Annotated[list[Any], Field(max_length=MAX_REPORTS)]
+    reports: Annotated[list[_Unchecked], Field(max_length=MAX_REPORTS)]
 
 
 class Rejected(Response):

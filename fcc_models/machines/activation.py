@@ -1,5 +1,6 @@
 """The state machine of an activation, which is one run of a campaign. Every activation starts as PLANNED."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Final, Literal, NamedTuple
 
@@ -16,6 +17,13 @@ class State(StrEnum):
     COMPLETED = "COMPLETED"
     FAILED = "FAILED"
     MISSED = "MISSED"
+
+    @classmethod
+    def __get_pydantic_json_schema__(
+        cls, schema: object, describe: Callable[[object], dict[str, object]]
+    ) -> object:
+        """A client generated from /openapi.json names its classes by title, and the campaign has a State."""
+        return describe(schema) | {"title": "ActivationState"}
 
 
 class Event(StrEnum):

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware.base import RequestResponseEndpoint
@@ -34,14 +34,13 @@ async def guard(request: Request, proceed: RequestResponseEndpoint) -> Response:
     try:
         request.state.actor = await run_in_threadpool(_identify, request)
     except Refusal as refusal:
-        return errors.refused(request, refusal)
+        return errors.refuse(request, refusal)
     if request.state.actor:
         return await proceed(request)
     if errors.is_from_a_browser(request):
         wanted = way_back(request, "unauthorized").address
         return RedirectResponse(f"/sign-in?{urlencode({'next': wanted})}", 303)
-    wrong = "send the header Authorization: Bearer TOKEN, with FCC_API_TOKEN or a token from `fcc tokens add`"
-    return errors.refuse(request, 401, "unauthorized", wrong, {"WWW-Authenticate": "Bearer"})
+    return errors.refuse(request, Refusal("no_token"), headers={"WWW-Authenticate": "Bearer"})
 
 
 def posted_here(request: Request, form: Form) -> None:
@@ -51,7 +50,7 @@ def posted_here(request: Request, form: Form) -> None:
     """
     by_cookie = request.method == "POST" and not _bearer_token(request)
     if by_cookie and not session.is_form_secret(request, form.get("csrf", "")):
-        raise HTTPException(403, "this form is from another site or an earlier sign-in: reload the page")
+        raise Refusal("foreign_form")
 
 
 @router.get("/sign-in")

@@ -1,79 +1,124 @@
-"""Serve the routes of routes.py: read a request's query, JSON or upload, call its service, and answer."""
+"""Give FastAPI an endpoint for each route of routes.py. It binds the requests, and writes /openapi.json."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
-from starlette.concurrency import run_in_threadpool
+from anyio import from_thread
+from fastapi import APIRouter, Body, Depends, Form, Query, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPBearer
+from pydantic import AliasChoices, AliasGenerator, BaseModel, ConfigDict, create_model
 
-from fcc_models.refusal import Refusal
-from fcc_workers.web import body, uploads
-from fcc_workers.web.calls import call, json_response, text_arguments, zip_response
-from fcc_workers.web.routes import EXPORT, ROUTES, Route
-from fcc_workers.web.uploads import Read
+from fcc_models.actor import Role
+from fcc_models.api.files import ExportResponse
+from fcc_models.notices import Notice
+from fcc_workers.web import body, errors
+from fcc_workers.web.api_requests import ApiRoute, MultipartRoute, refuse_ignored_values
+from fcc_workers.web.calls import call, json_response, zip_response
+from fcc_workers.web.routes import ROUTES, Route
+from fcc_workers.web.uploads import FROM_FILES, Upload
 
-router = APIRouter(prefix="/FCC")
+# Only for the document, as access.py checks the token before any route is chosen.
+BEARER = Depends(HTTPBearer(scheme_name="token", auto_error=False))
+_BYTES = {"schema": {"type": "string", "format": "binary"}}
+# Some generated clients give a body as a file only under the second type.
+_ZIP = {
+    "description": "The three files",
+    "content": {"application/zip": _BYTES, "application/octet-stream": _BYTES},
+}
 
-
-async def _serve(route: Route, request: Request) -> Response:
-    """Only the body is read here. Parsing it and calling the service may block, and so run in a thread."""
-
-    async def answer(read: Callable[[], Read], *, from_text: bool) -> Response:
-        return await run_in_threadpool(_answer, route, request, read, from_text)
-
-    if route.method == "GET":
-        return await answer(
-            lambda: Read(text_arguments(route.service, request.query_params.multi_items())), from_text=True
-        )
-    if route.upload and uploads.is_multipart(request):
-        await run_in_threadpool(route.service.authorize, request.state.actor)
-        async with uploads.multipart_form(request) as form:
-            return await answer(partial(_from_form, route, route.upload, form), from_text=True)
-    return await answer(
-        partial(_from_json, route, await body.read(request, body.MAX_JSON_BYTES)), from_text=False
-    )
-
-
-def _answer(route: Route, request: Request, read: Callable[[], Read], from_text: bool) -> Response:
-    try:
-        with route.service.reading_input(request.state.actor):
-            arguments, warnings = read()
-            if route.method == "POST":
-                _refuse_arguments_in_query(route, request, arguments)
-        response = call(request, route.service, arguments, from_text=from_text)
-    except RecursionError:
-        raise Refusal("invalid", "body: nested too deeply") from None
-    if route is EXPORT:
-        return zip_response(response)
-    if warnings:
-        response.warning_details[:0] = warnings
-    headers = {"Location": f"/FCC/job?id={response.id}"} if route.status == 202 else None
-    return json_response(route.answer(response), route.status, headers)
+router = APIRouter(
+    prefix="/FCC",
+    dependencies=[BEARER],
+    responses=errors.DOCUMENTED,
+    route_class=ApiRoute,
+    strict_content_type=False,
+    form_limits={
+        "max_files": body.MAX_FILES,
+        "max_fields": body.MAX_FIELDS,
+        "max_part_size": body.MAX_FIELD_BYTES,
+    },
+)
 
 
-def _refuse_arguments_in_query(route: Route, request: Request, in_body: Container[str]) -> None:
-    """A POST's query is not read, and ignoring `?dry_run=true` would store what was only to be tried."""
-    for name in request.query_params:
-        key = name.replace("-", "_")
-        if key in route.service.request_type.model_fields and key not in in_body:
-            raise Refusal("invalid", f"{key}: a POST takes this in its body, not in the query")
+def _spellings(key: str) -> AliasChoices:
+    """A query repeats `campaign` to give several, and a flag's dashes may stand for underscores."""
+    return AliasChoices(*["campaign"] * (key == "campaigns"), key, key.replace("_", "-"))
 
 
-def _from_json(route: Route, sent: bytes) -> Read:
-    if route.example is None:
-        raise Refusal("invalid", "body: must be a multipart form with the files, as curl -F sends")
-    return Read(body.json_object(sent) if sent or route.service.request_type.model_fields else {})
-
-
-def _from_form(route: Route, upload: uploads.Upload, form: uploads.Form) -> Read:
-    arguments, warnings = upload.arguments(form.files)
-    return Read(text_arguments(route.service, form.fields) | arguments, warnings)
+# A query or a form gives even its numbers as text.
+_FROM_TEXT = ConfigDict(
+    strict=False,
+    extra="forbid",
+    alias_generator=AliasGenerator(validation_alias=_spellings),
+    loc_by_alias=False,
+)
 
 
 def _add(route: Route) -> None:
-    @router.api_route(f"/{route.name}", methods=[route.method])
-    async def serve(request: Request) -> Response:
-        return await _serve(route, request)
+    """Add a route's endpoints: one for its query or JSON, and one for its upload."""
+    model, zipped = route.service.request_type, route.service.response_type is ExportResponse
+    add = partial(
+        router.add_api_route,
+        f"/{route.name}",
+        methods=[route.method],
+        status_code=route.status,
+        operation_id=route.name.replace("-", "_"),
+        summary=route.service.summary.removesuffix("."),
+        description=f"For the roles {', '.join(role for role in Role if role in route.service.roles)}.",
+        response_model=None if zipped else route.answer_type or route.service.response_type,
+        response_class=Response if zipped else JSONResponse,
+        responses={200: _ZIP} if zipped else None,
+    )
+    if route.method == "GET":
+        query = create_model(model.__name__, __base__=model, __config__=_FROM_TEXT)
+        add(_endpoint(route, Annotated[query, Query()]))
+        return
+    also_multipart = None
+    if route.upload:
+        form = _form(route.upload, model)
+        add(
+            _endpoint(route, Annotated[form, Form(media_type="multipart/form-data")]),
+            route_class_override=MultipartRoute if route.example is not None else ApiRoute,
+            include_in_schema=route.example is None,
+        )
+        # OpenAPI has one operation for a path and a method, so the JSON's describes the form as well.
+        # Neither body is required by itself.
+        content = {"multipart/form-data": {"schema": form.model_json_schema()}}
+        also_multipart = {"requestBody": {"required": False, "content": content}}
+    if route.example is not None:
+        optional: dict[str, Any] = {} if model.model_fields else {"default_factory": model}
+        described = Body(openapi_examples={"example": {"value": route.example}}, **optional)
+        add(_endpoint(route, Annotated[model, described]), openapi_extra=also_multipart)
+
+
+def _form(upload: type[Upload], model: type[BaseModel]) -> type[Upload]:
+    """Make the model of a form: the upload's files, and beside them the request's other keys."""
+    fields: dict[str, Any] = {
+        key: (field.annotation, field)
+        for key, field in model.model_fields.items()
+        if key not in (*FROM_FILES, *upload.model_fields)
+    }
+    return create_model(f"{model.__name__}Form", __base__=upload, __config__=_FROM_TEXT, **fields)
+
+
+def _endpoint(route: Route, bound: Any) -> Callable[..., Response]:
+    def serve(request: Request, given: bound) -> Response:
+        with route.service.reading_input(request.state.actor):
+            from_thread.run(refuse_ignored_values, request, given)
+        warnings: Sequence[Notice] = ()
+        if isinstance(given, Upload):
+            given, warnings = given.read()
+        response = call(request, route.service, given)
+        if isinstance(response, ExportResponse):
+            return zip_response(response)
+        if warnings:
+            response.warning_details[:0] = warnings
+        headers = {"Location": f"/FCC/job?id={response.id}"} if route.status == 202 else None
+        return json_response(route.answer(response), route.status, headers)
+
+    return serve
 
 
 for route in ROUTES:

@@ -1,13 +1,13 @@
 """Put the web app together: its routes, the check of who is asking, and the headers of every answer."""
 
 from collections.abc import Callable
-from functools import cache
+from importlib.metadata import version
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.base import RequestResponseEndpoint
 
-from fcc_workers.web import access, api, errors, monitoring, openapi, pages
+from fcc_workers.web import access, api, errors, monitoring, pages
 from fcc_workers.web.lock_waits import LockWaits
 from fcc_workers.web.throttle import Throttle
 from fcc_workers.web.turns import Turns
@@ -26,7 +26,7 @@ def create_app(
 ) -> FastAPI:
     """Build the app. The two functions are its only use of Redis, and must return at once."""
     # FastAPI's own documentation pages load their scripts from the internet.
-    app = FastAPI(docs_url=None, redoc_url=None)
+    app = FastAPI(title="fcc-workers", version=version("fcc-workers"), docs_url=None, redoc_url=None)
     app.state.wake_outbox, app.state.show_request = wake_outbox, show_request
     app.state.throttle, app.state.lock_waits = Throttle(), LockWaits()
     app.include_router(api.router)
@@ -38,7 +38,6 @@ def create_app(
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
     errors.handle(app)
-    app.openapi = cache(openapi.document)  # type: ignore[method-assign]
 
     # The last one added is the first to see a request.
     app.middleware("http")(access.guard)

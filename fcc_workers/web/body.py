@@ -1,49 +1,52 @@
 """A request's body, refused as soon as it is known to be too large."""
 
-import json
-from collections.abc import AsyncGenerator
-from typing import Any
-from urllib.parse import parse_qsl
-
 from fastapi import HTTPException, Request
-from starlette.requests import ClientDisconnect
+from starlette.datastructures import UploadFile
+from starlette.types import Message
 
-from fcc_models.refusal import Refusal
+from fcc_models.api.files import NamedFile
 
 MAX_JSON_BYTES = 16_000_000
 MAX_FORM_BYTES = 16_000
 MAX_UPLOAD_BYTES = 500_000_000  # A week of 50 locations is about 12 MB of PMM files.
+MAX_FILES = 100
+MAX_FIELDS, MAX_FIELD_BYTES = 100, 256 * 1024  # Of a form's text fields, which are held in memory.
+MAX_FILE_NAME = 200
 
 
-async def chunks(request: Request, limit: int) -> AsyncGenerator[bytes, None]:
-    """Yield the body as it arrives, and answer 413 once it is known to be over `limit` bytes."""
-    too_large = HTTPException(413, f"the body is over {limit:,} bytes")
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
-    size = 0
-    try:
-        async for chunk in request.stream():  # A chunked body states no length.
-            if (size := size + len(chunk)) > limit:
-                raise too_large
-            yield chunk
-    except ClientDisconnect:
-        raise HTTPException(400, "the body was cut short") from None
+class TooLarge(HTTPException):
+    """FastAPI lets only an HTTPException pass while it reads a body."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(413)
+        self.limit = limit
 
 
-async def read(request: Request, limit: int) -> bytes:
-    return b"".join([chunk async for chunk in chunks(request, limit)])
+def limited(request: Request, limit: int) -> Request:
+    """Return the same request, whose body raises `TooLarge` once it is known to be over `limit` bytes."""
+    stated, received = int(request.headers.get("content-length", 0)), 0
+
+    async def receive() -> Message:
+        nonlocal received
+        if stated > limit:
+            raise TooLarge(limit)
+        message = await request.receive()
+        if (received := received + len(message.get("body", b""))) > limit:  # A chunked body states no length.
+            raise TooLarge(limit)
+        return message
+
+    return Request(request.scope, receive)
+
+
+def is_multipart(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+
+
+def named_file(upload: UploadFile) -> NamedFile:
+    return NamedFile((upload.filename or "upload")[:MAX_FILE_NAME], upload.file)
 
 
 async def form(request: Request) -> dict[str, str]:
-    return dict(parse_qsl((await read(request, MAX_FORM_BYTES)).decode(errors="replace")))
-
-
-def json_object(sent: bytes) -> dict[str, Any]:
-    """Parse a body as JSON whatever its Content-Type says, because `curl -d` says something else."""
-    try:
-        arguments = json.loads(sent)
-    except ValueError as error:
-        raise Refusal("invalid", f"body: not JSON: {error}") from None
-    if not isinstance(arguments, dict):
-        raise Refusal("invalid", 'body: must be a JSON object of arguments, such as {"reports": [...]}')
-    return arguments
+    """Read a page's form that has no files."""
+    fields = await limited(request, MAX_FORM_BYTES).form(max_files=0)
+    return {name: str(value) for name, value in fields.items()}

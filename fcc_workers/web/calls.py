@@ -1,28 +1,30 @@
 """Call a service for an HTTP request or a page, and answer with JSON or a file."""
 
 import json
-import shutil
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from tempfile import TemporaryFile
+from collections.abc import Iterator, Mapping, Sequence
+from io import RawIOBase
 from typing import Any, TypeVar
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
 
 from fcc_models.api import base, campaigns
-from fcc_models.api.files import ExportResponse
-from fcc_models.refusal import Error, Refusal, parse
+from fcc_models.api.files import ExportResponse, NamedFile
+from fcc_models.refusal import Refusal, parse
 from fcc_workers.services.service import Service
 
 Answer = TypeVar("Answer", bound=base.Response)
-STATUS: dict[Error, int] = {
+STATUS = {
+    "unauthorized": 401,
     "forbidden": 403,
     "not_found": 404,
     "denied": 409,
     "conflict": 409,
     "stale": 409,
+    "too_large": 413,
     "invalid": 422,
     "unavailable": 503,
 }
@@ -31,7 +33,7 @@ STATUS: dict[Error, int] = {
 def call(
     request: Request,
     service: Service[Any, ..., Answer],
-    arguments: Mapping[str, Any],
+    arguments: Mapping[str, Any] | BaseModel,
     *,
     from_text: bool = False,
 ) -> Answer:
@@ -48,25 +50,23 @@ def call(
         outcome = refusal.as_json()
         raise
     finally:
-        if request.method == "POST":
-            request.app.state.show_request(
-                service.name, actor.front, arguments, outcome, time.monotonic() - began
-            )
+        if isinstance(arguments, BaseModel):
+            arguments = {key: value for key, value in arguments if key in arguments.model_fields_set}
+        show_in_flower(request, service, arguments, outcome, time.monotonic() - began)
     if answer.may_have_commands:
         request.app.state.wake_outbox()
     return answer
 
 
-def text_arguments(service: Service[Any, ..., Any], pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
-    """Collect a query's or a form's values by their request's keys, which a flag's dashes may spell too."""
-    arguments, takes_several = dict[str, Any](), "campaigns" in service.request_type.model_fields
-    for name, value in pairs:
-        key = name.replace("-", "_")
-        if takes_several and key in ("campaign", "campaigns"):
-            arguments.setdefault("campaigns", []).append(value)
-        elif arguments.setdefault(key, value) != value:
-            raise Refusal("invalid", f"{key[:100]!r}: given twice")
-    return arguments
+def show_in_flower(
+    request: Request,
+    service: Service[Any, ..., Any],
+    arguments: Mapping[str, Any],
+    outcome: Mapping[str, object],
+    seconds: float,
+) -> None:
+    if request.method == "POST":
+        request.app.state.show_request(service.name, request.state.actor.front, arguments, outcome, seconds)
 
 
 def json_response(
@@ -77,19 +77,33 @@ def json_response(
 
 
 def zip_response(exported: ExportResponse) -> Response:
-    """Answer with an export's three files in a zip, which is made on disk."""
-    packed = TemporaryFile()  # noqa: SIM115 (`send` closes it)
-    with ZipFile(packed, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        for file in exported.contents:
-            with file.stream, archive.open(file.name, "w", force_zip64=True) as member:
-                shutil.copyfileobj(file.stream, member)
-
-    def send() -> Iterator[bytes]:
-        with packed:
-            packed.seek(0)
-            yield from iter(lambda: packed.read(2**16), b"")
-
+    """Answer with an export's three files in a zip, which is made as it is sent and so needs no disk."""
     # A campaign's name has no character that needs quoting in a header.
     name = f"{exported.campaigns[0]}-{exported.quarter}.zip"
-    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Content-Length": str(packed.tell())}
-    return StreamingResponse(send(), headers=headers, media_type="application/zip")
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return StreamingResponse(_zipped(exported.contents), headers=headers, media_type="application/zip")
+
+
+def _zipped(files: Sequence[NamedFile]) -> Iterator[bytes]:
+    pipe = _Pipe()
+    with ZipFile(pipe, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for file in files:
+            with file.stream, archive.open(file.name, "w", force_zip64=True) as member:
+                while block := file.stream.read(2**20):
+                    member.write(block)
+                    yield pipe.take()
+    yield pipe.take()
+
+
+class _Pipe(RawIOBase):
+    """A stream that holds only what was written since the last `take`."""
+
+    _written = b""
+
+    def write(self, data: Any) -> int:
+        self._written += data
+        return len(data)
+
+    def take(self) -> bytes:
+        taken, self._written = self._written, b""
+        return taken

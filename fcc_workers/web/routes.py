@@ -1,4 +1,4 @@
-"""Every route of the HTTP API, as a table. api.py serves it, and openapi.py describes it."""
+"""Every route of the HTTP API, as a table. api.py hands it to FastAPI."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -37,8 +37,10 @@ class Route:
     method: Literal["GET", "POST"]
     name: str
     service: Service[Any, ..., Any]
-    example: Mapping[str, object] | None = field(default_factory=dict)  # None if it takes only an upload.
-    upload: uploads.Upload | None = None
+    example: Mapping[str, object] | None = field(
+        default_factory=dict
+    )  # Of a POST's JSON. None if it takes none.
+    upload: type[uploads.Upload] | None = None
     status: int = 200
     answer_type: object = None  # Of `answer`, where that is not the service's response as it is.
     answer: Callable[[Any], Mapping[str, object]] = Response.as_json
@@ -68,24 +70,23 @@ _DEFINITION = {
 }
 _DEFINITIONS = {"definitions": [_DEFINITION]}
 
-EXPORT = Route("POST", "export", files.export, _QUARTER)  # It answers with a zip.
 ROUTES = [
-    Route("POST", "create", definitions.create, _DEFINITIONS, uploads.DEFINITIONS),
-    Route("POST", "update", definitions.update, _DEFINITIONS | {"dry_run": True}, uploads.UPDATES),
-    Route("POST", "windows", definitions.windows, {"definition": _DEFINITION}, uploads.DEFINITION),
-    Route("POST", "inspect-sample", files.inspect_sample, None, uploads.SAMPLE),
+    Route("POST", "create", definitions.create, _DEFINITIONS, uploads.DefinitionsUpload),
+    Route("POST", "update", definitions.update, _DEFINITIONS | {"dry_run": True}, uploads.UpdatesUpload),
+    Route("POST", "windows", definitions.windows, {"definition": _DEFINITION}, uploads.DefinitionUpload),
+    Route("POST", "inspect-sample", files.inspect_sample, None, uploads.SampleUpload),
     Route("POST", "retire", definitions.retire, _NAMED),
     Route("POST", "unretire", definitions.unretire, _NAMED),
     Route("POST", "preflight", jobs.queue_preflight, _NAMED, status=202),
-    replace(_steering(definitions.practice, _NAMED | {"minutes": 15}), upload=uploads.DEFINITION),
+    replace(_steering(definitions.practice, _NAMED | {"minutes": 15}), upload=uploads.DefinitionUpload),
     _steering(campaigns.activate, _NAMED | {"request_id": "a-1"}),
     _steering(campaigns.pause, _NAMED),
     _steering(campaigns.stop, _NAMED | {"reason": "fibre cut"}),
     Route("POST", "status", status.status, _NAMED),
     Route("POST", "report", reports.report, {"reports": [{"type": "started", "activation_id": "3d9bdfcc"}]}),
-    EXPORT,
+    Route("POST", "export", files.export, _QUARTER),  # It answers with a zip.
     Route("POST", "certified", standing.certified, _QUARTER),
-    Route("POST", "archive", jobs.queue_archive, None, uploads.ARCHIVE, status=202),
+    Route("POST", "archive", jobs.queue_archive, None, uploads.ArchiveUpload, status=202),
     Route("POST", "retry", health.retry),
     Route("POST", "replay", reports.replay),
     Route("POST", "dismiss", reports.dismiss, {"all": True}),
@@ -94,19 +95,18 @@ ROUTES = [
         "GET",
         "definition",
         definitions.definition,
-        _NAMED,
         answer_type=dict[str, Any],
         answer=lambda found: found.definition,
     ),
-    Route("GET", "history", status.history, _NAMED),
-    Route("GET", "results", results.results, _NAMED | {"location": "1000001"}),
-    Route("GET", "verdict", verdicts.verdict, _QUARTER),
-    Route("GET", "standing", standing.standing, {"year": 2027}),
-    Route("GET", "filings", standing.list_filings, _QUARTER),
-    Route("GET", "job", jobs.job, {"id": 1}),
+    Route("GET", "history", status.history),
+    Route("GET", "results", results.results),
+    Route("GET", "verdict", verdicts.verdict),
+    Route("GET", "standing", standing.standing),
+    Route("GET", "filings", standing.list_filings),
+    Route("GET", "job", jobs.job),
     Route("GET", "problems", health.list_problems),
     Route("GET", "failures", health.list_failures),
     Route("GET", "dead-letters", reports.list_dead_letters),
     Route("GET", "check", database.check),
-    Route("GET", "audit", accounts.audit_trail, _NAMED),
+    Route("GET", "audit", accounts.audit_trail),
 ]

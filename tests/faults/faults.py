@@ -4,6 +4,7 @@ A worker is idle most of the time, so faults are aimed at the two instants aroun
 """
 
 import os
+import resource
 import shutil
 import signal
 import threading
@@ -20,7 +21,7 @@ import redis
 
 from fcc_workers.local.process import start_all
 from fcc_workers.local.servers import write_private
-from tests.faults import workload
+from tests.faults import web, workload
 from tests.faults.acs import COMMAND_TROUBLES, EARLY_FAILURES, REPORT_TROUBLES
 from tests.support import envelopes
 from tests.support.cluster import crash
@@ -42,6 +43,7 @@ def every_kind(system, seed):
     kinds = [
         ("PostgreSQL crashed", "postgres", crash_postgres),
         ("PostgreSQL's connections cut", "postgres", cut_postgres),
+        ("PostgreSQL's disk full", "postgres", fill_postgres_disk),
         ("PostgreSQL failed over", "postgres", fail_over),
         ("a campaign's row held", "row", hold_row),
         ("malformed messages", "redis", partial(send_malformed, Random(seed))),
@@ -50,6 +52,8 @@ def every_kind(system, seed):
         ("Redis killed and restarted empty", "redis", empty_redis),
         ("Redis frozen", "redis", freeze_redis),
         ("Redis's connections cut", "redis", cut_redis),
+        ("serve's disk full", "serve", web.fill_disk),
+        ("exports abandoned", "serve", web.abandon_exports),
         ("a second beat", "second beat", second_beat),
         ("the events' receiver failing", "receiver", fail_events),
         ("background killed while posting events", "background", kill_poster),
@@ -59,9 +63,9 @@ def every_kind(system, seed):
             (f"{name} killed", name, partial(kill, name)),
             (f"{name} frozen", name, partial(freeze, name)),
         ]
+    kinds += [(f"{name}: pool killed", name, partial(kill_pool, name)) for name in system.workers]
     for name in system.proxies:
         kinds += [
-            (f"{name}: pool killed", name, partial(kill_pool, name)),
             (f"{name}: commit not acknowledged", name, partial(lose_acknowledgement, name)),
             (f"{name}: connections silent", name, partial(silence, name)),
         ]
@@ -134,6 +138,19 @@ def crash_postgres(system, seconds, instant):
     return True
 
 
+def fill_postgres_disk(system, seconds, instant):
+    """Let none of its processes write to a file. It stops at its next commit, and is started with room."""
+    postmaster = psutil.Process(system.postgres.primary.process.pid)
+    with suppress(psutil.NoSuchProcess):
+        for process in [postmaster, *postmaster.children()]:
+            with suppress(psutil.NoSuchProcess):
+                process.rlimit(resource.RLIMIT_FSIZE, (0, 0))
+        time.sleep(seconds)
+        crash(system.postgres.primary)
+    system.postgres.primary.start()
+    return True
+
+
 def fail_over(system, seconds, instant):
     system.postgres.fail_over()
     time.sleep(seconds)
@@ -178,7 +195,7 @@ def cut_redis(system, seconds, instant):
 
 def send_malformed(random, system, seconds, instant):
     with redis.Redis.from_url(system.valkey.url) as client:
-        for queue in (f"fcc.{worker}" for worker in system.proxies):
+        for queue in (f"fcc.{worker}" for worker in system.workers):
             client.lpush(queue, *(envelopes.malformed(random, queue) for _ in range(10)))
     return True
 

@@ -101,6 +101,7 @@ def run(folder, plan):
             if plan.upgrade_from:
                 print(f"{datetime.now(UTC):%T}       upgraded")
                 recover()
+            system.send_over_http(workload.stream(Random(f"{plan.seed}c"), "c", over))
             named = {kind.name: kind for kind in every_kind(system, plan.seed)}
             for burst in schedule.bursts(plan, [named[name] for name in plan.only or named], log.struck):
                 _strike(burst, log)

@@ -11,7 +11,9 @@ import psycopg
 from psycopg.rows import namedtuple_row
 
 from fcc_workers.local import children, servers
+from fcc_workers.local.ports import free_port
 from fcc_workers.local.process import Process, start_all, stop_all
+from tests.faults import web
 from tests.faults.acs import Acs
 from tests.faults.forks import Parent
 from tests.faults.mutations import copy_source
@@ -53,6 +55,17 @@ class System:
         self.senders.append(sender := Sender(self.valkey.url, volleys))
         return sender
 
+    def send_over_http(self, volleys):
+        self.senders.append(web.HttpSender(self.http_port, volleys))
+
+    @property
+    def http_port(self):
+        return int(self.env["FCC_HTTP_PORT"])
+
+    @property
+    def workers(self):
+        return [name for name in self.proxies if name != "serve"]
+
     def abandon_senders(self):
         for sender in self.senders:
             sender.abandoned = True
@@ -88,13 +101,15 @@ def prepared(folder, driver, without=None, fake_clocks=False):
             "FCC_ACS": driver,
             "FCC_ACS_URL": acs.url if acs else "",
             "FCC_EVENTS_URL": receiver.url,
+            "FCC_HTTP_PORT": str(free_port()),
+            "FCC_API_TOKEN": web.TOKEN,
         }
         clock = folder / "clock"
         faked = _fake_clock(clock, folder / "source") if fake_clocks else {}
         parent = stack.enter_context(Parent(folder / "logs", env | faked))
 
         urls = postgres.primary.url, postgres.standby.url
-        proxies = {name: Proxy(*urls) for name in children.engine_names(driver) if name != "beat"}
+        proxies = {name: Proxy(*urls) for name in [*children.engine_names(driver), "serve"] if name != "beat"}
         for proxy in proxies.values():
             stack.callback(proxy.close)
         workers = {name: parent.child(name, name, FCC_DATABASE_URL=via.url) for name, via in proxies.items()}

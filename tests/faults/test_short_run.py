@@ -18,6 +18,8 @@ SHORT = {
         "ticks killed",
         "control: commit not acknowledged",
         "acs frozen",
+        "serve's disk full",
+        "exports abandoned",
         "ACS dropping its reply",
         "reports doubled",
         "reports reordered",
@@ -28,6 +30,7 @@ SHORT = {
         "probes: pool killed",
         "acs: commit not acknowledged",
         "a second beat",
+        "PostgreSQL's disk full",
         "PostgreSQL failed over",
         "a campaign's row held",
     ),
@@ -90,6 +93,7 @@ def falsifications(records):
         yield checks.every_slot_has_one_result, {"results": [*results, results[0]]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("acs", SHORT)
 def test_every_promise_holds_under_faults(acs, tmp_path):
     records = run(tmp_path, Plan(seed=5, faults=0, acs=acs, only=SHORT[acs], longest=1, stuck_seconds=240))

@@ -25,7 +25,7 @@ def call(program):
 
 def test_a_campaign_is_run_over_http_and_each_answer_has_its_documented_shape(world, call):
     def fits(shape, answer):
-        assert answer.keys() == shape.model_fields.keys()
+        assert answer.keys() == {*shape.model_fields, *shape.model_computed_fields}
         return shape.model_validate(answer)
 
     world.now = at(11)
@@ -94,7 +94,7 @@ def test_a_malformed_body_is_refused_by_its_field(program):
         ("activate", b'{"campaign": "kansas", "at": "2027-01-11T18:00"}', "at: "),
         ("create", json.dumps({"definitions": [definition(timezone="Mars")]}), "definitions[0].timezone: "),
         ("report", json.dumps({"reports": [0] * 10_001}), "reports: "),
-        ("stop", b"", "body: not JSON"),
+        ("stop", b"", "body: must be a JSON object"),
         ("stop", b"\xff{", "body: not JSON"),
         ("stop", b"9" * 5000, "body: not JSON"),
         ("stop", b"[]", "body: must be a JSON object"),

@@ -65,7 +65,7 @@ def test_a_campaign_is_created_from_uploaded_files_and_practised(world, program)
         ("list?limit=1001", {}, "limit: "),
         ("list?cursor=forged", {}, "cursor: "),
         ("list?limt=5", {}, "limt: unknown key"),
-        ("history?campaign=a&campaign=b", {}, "'campaign': given twice"),
+        ("history?campaign=a&campaign=b", {}, "campaign: given twice"),
         ("results?evening=tomorrow", {}, "evening: "),
         ("verdict", {}, "give either"),
         ("create", {"files": {"sample": b""}}, "file: missing"),

@@ -16,7 +16,7 @@ from fcc_models.api.files import NamedFile
 from fcc_models.refusal import Refusal, parse
 from fcc_models.us_zones import US_ZONES
 from fcc_workers.services.service import Service
-from fcc_workers.web import access, uploads
+from fcc_workers.web import access, body
 from fcc_workers.web.calls import STATUS
 from fcc_workers.web.pages.render import render
 from fcc_workers.web.views.drafts import MAX_GROUPS, Proposal
@@ -42,14 +42,19 @@ def posted_for(service: Service[Any, ..., Any]) -> Callable[[Request], AsyncIter
 
     async def read(request: Request) -> AsyncIterator[Posted]:
         await run_in_threadpool(service.authorize, request.state.actor)
-        if not uploads.is_multipart(request):
-            raise Refusal("form_not_multipart", field="body")
-        async with uploads.multipart_form(request, max_fields=_MAX_FIELDS) as form:
-            typed = {name: value.strip() for name, value in form.fields if name != "proposal"}
+        async with body.limited(request, body.MAX_UPLOAD_BYTES).form(
+            max_files=body.MAX_FILES, max_fields=_MAX_FIELDS, max_part_size=body.MAX_FIELD_BYTES
+        ) as form:
+            typed = {name: value.strip() for name, value in form.items() if isinstance(value, str)}
             access.posted_here(request, typed)
             typed.pop("csrf", None)
-            carried = "".join(value for name, value in form.fields if name == "proposal")
-            files = {name: given[0] for name, given in form.files.items()}
+            typed.pop("proposal", None)
+            carried = "".join(part for part in form.getlist("proposal") if isinstance(part, str))
+            # A browser sends a part even where no file was chosen.
+            chosen = {
+                name: part for name, part in form.items() if not isinstance(part, str) and part.filename
+            }
+            files = {name: body.named_file(part) for name, part in chosen.items()}
             yield Posted(typed.pop("action", ""), typed, files, await run_in_threadpool(_proposal, carried))
 
     return read
