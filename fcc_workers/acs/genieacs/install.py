@@ -18,7 +18,8 @@ NOT_INSTALLED = Failure(Cause.ACS_UNREACHABLE, "our scripts are missing or old: 
 
 
 def _script(name: str) -> Document:
-    return {"script": (files(__package__) / "scripts" / f"{name}.js").read_text()}
+    source = (files(__package__) / "scripts" / f"{name}.js").read_text()
+    return {"script": source.replace("DIAGNOSTICS_OBJECTS", json.dumps(OBJECTS))}
 
 
 def parts() -> dict[tuple[str, str], Document]:
@@ -29,9 +30,10 @@ def parts() -> dict[tuple[str, str], Document]:
         ("presets", "fcc_collect"): {
             "weight": 0,
             "channel": CHANNEL,
-            "events": {"8 DIAGNOSTICS COMPLETE": True},
-            "precondition": f"Tags.{TAG} IS NOT NULL",
-            "configurations": [{"type": "provision", "name": "fcc_collect", "args": [False, *OBJECTS]}],
+            # The event is in the precondition, because GenieACS 1.3.0-dev never matches a preset's `events`.
+            "precondition": f"Tags.{TAG} IS NOT NULL AND Events.8_DIAGNOSTICS_COMPLETE = Events.Inform",
+            # No arguments: GenieACS 1.3 parses them as expressions, and crashes on those that 1.2 takes.
+            "configurations": [{"type": "provision", "name": "fcc_collect", "args": []}],
         },
     }
 

@@ -41,7 +41,7 @@ def refusing_errors() -> Iterator[None]:
     try:
         yield
     except NbiError as error:
-        raise Refusal("invalid", f"GenieACS: {error}") from None
+        raise Refusal("genieacs_failed", cause=error) from None
 
 
 class Record(BaseModel, extra="allow", frozen=True):
@@ -102,13 +102,13 @@ class Nbi:
                 seconds, lambda http: http.request(method, url, **options), **self.client_options
             )
         except httpx.ConnectError as error:
-            raise NbiError(f"cannot connect to FCC_ACS_URL: {error}") from None
+            raise NbiError(f"cannot connect to the ACS's URL: {error}") from None
         except TimeoutError:
             raise NoAnswer(f"the NBI gave no answer in {seconds:.2g} s") from None
         except httpx.HTTPError as error:
             raise NoAnswer(f"the NBI's answer broke off ({type(error).__name__})") from None
         if response.status_code in (401, 403):
-            raise NbiError(f"the NBI answered {response.status_code}: check FCC_ACS_TOKEN")
+            raise NbiError(f"the NBI answered {response.status_code}: check the ACS's token")
         if response.status_code not in expect:
             # A proxy's 502 or 504 says nothing of what GenieACS did.
             failure = NoAnswer if response.is_server_error else NbiError
@@ -123,7 +123,7 @@ class Nbi:
         try:
             return [shape.model_validate(document) for document in DOCUMENTS.validate_json(body)]
         except ValidationError:
-            raise NbiError("the answer is not GenieACS's: FCC_ACS_URL must name its NBI") from None
+            raise NbiError("the answer is not GenieACS's: the ACS's URL must name its NBI") from None
 
     def _update_skew(self, response: httpx.Response, sent_at: datetime) -> None:
         """Set the skew to the smallest that explains the answer's Date header, which has whole seconds."""

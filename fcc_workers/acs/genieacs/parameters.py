@@ -59,8 +59,9 @@ class Router(Record, frozen=True):
         return Parameter.model_validate(self._node(path))
 
     def children(self, path: str) -> list[Parameter]:
-        """List the parameters directly under an object. GenieACS's own keys begin with an underscore."""
-        return [self.parameter(f"{path}.{name}") for name in self._node(path) if not name.startswith("_")]
+        """List the parameters directly under an object, but for table sizes, which we never read."""
+        names = [name for name in self._node(path) if not name.startswith("_")]  # Not GenieACS's own keys.
+        return [self.parameter(f"{path}.{name}") for name in names if not name.endswith("NumberOfEntries")]
 
     def rows(self, table: str) -> list[str]:
         """List the paths of a table's rows in numerical order. A `*` stands for any row of an outer table."""

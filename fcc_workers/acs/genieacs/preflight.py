@@ -28,7 +28,7 @@ def check_locations(nbi: Nbi, definition: Definition, sessions: int) -> Iterator
     """Check each location's device, in the sample's order. Refuse if GenieACS itself is not ready."""
     with refusing_errors():
         if install.outdated(nbi):
-            raise Refusal("invalid", f"GenieACS: {install.NOT_INSTALLED.detail}")
+            raise Refusal("genieacs_not_installed")
         found = find(nbi, (location.device for location in definition.locations))
     routers = {router.id: router for router in found.values() if isinstance(router, Router)}
     pool = ThreadPoolExecutor(sessions)

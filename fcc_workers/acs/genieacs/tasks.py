@@ -9,8 +9,10 @@ from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from uuid import uuid4
 
+from pydantic import model_validator
+
 from fcc_workers.acs.genieacs import install
-from fcc_workers.acs.genieacs.nbi import Nbi, NbiError, NoAnswer, Record
+from fcc_workers.acs.genieacs.nbi import Document, Nbi, NbiError, NoAnswer, Record
 from fcc_workers.acs.genieacs.parameters import Router
 from fcc_workers.prober.gateway import Cause, Failure
 
@@ -40,10 +42,21 @@ class Fault(Record, frozen=True):
     code: str
     message: str = ""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _in_one_form(cls, row: Document) -> Document:
+        """GenieACS 1.2 puts the name of a script's error into the code, and 1.3 before the message."""
+        name, colon, message = str(row.get("message")).partition(": ")
+        return (
+            row | {"code": f"script.{name}", "message": message}
+            if row.get("code") == "script" and colon
+            else row
+        )
+
     @property
     def failure(self) -> Failure:
-        if self.message.startswith("unsupported: "):
-            return Failure(Cause.UNSUPPORTED, self.message.removeprefix("unsupported: "))
+        if self.code == "script.Unsupported":
+            return Failure(Cause.UNSUPPORTED, self.message)
         if self.code == "script.Error" and self.message.startswith("Script execution timed out"):
             return SCRIPT_TIMEOUT
         if self.code == "session_terminated":

@@ -53,7 +53,7 @@ def test_a_large_sample_is_looked_up_in_requests_that_a_proxy_takes(proxy, route
         ("down", "answered 502"),
         ("slow", "no answer in"),
         ("trickle", "no answer in"),
-        ("401", "FCC_ACS_TOKEN"),
+        ("401", "check the ACS's token"),
         ("garbage", "not GenieACS's"),
     ],
 )
@@ -74,7 +74,7 @@ def test_an_nbi_that_is_not_listening_is_named_without_its_password():
         url = server.url.replace("//", "//fcc:secret@")
     failure = GenieAcs(Nbi.at(url)).counters("SN1")
     assert failure.cause == Cause.ACS_UNREACHABLE
-    assert "FCC_ACS_URL" in failure.detail
+    assert "the ACS's URL" in failure.detail
     assert "secret" not in failure.detail
 
 

@@ -160,7 +160,7 @@ def test_refusals_are_one_line(proxy, router, create, configure, fcc):
     answers = [fcc("preflight", "rig"), fcc("preflight", "other")]
     configure(acs="webhook")
     assert [(done.returncode, done.stderr) for done in (*answers, fcc("genieacs", "install"))] == [
-        (1, "fcc: GenieACS: the NBI answered 401: check FCC_ACS_TOKEN\n"),
+        (1, "fcc: GenieACS: the NBI answered 401: check the ACS's token\n"),
         (1, "fcc: no campaign is named 'other'\n"),
         (1, "fcc: this is for FCC_ACS=genieacs, and FCC_ACS is webhook\n"),
     ]

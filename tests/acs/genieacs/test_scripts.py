@@ -7,7 +7,7 @@ import pytest
 from fcc_models.definition import Definition
 from fcc_models.refusal import Refusal
 from fcc_workers.acs.genieacs import install, tasks
-from fcc_workers.prober.gateway import START_BROKE_OFF
+from fcc_workers.prober.gateway import START_BROKE_OFF, Cause, Failure
 from tests.support.genieacs.campaign import definition
 from tests.support.genieacs.diagnosing import WITHIN, collected, diagnostic, measure, preset_faults, started
 from tests.support.wait import wait_for
@@ -77,3 +77,19 @@ def test_the_first_releases_scripts_are_named_as_old_until_they_are_upgraded(gen
     genieacs.settle()
     assert measure(gateway, diagnostic(router, number=11)).answered == len(router.runs) == 1
     assert gateway.counters(router.id).received
+
+
+@pytest.mark.parametrize(
+    ("name", "message", "failure"),
+    [
+        ("Error", "Script execution timed out after 50ms", tasks.SCRIPT_TIMEOUT),
+        ("Unsupported", "it has: none", Failure(Cause.UNSUPPORTED, "it has: none")),
+        ("Error", "it is busy", Failure(Cause.DEVICE_ERROR, "it is busy (script.Error)")),
+    ],
+)
+def test_a_scripts_fault_reads_alike_from_genieacs_1_2_and_1_3(name, message, failure):
+    forms = (
+        {"code": f"script.{name}", "message": message},
+        {"code": "script", "message": f"{name}: {message}"},
+    )
+    assert [tasks.Fault(_id="F", **form).failure for form in forms] == [failure, failure]

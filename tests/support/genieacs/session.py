@@ -61,10 +61,11 @@ class Session:
             if self.run_channel(channel, [] if expired else provisions(task)):
                 self.done.append(task["_id"])
         for preset in self.scripts["presets"].values():
-            tag = re.fullmatch(r"Tags\.(\w+) IS NOT NULL", preset["precondition"])[1]
+            condition = r"Tags\.(\w+) IS NOT NULL AND Events\.(\w+) = Events\.Inform"
+            tag, event = re.fullmatch(condition, preset["precondition"]).groups()
             if (
                 tag in self.device.tags
-                and events >= preset["events"].keys()
+                and event.replace("_", " ") in events
                 and not self.suspended(preset["channel"])
             ):
                 self.run_channel(

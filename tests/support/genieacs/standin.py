@@ -147,6 +147,8 @@ class NbiHandler(Handler):
                     acs.scripts[kind][name] = (
                         json.loads(self.content) if kind == "presets" else self.content.decode()
                     )
+                if kind == "presets" and re.search(rb'"args": \[[^]]', self.content):
+                    raise WorkerKilled  # In GenieACS 1.3 it is the CWMP worker that dies.
             case _, "devices", id_, *_ if id_ not in acs.devices:
                 return 404, None
             case "POST", "devices", id_, "tasks":

@@ -17,9 +17,10 @@ for (const found of declare(`${object}.*`, { path: yesterday, writable: yesterda
 }
 
 // GenieACS passes over a missing or read-only parameter in silence.
-if (!writable.DiagnosticsState) throw new Error(`unsupported: it has no ${object} to start`);
+const unsupported = (message) => Object.assign(new Error(message), { name: "Unsupported" });
+if (!writable.DiagnosticsState) throw unsupported(`it has no ${object} to start`);
 for (const name of Object.keys(required)) {
-  if (!writable[name]) throw new Error(`unsupported: ${object}.${name} cannot be set`);
+  if (!writable[name]) throw unsupported(`${object}.${name} cannot be set`);
 }
 
 const inputs = Object.assign({}, optional, required);
