@@ -14,6 +14,7 @@ from fcc_workers.local import children
 from fcc_workers.local.process import start_all, stop_all
 from tests.support.acs import RecordingAcs
 from tests.support.client import Client
+from tests.support.preloaded import PreloadedProcess
 
 EVERY_QUEUE = children.Child(f"{children.WORKER} -n all@%h -c 4", " ready.")
 
@@ -88,7 +89,9 @@ def spawn(database, broker, system_settings, configure, tmp_path):
         first = len(started)
         for child in wanted:
             name, child = (child, children.CHILDREN[child]) if isinstance(child, str) else ("worker", child)
-            started.append(children.process(f"{name}-{len(started)}", child, tmp_path / "logs"))
+            started.append(
+                children.process(f"{name}-{len(started)}", child, tmp_path / "logs", kind=PreloadedProcess)
+            )
         start_all(started[first:])
         return started[first:]
 

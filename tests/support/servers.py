@@ -37,7 +37,10 @@ def configure(monkeypatch):
 
 @pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
-    with servers.postgres(tmp_path_factory.mktemp("postgres")) as server:
+    server = servers.postgres(tmp_path_factory.mktemp("postgres"))
+    # These guard only against a crash of the machine. A killed server still loses nothing.
+    (server.data / "postgresql.auto.conf").write_text("fsync = off\nfull_page_writes = off\n")
+    with server:
         yield server
 
 
@@ -54,7 +57,7 @@ def create_database(postgres):
     def create_database(template="template0"):
         name = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(postgres.url, autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY")
         return f"{postgres.url.rpartition('/')[0]}/{name}"
 
     return create_database

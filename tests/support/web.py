@@ -98,6 +98,14 @@ def every_route(app):
     ]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Every test that starts a browser is slow."""
+    for item in items:
+        if "page" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def page(needs):
     """A tab of headless Chromium. A script that raises an error in it fails the test."""
