@@ -56,6 +56,7 @@ def test_a_long_transaction_outlasts_the_deadline(database, short_deadlines):
     assert select("SELECT 1 FROM pg_sleep(2.2)", db.long_transaction) == 1
 
 
+@pytest.mark.slow
 def test_a_frozen_server_is_named_by_the_web(program, postgres):
     backend = select("SELECT pg_backend_pid()")
     for pid in (backend, postgres.process.pid):
@@ -69,6 +70,7 @@ def test_a_frozen_server_is_named_by_the_web(program, postgres):
     assert response.json()["message"].startswith("PostgreSQL at 127.0.0.1:")
 
 
+@pytest.mark.slow
 def test_work_follows_the_primary_and_a_synchronous_standby_has_every_commit(tmp_path, configure):
     with cluster(tmp_path) as pair:
         first, second = (server.url.split("@")[1].split("/")[0] for server in (pair.standby, pair.primary))

@@ -136,6 +136,7 @@ def test_a_file_that_is_no_whole_backup_of_ours_restores_nothing(backup, empty, 
     assert restore(backup) == (1, ["kansas"])
 
 
+@pytest.mark.slow
 def test_the_embedded_server_is_started_for_a_restore_and_for_a_backup(backup, fcc, monkeypatch, tmp_path):
     with monkeypatch.context() as patch:
         patch.delenv("FCC_DATABASE_URL")

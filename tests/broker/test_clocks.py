@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from datetime import UTC, datetime, timedelta
 
+import pytest
 import redis
 
 from fcc_workers.local.children import Child
@@ -19,6 +20,7 @@ runpy.run_module("celery", run_name="__main__")
 """
 
 
+@pytest.mark.slow
 def test_ticks_commit_while_beats_clock_steps_back_and_forth(
     spawn, database, broker, needs, tmp_path, monkeypatch
 ):

@@ -18,9 +18,11 @@ locations = [{ location_id = "1", subscriber_id = "S1", device = "SN1" }]
 """
 
 
-def test_practice_runs_a_marked_copy_at_once_and_leaves_the_campaigns_name_free(database, fcc, tmp_path):
+def test_practice_runs_a_marked_copy_at_once_and_leaves_the_campaigns_name_free(
+    database, fcc_in_process, tmp_path
+):
     (file := tmp_path / "week.toml").write_text(FILE)
-    answer = json.loads(fcc("practice", file, "--minutes", 5, "--json").stdout)
+    answer = json.loads(fcc_in_process("practice", file, "--minutes", 5, "--json").stdout)
     with db.transaction() as tx:
         campaign, activation = tx.execute(select(campaigns)).one(), tx.execute(select(activations)).one()
         stored = tx.scalar(select(revisions.c.definition))
@@ -32,6 +34,8 @@ def test_practice_runs_a_marked_copy_at_once_and_leaves_the_campaigns_name_free(
     assert (stored["cadence"]["speed_every_seconds"], stored["cadence"]["latency_every_seconds"]) == (300, 60)
 
 
-def test_practice_refuses_a_length_that_is_none(fcc):
-    refused = fcc("practice", Path(__file__).parents[2] / "examples/campaign.toml", "--minutes", "nan")
+def test_practice_refuses_a_length_that_is_none(fcc_in_process):
+    refused = fcc_in_process(
+        "practice", Path(__file__).parents[2] / "examples/campaign.toml", "--minutes", "nan"
+    )
     assert (refused.returncode, refused.stderr) == (1, "fcc: --minutes: must be above 0, and at most 1440\n")

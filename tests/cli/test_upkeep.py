@@ -10,20 +10,22 @@ from fcc_workers.services import health, reports
 from tests.support.views import wrong
 
 
-def test_dead_letters_are_listed_in_part_or_streamed_and_dismissing_them_ends_the_problem(database, fcc):
+def test_dead_letters_are_listed_in_part_or_streamed_and_dismissing_them_ends_the_problem(
+    database, fcc_in_process
+):
     with db.transaction() as tx:
         ingest(tx, [f"nonsense {number}" for number in range(1001)], "test")
-    redis, letters = json.loads(fcc("problems", "--json").stdout)
+    redis, letters = json.loads(fcc_in_process("problems", "--json").stdout)
     assert (redis["kind"], letters["kind"], letters["campaign"], letters["locations"]) == (
         "redis_down",
         "dead_letters",
         None,
         [],
     )
-    assert fcc("dismiss", "1").stdout.startswith("Dismissed 1.")
-    table = fcc("dead-letters").stdout
+    assert fcc_in_process("dismiss", "1").stdout.startswith("Dismissed 1.")
+    table = fcc_in_process("dead-letters").stdout
     assert table.count("nonsense") == 100 and "the first 100 of 1,000" in table
-    streamed = json.loads(fcc("dead-letters", "--all", "--json").stdout)
+    streamed = json.loads(fcc_in_process("dead-letters", "--all", "--json").stdout)
     assert [one["dismissed"] for one in streamed] == [True] + [False] * 1000
 
 

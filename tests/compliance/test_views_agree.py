@@ -95,6 +95,7 @@ results = st.lists(
     [(1, "activate"), (1829, ["b", "c"]), (1, "pause"), (45, "activate")],
     [(1870, "latency", "ok")],
 )
+@pytest.mark.slow
 def test_every_view_agrees_with_slots_counted_one_by_one(world, first, steps, results):
     """`steps` are seconds to wait and what to do then: a request, or an update to another sample."""
     name, world.now = next(names), at(11, "12:00")

@@ -110,6 +110,7 @@ class Interleaving(RuleBasedStateMachine):
             assert heard == sorted(heard)
 
 
+@pytest.mark.slow
 def test_the_invariants_hold_however_requests_ticks_reports_and_time_interleave(world):
     run_state_machine_as_test(
         lambda: Interleaving(world), settings=settings(max_examples=12, stateful_step_count=30)

@@ -1,8 +1,11 @@
 import re
 
+import pytest
+
 from fcc_workers.local.ports import free_port
 
 
+@pytest.mark.slow
 def test_the_demo_completes_whatever_the_settings_say_and_leaves_only_its_report(
     fcc, configure, monkeypatch, tmp_path
 ):

@@ -26,6 +26,7 @@ def more_settings(port):
     }
 
 
+@pytest.mark.slow
 def test_the_example_client_runs_the_example_campaign_on_the_example_acs(
     celery_setup, beat, spawn, launch, port, fcc
 ):

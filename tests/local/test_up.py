@@ -32,6 +32,7 @@ def alive(processes):
     return [process for process in processes if is_alive(process)]
 
 
+@pytest.mark.slow
 def test_data_and_addresses_outlast_a_kill_and_nothing_outlasts_ctrl_c(up, fcc, folder, monkeypatch):
     first = up()
     env = variables(fcc("env", "--secrets").stdout)
@@ -71,6 +72,7 @@ def connections(process):
         return []
 
 
+@pytest.mark.slow
 def test_a_dead_worker_and_a_dead_server_are_started_again(up, fcc):
     system = up()
     client = Client(variables(fcc("env").stdout)["FCC_BROKER_URL"])

@@ -81,6 +81,7 @@ def test_passwords_tokens_and_sessions_still_open(release, http):
 
 
 @since_0_2
+@pytest.mark.slow
 def test_waiting_alerts_events_and_jobs_are_seen_to(release, http, configure, request):
     def job(id):
         return http.get("/FCC/job", params={"id": id}).json()
@@ -115,6 +116,7 @@ def probed(database):
     return sql(database, query)
 
 
+@pytest.mark.slow
 def test_workers_carry_on_where_the_release_left_off(release, database, celery_worker, beat, celery_client):
     def set_clock(time):
         sql(database, "UPDATE clock.instant SET at = %s", f"2026-02-02T{time}-06:00")

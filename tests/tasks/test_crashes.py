@@ -1,6 +1,7 @@
 import shutil
 
 import psycopg
+import pytest
 import redis
 
 from tests.support.campaigns import definition, make_due, schedule, sql
@@ -52,6 +53,7 @@ def test_a_command_survives_redis_restarting_empty(celery_setup, spawn, celery_c
     assert acs.wait_for("kansas", seq=1)["type"] == "ACTIVATE"
 
 
+@pytest.mark.slow
 def test_a_request_waits_out_a_postgres_crash(celery_setup, beat, celery_client, acs, postgres):
     celery_client.ok("create", definitions=[definition("kansas")])
     celery_client.ok("activate", campaign="kansas")
@@ -85,6 +87,7 @@ def test_an_answer_waits_for_redis(celery_setup, celery_client, database):
     assert activate.get(timeout=60)["state"] == "RUNNING"
 
 
+@pytest.mark.slow
 def test_a_request_that_meets_a_lock_while_redis_is_down_is_kept(celery_setup, celery_client, database):
     with psycopg.connect(database) as holder:
         holder.execute("SELECT pg_advisory_xact_lock(2)")

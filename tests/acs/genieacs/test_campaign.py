@@ -25,6 +25,7 @@ def stored():
         return tx.execute(select(results).join_from(results, campaigns, ours)).all()
 
 
+@pytest.mark.slow
 def test_a_campaign_measures_and_another_stops_in_mid_test(connect, celery_client):
     """One test for both, because starting the workers takes longer than either."""
     cadence = {"latency_every_seconds": 6, "speed_every_seconds": 12, "speed_test_seconds": 300}

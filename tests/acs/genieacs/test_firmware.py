@@ -15,6 +15,7 @@ from tests.support.genieacs.profiles import PROFILES
 LINE_MBPS = 4
 
 
+@pytest.mark.slow
 def test_every_profile_is_ready_and_gives_true_measurements(gateway, connect, monkeypatch):
     monkeypatch.setattr(preflight, "LEAST_READING_SECONDS", 0)
     fleet = {name: connect(name, mbps=LINE_MBPS) for name in PROFILES}
