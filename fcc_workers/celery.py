@@ -15,10 +15,11 @@ from celery import Celery, signals
 
 from fcc_workers import outbound
 from fcc_workers.acs import registry
-from fcc_workers.broker import flower, steps
+from fcc_workers.broker import flower, prefork, steps
 from fcc_workers.health import destinations
 from fcc_workers.settings import SettingError, settings
 from fcc_workers.tick_table import BACKGROUND, BACKGROUND_PROCESSES
+from fcc_workers.unknown_settings import warn_of_unknown_settings
 
 HERE = Path(__file__).parent
 
@@ -31,6 +32,7 @@ def _exit_on_bad_setting() -> Iterator[None]:
         sys.exit(f"fcc: {error}")
 
 
+warn_of_unknown_settings()
 app = Celery(
     "fcc_workers",
     amqp="fcc_workers.broker.transport:Messaging",
@@ -64,9 +66,8 @@ def _start_worker(sender: Any, **_: object) -> None:
     outbound.warm_up()  # Before the pool is forked, so that no command waits for it.
     # With either, a worker can stop consuming after Redis restarts, and still answer a ping.
     sender.options.update(without_mingle=True, without_gossip=True)
-    if BACKGROUND in sender.app.amqp.queues.consume_from and sender.concurrency < BACKGROUND_PROCESSES:
-        sender.concurrency = BACKGROUND_PROCESSES
-        print(f"fcc: starting {sender.concurrency} processes, as {BACKGROUND} needs them", file=sys.stderr)
+    if BACKGROUND in sender.app.amqp.queues.consume_from:
+        prefork.start_at_least(sender, BACKGROUND_PROCESSES)
 
 
 @signals.worker_before_create_process.connect

@@ -79,7 +79,7 @@ class Body(BaseModel, extra="forbid"):
 
 
 class _Unusable(Exception):
-    """The message says why, and quotes nothing that was sent."""
+    """A Celery message cannot be used. The exception's text says why, and quotes nothing that was sent."""
 
 
 def checked(raw: bytes, queue: str, channel: Any) -> dict[str, Any]:
@@ -94,7 +94,7 @@ def checked(raw: bytes, queue: str, channel: Any) -> dict[str, Any]:
             sent = {"group": parts.get("taskset")} | parts | sent
             parts = [parts.get("args"), parts.get("kwargs"), parts]
         headers, rebuilt = _validate(sent, parts)
-        if rebuilt == message.decode() and message.content_encoding == "utf-8":  # Spare encoding it again.
+        if rebuilt == message.decode() and message.content_encoding == "utf-8":  # Unchanged: reuse it.
             return _message(queue, headers, message.body.decode())
         return _message(queue, headers, celery_json.dumps(rebuilt))
     except _Unusable as error:

@@ -31,3 +31,10 @@ class _AsynPool(asynpool.AsynPool):
 
 class TaskPool(prefork.TaskPool):
     Pool = _AsynPool
+
+
+def start_at_least(worker: Any, processes: int) -> None:
+    """Raise the concurrency of a worker that has not started its pool yet. Its banner shows the result."""
+    if isinstance(worker.concurrency, str):  # `-c auto`
+        worker._resolve_auto_concurrency()
+    worker.concurrency = max(worker.concurrency, processes)

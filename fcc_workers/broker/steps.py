@@ -6,10 +6,10 @@ from celery import bootsteps
 
 
 class WatchChildrenAgain(bootsteps.StartStopStep):
-    """Clear the mark of a pool process that Celery has stopped watching by mistake.
+    """Make Celery watch again for the death of a pool process that it has stopped watching by mistake.
 
-    When two processes die at once, a stale event can make Celery 5.7 stop watching a new one. It then fails
-    on that mark when it reconnects, which ends the worker.
+    When two processes die at once, a stale event can make Celery 5.7 set a new process's `_sentinel_poll` to
+    None. At its next reconnect Celery uses that None as a file descriptor, which ends the worker.
     """
 
     def start(self, parent: Any) -> None:

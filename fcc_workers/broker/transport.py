@@ -98,6 +98,6 @@ class _Connection(kombu.Connection):
 
 
 class Messaging(AMQP):
-    """Celery's hook for choosing the class of its connections."""
+    """Makes Celery open its connections with `_Connection`."""
 
     Connection = _Connection

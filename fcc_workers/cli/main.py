@@ -55,6 +55,9 @@ def _options(
     ] = False,
 ) -> None:
     """Take the options that come before any command."""
+    from fcc_workers.unknown_settings import warn_of_unknown_settings  # Too slow for `fcc --help`.
+
+    warn_of_unknown_settings()
 
 
 def main() -> None:

@@ -22,8 +22,8 @@ from fcc_workers.health.problems import problems
 
 log = logging.getLogger(__name__)
 
-# These kinds belong to no window, so they are alerted again each time they come back, once they have lasted
-# this long. The wait keeps quiet about what heals by itself, such as late ticks just after a restart.
+# A problem of these kinds is alerted each time that it comes back, once it has lasted as long as is given
+# here. The wait keeps quiet about what heals by itself, such as late ticks just after a restart.
 RECURRING: dict[Kind, timedelta] = {
     "tick_overdue": timedelta(seconds=5),
     "command_waiting": timedelta(0),
@@ -45,10 +45,10 @@ def store_new(tx: Connection, now: datetime) -> int:
     """Store an alert for each problem that has none yet, and return how many problems that was."""
     names = list(destinations())
     found = problems(tx, now, coverage(tx, settled(now))) if names else []
-    # What a clock that was ahead has left would silence the true alert when its time comes.
+    # An alert that was stored while the clock was wrongly ahead would count as sent when its problem is real.
     from_future = alerts.c.created_at > now + CLOCK_TOLERANCE
-    unwanted = alerts.c.due_at.is_not(None) & ~any_of(alerts.c.destination, names)
-    tx.execute(delete(alerts).where(from_future | unwanted))
+    for_removed_destination = alerts.c.due_at.is_not(None) & ~any_of(alerts.c.destination, names)
+    tx.execute(delete(alerts).where(from_future | for_removed_destination))
     rows = [
         {
             "id": sha256(key.encode()).hexdigest()[:32],
@@ -68,7 +68,10 @@ def store_new(tx: Connection, now: datetime) -> int:
 
 
 def _to_alert(tx: Connection, now: datetime, found: Sequence[Problem]) -> dict[str, Problem]:
-    """Choose the problems that deserve an alert, by a key that stays the same while no new one is due."""
+    """Choose the problems that deserve an alert, each under a key. The same key is never alerted twice.
+
+    A recurring problem's key includes when it began, which the table `ongoing_problems` remembers.
+    """
     chosen = {f"{p.kind} {p.campaign} {p.occasion}": p for p in found if p.kind not in RECURRING}
     recurring = {f"{p.kind} {p.occasion}": p for p in found if p.kind in RECURRING}
     ended = ~any_of(ongoing_problems.c.key, recurring) | (ongoing_problems.c.since > now + CLOCK_TOLERANCE)

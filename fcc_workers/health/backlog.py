@@ -18,8 +18,9 @@ from fcc_workers.health.problem import PATIENCE, Problem
 from fcc_workers.settings import settings
 
 _TOTAL = func.count().over().label("total")
-# A locked row's xmax is the transaction that holds it. PostgreSQL hides when another role's transaction
-# began, so that counts as old, unless it is one of our own.
+# The campaigns whose rows an old transaction has locked. A locked row's xmax is the transaction that holds
+# the lock. PostgreSQL hides when another role's transaction began, so such a transaction counts as old,
+# unless one of our own processes opened it.
 _LONG_HELD: Select[str, int] = (
     select(campaigns.c.name, column("pid"))
     .join_from(campaigns, table("pg_stat_activity"), text("backend_xid = campaigns.xmax"))

@@ -11,8 +11,8 @@ from fcc_models.schedule import Timetable
 from fcc_workers.health.problem import CLOCK_TOLERANCE, REMEMBERED, Problem, quoted
 from fcc_workers.health.windows import WATCHED_CAMPAIGNS
 
-# A failed activation and its rejoins share `ends_at`, and only the latest of them is read. A failure is
-# mended once a later activation has measured. A missed window cannot be mended.
+# One row for each window that failed or was missed. A failed activation and its rejoins share `ends_at`, so
+# only the latest of them is read. A failure is left out once a later activation has started.
 _ENDED_BADLY = text(f"""
     SELECT c.name, c.timetable, a.id, a.stop_reason, a.starts_at, a.ends_at, a.rejoin, (
         SELECT detail FROM history

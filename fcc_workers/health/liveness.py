@@ -30,10 +30,11 @@ class TickAge(NamedTuple):
 def tick_ages(tx: Connection, now: datetime) -> dict[str, TickAge]:
     """Return each tick's age by its name.
 
-    A tick that has never committed is as old as the first campaign or this process, whichever is older.
-    That gives a new installation a minute, also as seen by a command that has only just started.
+    A tick that has never committed counts as having done so when this process started, or when the first
+    campaign was created if that is earlier. So a new installation gets a minute to start its workers, and a
+    short-lived command such as `fcc problems` still notices a worker that was never started.
     """
-    # A commit that is dated in the future, by a wrong clock, shows no more life than an old one.
+    # abs(), because a commit that a wrong clock dated an hour ahead proves no more than one an hour ago.
     ages = {name: abs((now - at).total_seconds()) for name, at in tx.execute(select(ticks))}
     plans = tick_plans()
     if settings().acs is None and "probe" not in ages:  # `fcc serve` may not be told whether a prober runs.

@@ -28,11 +28,11 @@ from fcc_workers.health.windows import at_most_a_quarter
 from fcc_workers.settings import settings
 
 WARM_UP = timedelta(minutes=15)  # Until every device has had its first try at a speed test.
-MUTE = timedelta(minutes=5)  # A run that has measured nothing for so long gets no more time to warm up.
+WARM_UP_WITHOUT_RESULTS = timedelta(minutes=5)  # For a run that has measured nothing at all.
 RECENT = timedelta(minutes=10)
-FEWEST_LOST = 3  # Of a handful of slots, any share is chance.
+FEWEST_LOST = 3  # Fewer lost slots than this raise no problem, whatever their share.
 
-Losses = dict[str, dict[Kind, DueSlots]]  # By campaign, its whole window's slots of the kinds that it loses.
+Losses = dict[str, dict[Kind, DueSlots]]  # By campaign and failing kind of test: the open window's slots.
 
 # Grouped, so that thousands of campaigns that run alike are one question.
 _LIVE_RUNS = text(f"""
@@ -63,9 +63,10 @@ class LiveRun(NamedTuple):
         return self.config.timetable.window_of(self.span)
 
     def recent_slots(self, kind: Kind, since: datetime, now: datetime, at_least: int) -> Question:
-        """Ask about the slots that ended recently, going further back for `at_least`, and those to come.
+        """Build the query for this run's slots from ten minutes ago onwards.
 
-        A slot that was mostly over at `since` is left out.
+        It goes further back if fewer than `at_least` slots have ended in that time, as with hourly speed
+        tests. It never includes a slot that was more than half over at `since`.
         """
         slots, as_of = Slots.of_run(self.config, kind, self.span), settled(now)
         recent = slots.ended_by(as_of - at_most_a_quarter(RECENT, self.window))
@@ -86,7 +87,7 @@ def warmed_up_runs(tx: Connection, now: datetime, names: Iterable[str]) -> Itera
 
 
 def low_coverage(tx: Connection, now: datetime, coverages: Mapping[str, Coverage]) -> Iterator[Problem]:
-    for name, kinds in sorted((_mute(tx, now, coverages) | _low(tx, now, coverages)).items()):
+    for name, kinds in sorted((_measuring_nothing(tx, now, coverages) | _low(tx, now, coverages)).items()):
         losses = [
             notice("slots_lost_of_due", lost=of.lost, due=of.due, kind=kind) for kind, of in kinds.items()
         ]
@@ -94,10 +95,10 @@ def low_coverage(tx: Connection, now: datetime, coverages: Mapping[str, Coverage
         yield Problem("low_coverage", said, name, coverages[name].window.starts_at.isoformat())
 
 
-def _mute(tx: Connection, now: datetime, coverages: Mapping[str, Coverage]) -> Losses:
+def _measuring_nothing(tx: Connection, now: datetime, coverages: Mapping[str, Coverage]) -> Losses:
     """Find the campaigns that have measured nothing in their window, although the ACS has started them."""
     found = {}
-    for name in coverages.keys() & tx.scalars(_STARTED_BY, {"instant": now - MUTE}).all():
+    for name in coverages.keys() & tx.scalars(_STARTED_BY, {"instant": now - WARM_UP_WITHOUT_RESULTS}).all():
         slots = coverages[name].slots
         if slots["latency"].lost >= FEWEST_LOST and all(each.lost == each.due for each in slots.values()):
             found[name] = {kind: each for kind, each in slots.items() if each.due}
@@ -106,7 +107,7 @@ def _mute(tx: Connection, now: datetime, coverages: Mapping[str, Coverage]) -> L
 
 def _low(tx: Connection, now: datetime, coverages: Mapping[str, Coverage]) -> Losses:
     """Find the campaigns whose coverage of some kind is low, both in the whole window and recently."""
-    # A run is no older than its window, so the young windows' runs need not be read.
+    # A window that opened too recently for any run in it to have warmed up needs no query.
     windows = {each.window for each in coverages.values()}
     warm = {window for window in windows if now >= _warm_at(window.starts_at, window)}
     low = {
@@ -162,5 +163,5 @@ def _warm_at(began: datetime, window: Span) -> datetime:
 
 
 def _is_low(slots: DueSlots) -> bool:
-    """Cross-talk is excused, as in the rules."""
+    """Say whether coverage is under FCC_ALERT_COVERAGE_PERCENT. A slot with cross-talk counts as covered."""
     return 100 * (slots.due - slots.lost) < settings().alert_coverage_percent * slots.due

@@ -15,15 +15,30 @@ from typing import IO
 
 from setproctitle import getproctitle, setproctitle
 
+from fcc_workers import outbound
 from fcc_workers.local.process import Process
 
-getproctitle()  # The library finds the title's place at its first call, and cannot once a variable is set.
+getproctitle()  # This first call finds the process title's memory, which fails once os.environ has changed.
+
+# Celery imports these only once a worker starts.
+_IMPORTED_BY_EVERY_WORKER = (
+    "celery.apps.worker",
+    "celery.backends.redis",
+    "celery.worker.components",
+    "celery.worker.consumer",
+    "celery.worker.strategy",
+    "celery.events.dispatcher",
+    "fcc_workers.broker.transport",
+)
 
 
 def import_shared_modules() -> None:
     """Import what the children need. The Celery app reads the settings, so they must be final by now."""
     import_module("celery.bin.celery")  # It loads Flower, which must come before our app sets its defaults.
     import_module("fcc_workers.celery").app.loader.import_default_modules()
+    for module in _IMPORTED_BY_EVERY_WORKER:
+        import_module(module)
+    outbound.warm_up()
 
 
 class ForkedProcess(Process):

@@ -35,7 +35,7 @@ class Process:
     popen_options: Mapping[str, Any] = field(default_factory=dict)
     ready_line: str = ""
     stop_signal: signal.Signals = signal.SIGTERM
-    orphan_signal: signal.Signals = signal.SIGKILL  # What it gets if we end without stopping it.
+    orphan_signal: signal.Signals = signal.SIGKILL  # Sent to the child if we end without stopping it.
     repair: Callable[[str], None] | None = None  # Called before a restart, with the last run's output.
     _log_start: int = field(default=0, init=False, repr=False)
     _child: subprocess.Popen[bytes] | None = field(default=None, init=False, repr=False)

@@ -36,8 +36,8 @@ def run_next(service: str, lease: Lease) -> dict[str, int]:
         job_id = _begin_attempt(tx, service)
     if job_id is None:
         return {}
-    run(job_id, lease.confirm)
-    return {"job": job_id}
+    outcome = run(job_id, lease.confirm)
+    return {"job": job_id, "refused" if isinstance(outcome, Refusal) else "done": 1}
 
 
 def _begin_attempt(tx: Connection, service: str) -> int | None:
@@ -56,7 +56,7 @@ def _begin_attempt(tx: Connection, service: str) -> int | None:
     return int(job.id)
 
 
-def run(job_id: int, confirm_lease: Callable[[], None] = lambda: None) -> None:
+def run(job_id: int, confirm_lease: Callable[[], None] = lambda: None) -> Response | Refusal:
     """Call a job's service as the actor who asked for it, and store the answer."""
 
     def store_progress(done: int, total: int) -> None:
@@ -82,6 +82,7 @@ def run(job_id: int, confirm_lease: Callable[[], None] = lambda: None) -> None:
     if isinstance(outcome, Refusal):  # Only its code, as its words may quote a subscriber's id.
         log.warning("Job %s (%s) was refused: %s", job_id, job.service, outcome.notice.code)
     db.retry_on_outage(lambda tx: _finish(tx, job_id, outcome))
+    return outcome
 
 
 def _archive_and_finish(job_id: int) -> Service[Any, ..., Any]:

@@ -22,11 +22,13 @@ class _SummarisedRequest(Request):
         return super().info(safe=True)
 
     def send_event(self, type: str, **fields: Any) -> None:
-        if type != "task-succeeded":  # That one quotes the answer. The task sends its own, with a summary.
+        if type != "task-succeeded":  # Celery's own quotes the whole answer. `show_success` replaces it.
             super().send_event(type, **fields)
 
 
 class _Timed(AnyTask):
+    """A task that tells Flower of its success itself, with a summary in place of its result."""
+
     Request = f"{__name__}:_SummarisedRequest"
 
     def before_start(self, task_id: str, args: object, kwargs: object) -> None:
@@ -48,10 +50,10 @@ class Answering(_Timed):
 
 
 class Tick(_Timed):
-    """Our own work, which is not sent again if it is lost: the next tick finds it in PostgreSQL.
+    """A tick or a background task. A lost one is not sent again, as the next finds its work in PostgreSQL.
 
-    It returns counts, and shows in Flower only if one is not zero or it fails. Idle ticks would push all else
-    out of sight within hours.
+    It returns counts, and shows in Flower only if a count is not zero or it fails. Idle ticks would push
+    everything else out of Flower's list within hours.
     """
 
     send_events = False

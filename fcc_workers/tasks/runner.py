@@ -19,8 +19,8 @@ def run(
 ) -> dict[str, int]:
     """Claim one batch, apply the pass to it, commit, and return the counts.
 
-    `only` limits the claim to these campaigns, and `lag` to what was already due that long ago. With `skip`
-    nothing is claimed, but the tick is still recorded as having run.
+    `only` limits the claim to those campaigns' ids, and `lag` to the rows that were already due that long
+    ago. With `skip`, nothing is claimed, but the tick is still recorded as having run.
     """
     limit, claimed = settings().batch_size, list[int]()
     try:
