@@ -30,7 +30,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 PATIENCE = timedelta(minutes=1)  # How long something may wait to be delivered before that is a problem.
 CLOCK_TOLERANCE = timedelta(minutes=1)  # A stored time further ahead than this came from a wrong clock.
-REMEMBERED = timedelta(days=1)  # How long a failed or missed window stays a problem.
+REMEMBERED = timedelta(days=1)  # How long a loss that nothing has mended stays a problem.
 LONGEST_QUOTE = 200
 
 
@@ -38,8 +38,7 @@ class Problem(NamedTuple):
     kind: Kind
     notice: Notice  # Its words are in fcc_models/notices/problems.toml.
     campaign: str | None = None
-    # What makes this problem differ from an earlier one of its kind and campaign, such as its window's start.
-    # Each occasion is alerted once.
+    # Tells this problem from others of its kind, such as by its window. Each occasion is alerted once.
     occasion: str = ""
     locations: tuple[str, ...] = ()
 

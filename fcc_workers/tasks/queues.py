@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 @app.task(name="fcc.refuse", base=Answering, bind=True)
 def refuse(task: Any, /, reason: str, keep: dict[str, str] | None) -> dict[str, Any]:
-    """Answer in place of a message that could not be used, and store `keep` (the message) as a dead letter."""
+    """Answer in place of a message that could not be used. `keep` is that message, as a dead letter."""
     if keep:
         db.retry_on_outage(lambda tx: dead_letters.keep(tx, [(keep, reason)], simulated=False))
     log.warning("%s message %s: %s", "Set aside" if keep else "Refused", task.request.id, reason)
