@@ -29,7 +29,7 @@ def finished(world):
 def test_finished_work_goes_after_its_age_and_evidence_never(world):
     activation = finished(world)
     world.sql(f"INSERT INTO probed_activations (id, seq) VALUES ('{activation}', 2)")
-    world.sql(f"INSERT INTO alerts (id, text, created_at) VALUES ('a', 'a', '{world.now}')")
+    world.sql(f"INSERT INTO alerts (id, kind, text, created_at) VALUES ('a', 'a', 'a', '{world.now}')")
     before = sizes(world)
     world.wait(100 * DAY)
     assert prune(world) == {}
