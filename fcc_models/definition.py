@@ -8,8 +8,8 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from fcc_models.fields import FiledId, Host, Id, Mbps, Name, Strict, Url, ZoneName
 from fcc_models.notices import BadValue
-from fcc_models.profiles import CADENCE, Cadence, Profile, Rules, profile_rules
-from fcc_models.schedule import DEFAULT_OPENING_HOUR, EPOCH, Schedule, Timetable
+from fcc_models.profiles import CADENCE, EVENING_FROM_HOUR, Cadence, Profile, Rules, profile_rules
+from fcc_models.schedule import EPOCH, Schedule, Timetable
 
 MAX_LOCATIONS = 10_000
 DEFAULT_ACS = "default"  # The name of the ACS that FCC_ACS describes.
@@ -70,19 +70,23 @@ class CampaignConfig(Strict):
 
     @property
     def timetable(self) -> Timetable:
-        seconds = self.cadence.window_seconds
-        return Timetable(timezone=self.timezone, window_seconds=seconds, schedule=self.schedule)
+        schedule = self.schedule
+        if schedule and schedule.week_of and schedule.opening_hour is None:
+            schedule = schedule.model_copy(update={"opening_hour": self.rules.evening_from_hour})
+        return Timetable(
+            timezone=self.timezone, window_seconds=self.cadence.window_seconds, schedule=schedule
+        )
 
     def with_evening_windows(self) -> Self:
         """Return a copy whose `week_of` windows open and close with the rules' evening hours.
 
-        A new revision stores this copy. Older ones may open at 18:00 whatever their rules say, and still do.
+        A new revision stores this copy, which states `opening_hour` for the ACS if the hour is not the usual.
         A window length other than the default was chosen on purpose, as for a rehearsal, and is kept.
         """
         if not (self.schedule and self.schedule.week_of) or self.rules.evening_seconds <= 0:
             return self
         hour, cadence = self.rules.evening_from_hour, self.cadence
-        opening = {"opening_hour": None if hour == DEFAULT_OPENING_HOUR else hour}
+        opening = {"opening_hour": None if hour == EVENING_FROM_HOUR else hour}
         if cadence.window_seconds == CADENCE.window_seconds:
             cadence = cadence.model_copy(update={"window_seconds": self.rules.evening_seconds})
         schedule = self.schedule.model_copy(update=opening)

@@ -52,6 +52,7 @@ class Rules(Strict):
         return (self.evening_until_hour - self.evening_from_hour) * 3600
 
 
+EVENING_FROM_HOUR = 18
 CADENCE = Cadence(
     window_seconds=6 * 3600, latency_every_seconds=60, speed_every_seconds=3600, speed_test_seconds=15
 )
@@ -71,7 +72,7 @@ _FCC = {
         {"level": "4", "from_compliance": 0, "withheld_percent": 25},
     ],
     "evenings": 7,
-    "evening_from_hour": 18,
+    "evening_from_hour": EVENING_FROM_HOUR,
     "evening_until_hour": 24,
     "advertised_limit_percent": 150,
     "crosstalk_download_kbps": 64,

@@ -17,16 +17,22 @@ def config_of(stored: Stored) -> CampaignConfig:
     )
 
 
-def next_revision(given: Stored, config: CampaignConfig, latest: Stored | None) -> Stored:
+def next_revision(given: Stored, config: CampaignConfig, latest: Stored) -> Stored:
     """Return what to store for a definition, which is given as JSON and as a model.
 
-    A definition that equals the latest revision as it stands is unchanged, whatever its evening hours.
+    The file from which the latest revision was made changes nothing. That matters for a revision of
+    release 0.1, whose windows open at 18:00 whatever its rules say.
     """
-    if given == latest:
-        return given
+    if given in (latest, _without_opening_hour(latest)):
+        return latest
     return given | config.with_evening_windows().model_dump(
         mode="json", exclude_none=True, include={"schedule", "cadence"}
     )
+
+
+def _without_opening_hour(stored: Stored) -> Stored:
+    schedule = {key: value for key, value in stored.get("schedule", {}).items() if key != "opening_hour"}
+    return stored | {"schedule": schedule}
 
 
 def revised_archive(given: AnyDefinition, latest: Stored) -> Stored:

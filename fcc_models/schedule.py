@@ -15,7 +15,6 @@ from fcc_models.cron import check_cron, firings
 from fcc_models.fields import DateOrInstant, Day, Seconds, Strict, ZoneName, local, zone
 from fcc_models.notices import BadValue
 
-DEFAULT_OPENING_HOUR = 18
 DAYS_IN_WEEK = 7
 MAX_NAMED_WINDOWS = 14  # In one message.
 EPOCH = datetime(1970, 1, 2, tzinfo=UTC)
@@ -48,7 +47,7 @@ class Schedule(Strict):
     model_config = ConfigDict(serialize_by_alias=True)
 
     week_of: Weeks | None = None
-    # When `week_of` opens, if not at the default hour. A new revision copies it from its rules.
+    # When the windows of `week_of` open. If it is missing, they open with the rules' evening.
     opening_hour: Annotated[int, Field(ge=0, le=23)] | None = None
     cron: Annotated[str, Field(max_length=400), AfterValidator(check_cron)] | None = None
     from_: DateOrInstant | None = Field(None, alias="from")
@@ -66,7 +65,7 @@ class Schedule(Strict):
 
 
 class Timetable(Strict):
-    """The part of a definition that decides its windows."""
+    """The part of a definition that decides its windows. It has no rules, so it states `opening_hour`."""
 
     timezone: ZoneName
     window_seconds: Seconds
@@ -119,7 +118,8 @@ class Timetable(Strict):
         schedule, here = self.schedule, zone(self.timezone)
         if schedule and schedule.week_of:
             days = {first + timedelta(days=n) for first in schedule.week_of for n in range(DAYS_IN_WEEK)}
-            opens = time(DEFAULT_OPENING_HOUR if schedule.opening_hour is None else schedule.opening_hour)
+            assert schedule.opening_hour is not None  # `CampaignConfig.timetable` fills it in.
+            opens = time(schedule.opening_hour)
             yield from (datetime.combine(day, opens, here).astimezone(UTC) for day in sorted(days))
         elif schedule and schedule.cron:
             first = self._bound(schedule.from_, time.min) or EPOCH

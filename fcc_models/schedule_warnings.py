@@ -8,7 +8,6 @@ from fcc_models.definition import CampaignConfig
 from fcc_models.evenings import evening
 from fcc_models.fields import zone
 from fcc_models.notices import Notice, notice
-from fcc_models.schedule import DEFAULT_OPENING_HOUR
 from fcc_models.slots import MICROSECOND, is_rehearsal
 
 
@@ -25,8 +24,8 @@ def off_the_evening(config: CampaignConfig, now: datetime) -> Iterator[Notice]:
     if schedule.cron:
         if not is_rehearsal(config) and (day := _next_day(config, now)) and not _is_covered(config, day):
             yield notice("evening_not_covered", day=day, **values)
-    elif schedule.opening_hour is None and rules.evening_from_hour != DEFAULT_OPENING_HOUR:
-        yield notice("windows_open_off_the_evening", hour=DEFAULT_OPENING_HOUR, **values)
+    elif schedule.opening_hour not in (None, rules.evening_from_hour):
+        yield notice("windows_open_off_the_evening", hour=schedule.opening_hour, **values)
     elif seconds != rules.evening_seconds:
         yield notice(
             "windows_not_an_evening_long", seconds=seconds, evening_seconds=rules.evening_seconds, **values

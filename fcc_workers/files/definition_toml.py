@@ -21,9 +21,10 @@ def stated_keys(stored: Stored) -> dict[str, Any]:
     config = config_of(stored)
     keys = config.model_dump(exclude_none=True)
     cadence = CADENCE.model_dump()
-    if config.schedule and config.schedule.week_of and config == config.with_evening_windows():
+    if config.schedule and config.schedule.week_of:
         keys["schedule"].pop("opening_hour", None)
-        cadence["window_seconds"] = config.rules.evening_seconds
+        if config == config.with_evening_windows():
+            cadence["window_seconds"] = config.rules.evening_seconds
     rules = profile_rules(config.profile, config.download_mbps, config.upload_mbps)
     for table, defaults in (("cadence", cadence), ("rules", rules)):
         if stated := {key: value for key, value in keys.pop(table).items() if value != defaults[key]}:

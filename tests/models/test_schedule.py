@@ -11,6 +11,8 @@ instant = datetime.fromisoformat
 
 
 def timetable(window_seconds=21600, timezone="America/Chicago", **schedule):
+    if "week_of" in schedule:
+        schedule["opening_hour"] = 18
     return Timetable.model_validate(
         {"timezone": timezone, "window_seconds": window_seconds, "schedule": schedule}
     )

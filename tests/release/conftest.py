@@ -24,13 +24,19 @@ def empty_database(postgres, create_database, configure):
 
 
 @pytest.fixture
-def database(release, empty_database):
-    """As after an upgrade in place: the release's tables and rows as they were, and then `fcc migrate`."""
+def unmigrated(release, empty_database):
+    """The release's tables and rows as they were."""
     restore = [bin_dir() / "pg_restore", "--no-owner", "--schema=public", "--dbname", empty_database]
     subprocess.run([*restore, release.file("backup.dump")], check=True)
     stop_clock(empty_database)
-    assert fcc("migrate")["ok"]
     return empty_database
+
+
+@pytest.fixture
+def database(unmigrated):
+    """As after an upgrade in place."""
+    assert fcc("migrate")["ok"]
+    return unmigrated
 
 
 @pytest.fixture

@@ -39,6 +39,31 @@ def test_it_reads_the_same_and_the_same_definitions_change_nothing(release, data
     assert_reads_as_released(release)
 
 
+def test_windows_that_opened_at_18_whatever_the_rules_said_stay_until_an_update_moves_them(
+    release, unmigrated, tmp_path
+):
+    sql(
+        unmigrated,
+        "UPDATE revisions SET definition = jsonb_set(definition, '{rules,evening_from_hour}', '17')"
+        " WHERE definition->>'name' = 'between'",
+    )
+    fcc("migrate")
+    assert fcc("definition", "between")["schedule"]["opening_hour"] == 18
+
+    file, released = tmp_path / "between.toml", release.file("definitions/between.toml").read_text()
+    file.write_text(f"rules = {{ evening_from_hour = 17 }}\n{released}")
+    unchanged = fcc("update", file)
+    assert fcc("create", file)["created"] == unchanged["updated"] == []
+    assert [each["code"] for each in unchanged["warning_details"]] == ["windows_open_off_the_evening"]
+    assert (
+        fcc("show", "between")["scheduled_at"] == release.recorded("readings")["show between"]["scheduled_at"]
+    )
+
+    file.write_text(f'study_area = "1"\n{file.read_text()}')
+    assert fcc("update", file)["updated"] == ["between"]
+    assert fcc("definition", "between")["schedule"]["opening_hour"] == 17
+
+
 def test_the_complete_week_exports_to_the_same_files(release, database, tmp_path):
     fcc("export", "week", "--out", tmp_path)
     with ZipFile(release.file("export.zip")) as released:

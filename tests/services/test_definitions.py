@@ -83,7 +83,8 @@ def test_a_revision_stored_before_week_of_followed_the_rules_stays_as_it_was(
 ):
     world.create(schedule=WEEK)
     given = definition(schedule=WEEK, rules=rules)
-    world.sql(f"UPDATE revisions SET definition = '{json.dumps(parse(Definition, given).stored())}'")
+    stored = parse(Definition, given | {"schedule": WEEK | {"opening_hour": 18}}).stored()  # As migrated.
+    world.sql(f"UPDATE revisions SET definition = '{json.dumps(stored)}'")
     again = ask(definitions.create, definitions=[given])
     assert again["created"] == update(given)["updated"] == update(read_back())["updated"] == []
     assert "its windows open at 18:00, but the rules' evening is from" in again["warnings"][0]

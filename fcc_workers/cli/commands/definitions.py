@@ -34,6 +34,7 @@ from fcc_workers.cli.output import (
     print_table,
 )
 from fcc_workers.files.definition_file import DefinitionFile
+from fcc_workers.files.definition_toml import stated_keys
 from fcc_workers.files.update_file import read_update
 from fcc_workers.services import definitions, status
 
@@ -187,7 +188,7 @@ def _read_file_or_stored(path: Path) -> DefinitionFile:
     ).definition
     if "targets" not in stored:
         raise Refusal("archive_has_no_devices", campaign=path)
-    return DefinitionFile(parse(Definition, stored), [])
+    return DefinitionFile(parse(Definition, stated_keys(stored)), [])
 
 
 def _read_all(
