@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from itertools import pairwise
 
 from fcc_models.definition import CampaignConfig
@@ -19,6 +19,22 @@ def evening(day: date, config: CampaignConfig) -> Span:
     """The hours of this day in which tests count."""
     hours = config.rules.evening_from_hour, config.rules.evening_until_hour
     return Span(*(at_hour(day, hour, config.timezone) for hour in hours))
+
+
+def days_span(revisions: Sequence[Revision], first_day: date, day_after: date) -> Span:
+    """When these days, such as a quarter's, start and end for a campaign. No later update moves either."""
+    return Span(_midnight_before(first_day, revisions), _midnight_before(day_after, revisions))
+
+
+def _midnight_before(day: date, revisions: Sequence[Revision]) -> datetime:
+    """Midnight in the time zone that the campaign had when the evening before this day began."""
+    config = revisions[0].config
+    for revision in revisions[1:]:
+        changes_zone = revision.config.timezone != config.timezone
+        if changes_zone and revision.created_at > evening(day - timedelta(days=1), config).starts_at:
+            break
+        config = revision.config
+    return at_hour(day, 0, config.timezone)
 
 
 def whole_evenings(

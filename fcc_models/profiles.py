@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field
 
 from fcc_models.fields import Id, Percent, Seconds, Strict
+from fcc_models.reports import Kind
 
 Profile = Literal["fcc", "fcc-high-latency", "bead"]
 
@@ -57,8 +58,14 @@ CADENCE = Cadence(
     window_seconds=6 * 3600, latency_every_seconds=60, speed_every_seconds=3600, speed_test_seconds=15
 )
 
-# A shorter speed test is flagged. No revision stores this, because it decides no outcome.
+# A shorter speed test is flagged, and the worst case fails one of under half this length.
 SHORTEST_SPEED_TEST_SECONDS: dict[Profile, int] = {"fcc": 10, "fcc-high-latency": 10, "bead": 15}
+
+
+def excuses_crosstalk(profile: Profile, kind: Kind) -> bool:
+    """Whether a test that the subscriber's own traffic put off is excused. BEAD excuses no ping."""
+    return (profile, kind) != ("bead", "latency")
+
 
 _FCC = {
     "speed_percent_of_tier": 80,

@@ -23,6 +23,9 @@ class Counts(NamedTuple):
     lost: int = 0  # Slots that ended with no ok or crosstalk result.
     to_come: int = 0  # Slots that have none yet, and have not ended.
     excused: int = 0  # Slots whose test was put off for the subscriber's own traffic.
+    # These two count for the tests that ran, but the worst case does not trust them.
+    overexcused: int = 0  # Excused slots of locations at which over half are excused.
+    too_brief: int = 0  # Speed tests that passed, but lasted under half of the profile's shortest length.
 
     @property
     def failed(self) -> int:
@@ -34,7 +37,13 @@ class Counts(NamedTuple):
 
     def in_tests(self, per_slot: int) -> "Counts":
         """Count each missing slot as this many tests, which for latency is the packets of a ping."""
-        return self._replace(lost=self.lost * per_slot, to_come=self.to_come * per_slot)
+        lost, to_come, overexcused = (n * per_slot for n in (self.lost, self.to_come, self.overexcused))
+        return self._replace(lost=lost, to_come=to_come, overexcused=overexcused)
+
+    def at_worst(self) -> "Counts":
+        """The counts if every lost or overexcused slot is a failed test, and so is every too brief test."""
+        tests = self.tests + self.lost + self.overexcused
+        return Counts(tests, self.passed - self.too_brief, self.expected, to_come=self.to_come)
 
 
 def total(counts: Iterable[Counts]) -> Counts:
@@ -59,17 +68,18 @@ class Standard:
 
     @property
     def compliance(self) -> Fraction | None:
-        return self._compliance(self.counts.tests)
+        return self._compliance(self.counts.passed, self.counts.tests)
 
     @property
     def worst_case(self) -> Fraction | None:
-        """The compliance if every missing slot fails."""
-        return self._compliance(self.counts.tests + self.counts.missing)
+        """The compliance at worst, and if every slot to come fails too."""
+        worst = self.counts.at_worst()
+        return self._compliance(worst.passed, worst.tests + worst.to_come)
 
     @property
     def holds_so_far(self) -> bool:
-        """Whether the standard is met if the lost slots are failures, and the slots to come are left out."""
-        return self.counts.passed >= self.share * (self.counts.tests + self.counts.lost)
+        """Whether the standard is met at worst, with the slots to come left out."""
+        return self.met_by(self.counts.at_worst())
 
     @property
     def out_of_reach(self) -> bool:
@@ -82,12 +92,11 @@ class Standard:
 
     def spare(self, *, count_lost: bool) -> int:
         """How many more tests may fail, if every slot to come is tested. Negative once too many have."""
-        lost = self.counts.lost if count_lost else 0
-        tests = self.counts.tests + self.counts.to_come + lost
-        return floor(tests * (1 - self.share)) - self.counts.failed - lost
+        counts = self.counts.at_worst() if count_lost else self.counts
+        return floor((counts.tests + counts.to_come) * (1 - self.share)) - counts.failed
 
-    def _compliance(self, tests: int) -> Fraction | None:
-        return 100 * Fraction(self.counts.passed, tests) / self.share if tests else None
+    def _compliance(self, passed: int, tests: int) -> Fraction | None:
+        return 100 * Fraction(passed, tests) / self.share if tests else None
 
 
 class Grade(NamedTuple):
@@ -100,41 +109,48 @@ class Grade(NamedTuple):
 class Judgement:
     standards: Mapping[Kind, Standard]
     measured: Grade
-    worst_case: Grade  # With every missing slot counted as a failed test.
-    complete: bool
+    worst_case: Grade  # With every missing slot, and all that `Counts.at_worst` doubts, as a failed test.
+    final: bool  # False for a rehearsal, and for a week or year that is not over.
+    lacking: bool
 
     @property
     def outcome(self) -> Outcome:
         if self.measured.compliance is None:
             return "none"
-        if not self.complete:
+        if not self.final:
             return "incomplete"
-        return "pass" if self.measured.compliance >= 100 else "fail"
+        if self.measured.compliance < 100:
+            return "fail"
+        return "pass" if self._safe else "incomplete"
 
-    def outlook(self, *, has_evenings: bool, can_get_evenings: bool) -> Outlook:
-        """How the week will end, given whether every location has, or can still get, its evenings."""
+    def outlook(self, *, can_be_whole: bool) -> Outlook:
+        """How it will end, given whether the tests to come can make up for all that is lacking."""
         standards = self.standards.values()
         if any(standard.out_of_reach for standard in standards):
             return "failing"
-        if has_evenings and (self.worst_case.compliance or 0) >= 100:
+        if self._safe:
             return "safe"
         to_come = any(standard.counts.to_come for standard in standards)
-        if to_come and can_get_evenings and all(standard.holds_so_far for standard in standards):
+        if to_come and can_be_whole and all(standard.holds_so_far for standard in standards):
             return "on_track"
         return "at_risk"
 
+    @property
+    def _safe(self) -> bool:
+        return not self.lacking and (self.worst_case.compliance or 0) >= 100
 
-def judge(counts: Mapping[Kind, Counts], rules: Rules, *, enough_evenings: bool = True) -> Judgement:
+
+def judge(
+    counts: Mapping[Kind, Counts], rules: Rules, *, final: bool, lacking: bool, withholds: bool = True
+) -> Judgement:
+    """Grade the counts. Unless `withholds`, as in a pre-testing year, no level costs any support."""
     standards = {kind: Standard(counts[kind], exact(pass_percent(rules, kind)) / 100) for kind in KINDS}
-    return Judgement(
-        standards,
-        measured=_grade([standard.compliance for standard in standards.values()], rules),
-        worst_case=_grade([standard.worst_case for standard in standards.values()], rules),
-        complete=enough_evenings and all(counts[k].expected and not counts[k].missing for k in KINDS),
-    )
+    measured = _grade([standard.compliance for standard in standards.values()], rules, withholds)
+    worst_case = _grade([standard.worst_case for standard in standards.values()], rules, withholds)
+    return Judgement(standards, measured, worst_case, final, lacking)
 
 
-def _grade(compliances: list[Fraction | None], rules: Rules) -> Grade:
+def _grade(compliances: list[Fraction | None], rules: Rules, withholds: bool) -> Grade:
     """Grade by the lowest of the standards' compliances. If one is unknown, there is no grade."""
     known = [compliance for compliance in compliances if compliance is not None]
     if len(known) < len(compliances):
@@ -144,7 +160,7 @@ def _grade(compliances: list[Fraction | None], rules: Rules) -> Grade:
         return Grade(lowest, "full", 0 if rules.levels else None)
     for level in sorted(rules.levels, key=lambda level: -level.from_compliance):
         if lowest >= exact(level.from_compliance):
-            return Grade(lowest, level.level, level.withheld_percent)
+            return Grade(lowest, level.level, level.withheld_percent if withholds else 0)
     return Grade(lowest, "fail")
 
 

@@ -1,7 +1,7 @@
 """The year's verdict: a pure function of its quarters' counts. All their tests are judged together."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -42,18 +42,20 @@ class Year:
             latest = (self._planned or self.quarters)[-1].counts[kind]
             ahead = Counts(to_come=self.unplanned * (latest.tests + latest.missing))
             counts[kind] = total([*(quarter.counts[kind] for quarter in self.quarters), ahead])
-        complete = sum(quarter.complete for quarter in self.quarters) >= self._needed
-        return replace(judge(counts, self.rules), complete=complete)
+        whole = sum(quarter.has_evenings for quarter in self.quarters) >= self._needed
+        final = not any(each.to_come for each in counts.values())
+        return judge(counts, self.rules, final=final, lacking=not whole)
+
+    @property
+    def complete(self) -> bool:
+        return sum(quarter.complete for quarter in self.quarters) >= self._needed
 
     @property
     def outlook(self) -> Outlook | None:
         if not any(quarter.has_outlook for quarter in self.quarters):
             return None
         possible = sum(quarter.can_get_evenings for quarter in self.quarters) + self.unplanned
-        return self.judgement.outlook(
-            has_evenings=sum(quarter.has_evenings for quarter in self.quarters) >= self._needed,
-            can_get_evenings=possible >= self._needed,
-        )
+        return self.judgement.outlook(can_be_whole=possible >= self._needed)
 
     def must_pass(self, kind: Kind) -> Fraction | None:
         """The percentage of the tests to come that must pass. Above 100, the standard is out of reach."""

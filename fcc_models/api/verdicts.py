@@ -5,8 +5,9 @@ from typing import Annotated, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from fcc_models.api.base import IsoInstant, Response
+from fcc_models.api.base import IsoInstant, Response, Warned
 from fcc_models.fields import Day, Id, Strict
+from fcc_models.notices import Notice
 from fcc_models.profiles import Cadence, Profile, Rules
 from fcc_models.quarter import Period, Quarter
 from fcc_models.refusal import Refusal
@@ -43,7 +44,7 @@ class PeriodSelection(Selection):
         if not self.week:
             return Period(quarter) if quarter else None
         if quarter and quarter != Quarter.of(self.week):
-            raise Refusal("invalid", f"week: {self.week} is not in {quarter}")
+            raise Refusal("week_outside_quarter", field="week", week=self.week, quarter=quarter)
         return Period(Quarter.of(self.week), self.week)
 
 
@@ -94,6 +95,10 @@ class Figures(Response):
 class WorstCase(Response):
     compliance: float | None
     can_still_fail: int
+    overexcused: int
+    """Excused tests that it fails, because over half of their location's slots were excused."""
+    too_brief: int
+    """Passed speed tests that it fails, because they lasted under half of the shortest length."""
 
 
 class StandardFigures(Figures):
@@ -174,7 +179,7 @@ class OtherQuarter(Response):
     """If not, it has scheduled windows."""
 
 
-class VerdictResponse(GradeFigures):
+class VerdictResponse(GradeFigures, Warned):
     campaign: str
     campaigns: list[str]
     quarter: str
@@ -186,13 +191,21 @@ class VerdictResponse(GradeFigures):
     simulated: bool
     practice: bool
     rehearsal: bool
+    waiver: str | None
+    """What allows the obligation looser rules than its profile's."""
+    pre_testing: bool
+    left_out: list[str]
+    """The obligation's other campaigns, if only a part of it was judged. A part has no `withheld_percent`."""
     inferred: bool
     """Whether the week was guessed from an archive's results, for lack of a schedule."""
     outlook: Outlook | None
     outcome: Outcome
     complete: bool
     evenings: int | None
+    sample_size: int
+    """The locations in the sample. One and its replacements count as one."""
     lacks: list[str]
+    lack_details: list[Notice]
     worst_case: GradeFigures
     download: StandardFigures
     upload: StandardFigures
@@ -206,13 +219,12 @@ class VerdictResponse(GradeFigures):
     held_twice: int
     """Results that two of the pooled campaigns hold. They count once."""
     complete_weeks: list[date]
-    """If the quarter is incomplete, the first days of the weeks in it that are complete."""
+    """If the quarter does not pass, the first days of the weeks in it that are over and lack nothing."""
     judged_by: list[JudgedBy]
     overrides: list[Override]
     changes: list[RuleChange]
     corrections: list[Correction]
     other_quarters: list[OtherQuarter]
-    warnings: list[str]
 
 
 class Table(Response):

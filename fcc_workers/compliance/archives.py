@@ -1,6 +1,6 @@
 """Infers an archive's windows and its changes of sample from its results, since it has no activations."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 
 from sqlalchemy import Connection, text
@@ -8,7 +8,7 @@ from sqlalchemy import Connection, text
 from fcc_models.evenings import evening, inferred_weeks
 from fcc_models.quarter import Period
 from fcc_models.schedule import Span
-from fcc_models.slots import Revision, Sample, Window, is_rehearsal
+from fcc_models.slots import Revision, Window, is_rehearsal
 from fcc_workers.compliance.campaigns import (
     EACH_SERIES,
     IN_SPAN,
@@ -21,7 +21,7 @@ _OPENINGS = text(f"SELECT DISTINCT date_bin(:length, started_at, :since) FROM re
 _FIRST_RESULTS = text(f"""
     SELECT location_id, min(first) FROM {EACH_SERIES},
     LATERAL (SELECT min(started_at) AS first FROM results r WHERE {OF_SERIES}) AS series
-    WHERE location_id = ANY(:locations) AND first IS NOT NULL GROUP BY 1 ORDER BY 2, 1
+    WHERE location_id = ANY(:locations) GROUP BY 1
 """)
 
 
@@ -44,27 +44,11 @@ def inferred_windows(
             yield from inferred_weeks([days[index] for index in found], revision, period)
 
 
-def with_replacements(
-    tx: Connection,
-    campaign: JudgedCampaign,
-    windows: Sequence[Window],
-    listed: set[str],
-    replaced: Mapping[str, str],
-) -> tuple[list[Window], dict[int, set[str]]]:
-    """Let each location that replaces another take that place with its first result.
-
-    An archive lists both in one revision. This returns its windows with a sample for each replacement,
-    numbered from 1 as revisions would be, and the locations of those samples.
-    """
-    samples, changes = {1: listed - replaced.keys()}, list[Sample]()
-    for newcomer, since in tx.execute(_FIRST_RESULTS, {"campaign": campaign.id, "locations": [*replaced]}):
-        number = len(samples) + 1
-        samples[number] = samples[number - 1] - {replaced[newcomer]} | {newcomer}
-        changes.append(Sample(since, number))
-
-    def with_changes(window: Window) -> Window:
-        opening = Sample(window.starts_at, 1 + sum(change.since <= window.starts_at for change in changes))
-        inside = [change for change in changes if window.starts_at < change.since < window.ends_at]
-        return window._replace(samples=(opening, *inside))
-
-    return [with_changes(window) for window in windows], samples
+def takeovers(
+    tx: Connection, campaign: JudgedCampaign, replaced: Mapping[str, str], span: Span
+) -> Iterator[tuple[Span, set[str]]]:
+    """Yield when each of two locations is out of the sample: a newcomer takes over with its first result."""
+    for newcomer, first in tx.execute(_FIRST_RESULTS, {"campaign": campaign.id, "locations": [*replaced]}):
+        since = min(max(first or span.ends_at, span.starts_at), span.ends_at)
+        yield Span(span.starts_at, since), {newcomer}
+        yield Span(since, span.ends_at), {replaced[newcomer]}

@@ -8,9 +8,9 @@ from sqlalchemy import ColumnElement, Connection, select, text
 
 from fcc_models import tables
 from fcc_models.definition import CampaignConfig
-from fcc_models.evenings import evening
+from fcc_models.evenings import days_span
 from fcc_models.fields import storable
-from fcc_models.quarter import Period, Quarter, at_hour
+from fcc_models.quarter import Period, Quarter
 from fcc_models.refusal import unknown_campaign
 from fcc_models.schedule import EPOCH, Span
 from fcc_models.slots import Revision, scheduled_windows
@@ -86,10 +86,10 @@ class JudgedCampaign:
 
     def span(self, period: Period) -> Span:
         """When a period starts and ends for this campaign. No later change of time zone moves either."""
-        return Span(self._midnight_before(period.first_day), self._midnight_before(period.day_after))
+        return days_span(self.revisions, period.first_day, period.day_after)
 
     def day(self, day: date) -> Span:
-        return Span(self._midnight_before(day), self._midnight_before(day + timedelta(days=1)))
+        return days_span(self.revisions, day, day + timedelta(days=1))
 
     def within(self, span: Span) -> dict[str, object]:
         """The parameters of IN_SPAN."""
@@ -103,15 +103,16 @@ class JudgedCampaign:
         """The revisions that were made to apply to this quarter, after its week."""
         return [revision for revision in self.revisions if revision.corrects == str(quarter)]
 
-    def _midnight_before(self, day: date) -> datetime:
-        """Midnight in the time zone that the campaign had when the evening before this day began."""
-        config = self.revisions[0].config
-        for revision in self.revisions[1:]:
-            changes_zone = revision.config.timezone != config.timezone
-            if changes_zone and revision.created_at > evening(day - timedelta(days=1), config).starts_at:
-                break
-            config = revision.config
-        return at_hour(day, 0, config.timezone)
+    def planning(self, quarter: Quarter, *, has_results: bool) -> Sequence[Revision]:
+        """The revisions whose schedules give the quarter's windows.
+
+        An archive has one schedule, because its further revisions are corrections or hold further
+        subscribers. Correcting a wrong week also takes it out of a quarter that has no results.
+        """
+        if not self.archived:
+            return self.revisions
+        source = self.corrections(quarter) or (self.revisions[:1] if has_results else self.revisions)
+        return [self.revisions[0]._replace(config=source[-1].config)]
 
 
 def load(tx: Connection, which: ColumnElement[bool]) -> list[JudgedCampaign]:
@@ -176,7 +177,7 @@ def quarters_with_results(tx: Connection, campaign: JudgedCampaign) -> list[Quar
 
 def quarters_with_windows(campaign: JudgedCampaign, now: datetime) -> list[Quarter]:
     """The quarters in which the campaign's schedules open a window, up to a year from now."""
-    revisions = campaign.revisions[:1] if campaign.archived else campaign.revisions
+    revisions = campaign.revisions[-1:] if campaign.archived else campaign.revisions
     life, since, quarters = Span(revisions[0].created_at, now), EPOCH, list[Quarter]()
     while window := next(scheduled_windows(revisions, Span(since, now + LOOK_AHEAD), life), None):
         quarters.append(campaign.quarter_at(window.starts_at))

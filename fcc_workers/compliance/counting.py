@@ -29,7 +29,7 @@ class Holder:
 
 
 class Question(NamedTuple):
-    """One stretch of time to count. The fields after `sample` judge its tests, for `by_location`."""
+    """One stretch of time to count. The fields after `excusable` judge its tests, for `by_location`."""
 
     campaigns: Sequence[int]
     of_kind: Kind
@@ -38,6 +38,7 @@ class Question(NamedTuple):
     period: float  # Seconds in a slot. The first starts at `since`.
     ended: int  # How many of the slots have ended.
     sample: int | None = None  # The revision whose locations `by_campaign` expects.
+    excusable: bool = True  # Whether a crosstalk result fills its slot.
     hours: Sequence[datetime] = ()  # The starts and ends of the spans in which a test counts.
     threshold: float = 0
     shortest_seconds: float = 0  # A speed test under this length is flagged.
@@ -57,10 +58,10 @@ class LocationCount(NamedTuple):
 
     question: int
     location_id: str
-    filled: int  # Slots with an ok or a crosstalk result.
+    filled: int  # Slots that are measured or excused.
     early: int  # Those of them that have not ended.
     excused: int  # Those of them with no ok result.
-    causes: list[str] | None  # One for each slot that has ended with nothing but failed results.
+    causes: list[str] | None  # One for each slot that has ended with results, none of which fills it.
     tests: int
     passed: int
     packets: int  # The most that a ping sent.
@@ -68,6 +69,7 @@ class LocationCount(NamedTuple):
     excluded: list[str] | None  # For each result that is no test, the reason.
     above_advertised: int
     too_short: int
+    too_brief: int  # Those that passed in under half of the shortest length.
     measures: int  # Counted results with a speed or a latency.
     measures_sum: float
 
@@ -77,7 +79,7 @@ class DueSlots(NamedTuple):
 
     due: int = 0  # They have ended, or are filled already.
     ok: int = 0
-    crosstalk: int = 0  # Put off for the subscriber's own traffic, which the rules excuse.
+    crosstalk: int = 0  # Put off for the subscriber's own traffic, and excused.
 
     @property
     def lost(self) -> int:
@@ -89,8 +91,9 @@ _NONE_DUE = DueSlots()
 QUESTIONS = """
     json_to_recordset(CAST(:batch AS json)) AS asked (
         number int, campaigns bigint[], of_kind text, since timestamptz, until timestamptz, period float8,
-        ended int, sample int, hours timestamptz[], threshold float8, shortest_seconds numeric,
-        advertised_percent numeric, corrected_by int, held_by jsonb, filled_by bigint[])
+        ended int, sample int, excusable bool, hours timestamptz[], threshold float8,
+        shortest_seconds numeric, advertised_percent numeric, corrected_by int, held_by jsonb,
+        filled_by bigint[])
     CROSS JOIN unnest(campaigns) AS campaign
 """
 
@@ -98,17 +101,21 @@ QUESTIONS = """
 EVERY_LOCATION = """
     CROSS JOIN LATERAL (SELECT DISTINCT location_id FROM locations WHERE campaign_id = campaign) AS l
 """
+ONE_LOCATION = "CROSS JOIN (SELECT CAST(:location AS text) AS location_id) AS l"
 
-# Whether a holder counts this result instead. A copy that says less, such as a failed one, hides no test.
-_HELD = """
-    SELECT FROM jsonb_to_recordset(held_by) AS holder (id bigint, spans timestamptz[]), LATERAL (
-        SELECT FROM results o
+_MEASURED = f"CASE WHEN status = 'ok' THEN ARRAY[{MEASURE}, packets_received] END"
+
+# Null unless a holder counts this result instead. A copy that says less, such as a failed one, hides no test.
+_HELD = f"""
+    SELECT CASE WHEN theirs <> {_MEASURED} THEN 'disputed' ELSE 'held_twice' END
+    FROM jsonb_to_recordset(held_by) AS holder (id bigint, spans timestamptz[]), LATERAL (
+        SELECT {_MEASURED} AS theirs FROM results o
         WHERE (o.campaign_id, o.location_id, o.kind, o.started_at)
             = (holder.id, r.location_id, r.kind, r.started_at)
           AND (o.status <> 'ok', o.status = 'failed') <= (r.status <> 'ok', r.status = 'failed')
         LIMIT 1
     ) AS same
-    WHERE width_bucket(r.started_at, spans) % 2 = 1
+    WHERE width_bucket(r.started_at, spans) % 2 = 1 LIMIT 1
 """
 
 # One location's results in one question, each with its slot, and with the reason if it is no test.
@@ -116,11 +123,13 @@ _HELD = """
 # columns out once for a row, and not again wherever they are used.
 RESULTS = f"""
     SELECT *, floor(date_part('epoch', started_at - since) / period)::int AS slot,
-           CASE WHEN r.campaign_id <> campaign THEN 'elsewhere'
-                WHEN held_by IS NOT NULL AND EXISTS ({_HELD}) THEN 'held_twice'
-                WHEN status = 'ok' THEN
-                    CASE WHEN width_bucket(started_at, hours) % 2 = 0 THEN 'outside_hours' END
-                WHEN status = 'crosstalk' THEN 'crosstalk' ELSE 'not_run' END AS excluded
+           coalesce(
+               CASE WHEN r.campaign_id <> campaign THEN 'elsewhere'
+                    WHEN held_by IS NOT NULL THEN ({_HELD}) END,
+               CASE status WHEN 'ok' THEN
+                   CASE WHEN width_bucket(started_at, hours) % 2 = 0 THEN 'outside_hours' END
+               WHEN 'crosstalk' THEN 'crosstalk' ELSE 'not_run' END
+           ) AS excluded
     FROM results r
     WHERE r.campaign_id = ANY(campaign || filled_by) AND (r.location_id, r.kind) = (l.location_id, of_kind)
       AND started_at >= since AND started_at < until
@@ -147,13 +156,16 @@ _DECIDES = """
             < (r.status <> 'ok', r.status = 'failed', r.started_at, r.campaign_id))
 """
 
+# A slot is lost if it ends without such a result.
+_FILLS = "(status = 'ok' OR status = 'crosstalk' AND excusable)"
+
 # One location's results in one question, added up. PostgreSQL works out only the columns that are used.
 # The cast has it sort only the slots' numbers: for DISTINCT on a plain column, it would sort whole rows.
 _COUNTED = f"""
     SELECT count(DISTINCT slot::bigint) FILTER (WHERE status = 'ok')::int AS measured,
-           count(*) FILTER (WHERE status = 'crosstalk' AND {_DECIDES})::int AS excused,
-           count(*) FILTER (WHERE slot >= ended AND status <> 'failed' AND {_DECIDES})::int AS early,
-           array_agg({CAUSE}) FILTER (WHERE status = 'failed' AND slot < ended AND {_DECIDES}) AS causes,
+           count(*) FILTER (WHERE status = 'crosstalk' AND excusable AND {_DECIDES})::int AS excused,
+           count(*) FILTER (WHERE slot >= ended AND {_FILLS} AND {_DECIDES})::int AS early,
+           array_agg({CAUSE}) FILTER (WHERE NOT {_FILLS} AND slot < ended AND {_DECIDES}) AS causes,
            coalesce(sum({TESTS}) FILTER (WHERE excluded IS NULL), 0) AS tests,
            coalesce(sum({PASSED}) FILTER (WHERE excluded IS NULL), 0) AS passed,
            coalesce(max(packets_sent) FILTER (WHERE excluded IS NULL), 0) AS packets,
@@ -163,17 +175,22 @@ _COUNTED = f"""
                bytes::numeric * 8 > {SECONDS} * 10000 * advertised_percent * ({_ADVERTISED})) AS above,
            count(*) FILTER (WHERE kind <> 'latency' AND excluded IS NULL AND
                {SECONDS} < shortest_seconds) AS short,
+           count(*) FILTER (WHERE kind <> 'latency' AND excluded IS NULL AND
+               2 * {SECONDS} < shortest_seconds AND {PASSED} = 1) AS brief,
            count({MEASURE}) FILTER (WHERE excluded IS NULL) AS measures,
            coalesce(sum({MEASURE}) FILTER (WHERE excluded IS NULL), 0) AS measures_sum
     FROM ({RESULTS}) AS r
 """
 
-_BY_LOCATION = text(f"""
-    SELECT number, l.location_id, measured + excused, early, excused, causes, tests, passed, packets,
-           counted, excluded, above, short, measures, measures_sum
-    FROM {QUESTIONS} {EVERY_LOCATION} CROSS JOIN LATERAL ({_COUNTED}) AS summed
-    WHERE counted > 0 OR excluded IS NOT NULL
-""")
+_BY_LOCATION, _AT_LOCATION = (
+    text(f"""
+        SELECT number, l.location_id, measured + excused, early, excused, causes, tests, passed, packets,
+               counted, excluded, above, short, brief, measures, measures_sum
+        FROM {QUESTIONS} {locations} CROSS JOIN LATERAL ({_COUNTED}) AS summed
+        WHERE counted > 0 OR excluded IS NOT NULL
+    """)
+    for locations in (EVERY_LOCATION, ONE_LOCATION)
+)
 
 # Campaigns with the same counts share a row, because thousands of rows take longer to read than to count.
 _BY_CAMPAIGN = text(f"""
@@ -186,9 +203,12 @@ _BY_CAMPAIGN = text(f"""
 """)
 
 
-def by_location(tx: Connection, questions: Sequence[Question]) -> list[LocationCount]:
+def by_location(
+    tx: Connection, questions: Sequence[Question], only: str | None = None
+) -> list[LocationCount]:
     """Count and judge the results of each location that has any. Each question must be about one campaign."""
-    return [LocationCount(*row) for row in tx.execute(_BY_LOCATION, parameters(questions)).all()]
+    rows = tx.execute(_AT_LOCATION if only else _BY_LOCATION, parameters(questions) | {"location": only})
+    return [LocationCount(*row) for row in rows.all()]
 
 
 def by_campaign(tx: Connection, questions: Sequence[Question]) -> dict[int, dict[Kind, DueSlots]]:

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, text
 
 from fcc_models.definition import CampaignConfig
+from fcc_models.profiles import Profile, excuses_crosstalk
 from fcc_models.reports import Kind
 from fcc_models.schedule import EPOCH, Span, Timetable
 from fcc_models.slots import Revision, Run, Window, window_at
@@ -71,20 +72,23 @@ def coverage(tx: Connection, now: datetime, name: str | None = None) -> dict[str
     """The coverage of each campaign, or of the named one, that has a window open or a run under way."""
     timetables = tx.scalars(_TIMETABLES, {"name": name})
     open_now = [stored for stored in timetables if Timetable.load(stored).open_window(now)]
-    names_in: dict[Window, dict[int, str]] = defaultdict(dict)
+    names_in: dict[tuple[Window, Profile], dict[int, str]] = defaultdict(dict)
     for group in tx.execute(
         _CANDIDATES, {"name": name, "open": open_now, "now": now, "recent": now - SETTLED_AFTER}
     ):
-        if window := _open_window(group.revisions, group.runs or "[]", now):
-            names_in[window].update(zip(group.ids, group.names, strict=True))
+        revisions = _revisions(group.revisions)
+        if window := window_at(revisions, _RUNS.validate_json(group.runs or "[]"), now):
+            names_in[window, revisions[-1].config.profile].update(zip(group.ids, group.names, strict=True))
     questions = [
-        Question.about(list(names), kind, slots, now)._replace(sample=sample)
-        for window, names in names_in.items()
+        Question.about(list(names), kind, slots, now)._replace(
+            sample=sample, excusable=excuses_crosstalk(profile, kind)
+        )
+        for (window, profile), names in names_in.items()
         for kind in KINDS
         for slots, sample in window.stretches(kind)
     ]
     due, found = counting.by_campaign(tx, questions), dict[str, Coverage]()
-    for window, names in names_in.items():
+    for (window, _), names in names_in.items():
         span = window.span
         found |= {name: Coverage(span, due[campaign]) for campaign, name in names.items()}
     return found
@@ -99,10 +103,9 @@ def shared_config(stored: dict[str, Any]) -> CampaignConfig:
     return CampaignConfig.model_validate(stored | {"name": "any"})
 
 
-def _open_window(revisions: str, runs: str, now: datetime) -> Window | None:
-    """Work out the open window from a group's revisions and runs, as _CANDIDATES gives them."""
-    known = [
+def _revisions(listed: str) -> list[Revision]:
+    """Read a group's revisions, as _CANDIDATES gives them."""
+    return [
         Revision(number, created_at or EPOCH, shared_config(config))
-        for number, created_at, config in _REVISIONS.validate_json(revisions)
+        for number, created_at, config in _REVISIONS.validate_json(listed)
     ]
-    return window_at(known, _RUNS.validate_json(runs), now)

@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, text
 
-from fcc_models.quarter import Period, Quarter
 from fcc_models.schedule import Span
-from fcc_models.slots import Revision
 from fcc_workers.compliance.campaigns import IN_SPAN, JudgedCampaign, first_and_last
 
 _DAYS = text("""
@@ -23,13 +21,6 @@ class Measured(NamedTuple):
     results: int
     simulated: bool  # Whether any result is.
     first_and_last: Span | None  # When they started, if there are any.
-
-
-def possible_judges(tx: Connection, campaign: JudgedCampaign, quarter: Quarter) -> list[Revision]:
-    """The revisions among which is the one that judges a quarter with results. No result is read."""
-    days = tx.execute(_DAYS, campaign.within(campaign.span(Period(quarter))))
-    numbers = {day.revision for day in days}
-    return [*(campaign.revisions[number - 1] for number in numbers), *campaign.corrections(quarter)]
 
 
 def measured_in(tx: Connection, campaign: JudgedCampaign, span: Span) -> Measured:

@@ -6,8 +6,9 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from fcc_models.causes import NO_REPORT, by_first_slot
-from fcc_models.profiles import SHORTEST_SPEED_TEST_SECONDS
+from fcc_models.profiles import SHORTEST_SPEED_TEST_SECONDS, excuses_crosstalk
 from fcc_models.reports import Kind
+from fcc_models.schedule import Span
 from fcc_models.slots import Slots, Window
 from fcc_models.verdict import KINDS
 from fcc_workers.compliance.counting import Holder, Question
@@ -22,6 +23,7 @@ class Part(NamedTuple):
 
     quarter: CampaignQuarter
     question: Question
+    span: Span
     evening: date | None = None
     hour: datetime | None = None
     slots: int = 0
@@ -33,22 +35,20 @@ class Part(NamedTuple):
         """Whether this part's results count and are exported. Results between scheduled windows are not."""
         return self.hour is not None or not self.quarter.scheduled
 
+    def single_slots(self) -> Iterator["Part"]:
+        """Divide it into a part for each slot that has ended."""
+        slots = Slots(*self.span, timedelta(seconds=self.question.period))
+        for number in range(self.question.ended):
+            since, until = slots.start(number), slots.end(number)
+            question = self.question._replace(since=since, until=until, ended=1)
+            yield self._replace(question=question, span=Span(since, until), slots=1)
+
 
 def parts(quarter: CampaignQuarter, now: datetime) -> Iterator[Part]:
     """Divide the whole period, for each kind, so that a part has one hour, one sample and one cause."""
-    ended_by = quarter.span.ends_at if quarter.campaign.archived else now
     for window in quarter.windows:
-        changes = [] if quarter.campaign.archived else quarter.timeline.causes(window)
         for kind in KINDS:
-            every = window.slots(kind)
-            causes, cause = by_first_slot(changes, every), NO_REPORT
-            for slots, revision in window.stretches(kind, [*_first_of_each_hour(every), *causes]):
-                cause = causes.get(every.number_at(slots.opens_at), cause)
-                question = _question(quarter, kind, slots, ended_by)
-                hour = _hour_of(window, slots.opens_at)
-                yield Part(
-                    quarter, question, window.evening, hour, slots.total, quarter.samples[revision], cause
-                )
+            yield from _parts_of_window(quarter, window, kind, now)
     edges = [
         quarter.span.starts_at,
         *(edge for w in quarter.windows for edge in w.span),
@@ -57,14 +57,36 @@ def parts(quarter: CampaignQuarter, now: datetime) -> Iterator[Part]:
     for since, until in zip(edges[::2], edges[1::2], strict=True):
         if since < until:
             between = Slots(since, until, until - since)
-            yield from (Part(quarter, _question(quarter, kind, between, since)) for kind in KINDS)
+            for kind in KINDS:
+                yield Part(quarter, _question(quarter, kind, between, since), Span(since, until))
+
+
+def _parts_of_window(quarter: CampaignQuarter, window: Window, kind: Kind, now: datetime) -> Iterator[Part]:
+    every, archived = window.slots(kind), quarter.campaign.archived
+    ended_by = window.ends_at if archived else now  # No result is still to come in an archive.
+    causes = {} if archived else by_first_slot(quarter.timeline.causes(window), every)
+    absences = [absence for absence in quarter.absences if absence.span.overlaps(window.span)]
+    changes = (every.ended_by(edge) for absence in absences for edge in absence.span)
+    cause = NO_REPORT
+    for slots, revision in window.stretches(kind, [*_first_of_each_hour(every), *causes, *changes]):
+        cause = causes.get(every.number_at(slots.opens_at), cause)
+        # A slot that a change cuts belongs to the locations that are in the sample when the slot ends.
+        absent = [
+            each.locations for each in absences if each.span.starts_at < slots.end(0) <= each.span.ends_at
+        ]
+        sample = quarter.samples[revision].difference(*absent) if absent else quarter.samples[revision]
+        question, span = _question(quarter, kind, slots, ended_by), Span(slots.opens_at, slots.ends_at)
+        hour = _hour_of(window, slots.opens_at)
+        yield Part(quarter, question, span, window.evening, hour, slots.total, sample, cause)
 
 
 def _question(quarter: CampaignQuarter, kind: Kind, slots: Slots, now: datetime) -> Question:
     config, corrections = quarter.config, quarter.campaign.corrections(quarter.period.quarter)
     return Question.about([quarter.id], kind, slots, now)._replace(
+        excusable=excuses_crosstalk(config.profile, kind),
         hours=_touching(slots, quarter.hours),
-        held_by=[Holder(other.id, _touching(slots, other.filed)) for other in quarter.held_by] or None,
+        held_by=[Holder(o.id, spans) for o in quarter.held_by if (spans := _touching(slots, o.filed))]
+        or None,
         filled_by=[other.id for other in quarter.filled_by if _within(slots, other.filed)] or None,
         threshold=threshold(config, kind),
         shortest_seconds=SHORTEST_SPEED_TEST_SECONDS[config.profile],

@@ -1,105 +1,115 @@
-"""The places of a sample, and the evenings that each has. Every place needs the whole week.
+"""The places of a sample, and what each has on each evening.
 
-A place is one location, together with those that replaced it.
+A place is one location together with those that replaced it, in whichever of the pooled campaigns.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from datetime import date, datetime
 from functools import cache
 from itertools import product
 from typing import NamedTuple
 
 from fcc_models.evenings import whole_evenings
+from fcc_models.reports import Kind
+from fcc_models.verdict import KINDS
 from fcc_workers.compliance.parts import HOUR
 from fcc_workers.compliance.quarter import CampaignQuarter
 from fcc_workers.compliance.tally import Cell
 
+EveningKind = tuple[date, Kind]  # One kind of test on one evening, such as Thursday's downloads.
+
 
 class Place(NamedTuple):
-    campaign: str
+    campaign: str  # The one that tests it. Of several, the last.
     locations: tuple[str, ...]  # In the order in which they took the place.
-    expected: set[date]  # The evenings of the windows that expect it.
-    empty: set[date]  # Those of them in which it has filled no slot at all, and has none to come.
-    whole: set[date]  # The evenings that windows cover from end to end while it is in the sample.
-    with_results: set[date]  # Those of them from which it has results.
-    planned: set[date]  # Those of them from which it has results, or has slots to come.
-    by_hand: set[date]  # Without a schedule, the evenings that have not begun and could still be activated.
+    whole: set[date]  # The evenings that windows cover from end to end while the place is in the sample.
+    by_hand: set[date]  # The evenings that a campaign without a schedule could still be activated on.
+    owed: set[EveningKind]  # Where the place has slots.
+    reported: set[EveningKind]  # Where it has any result, even a failed one.
+    filled: set[EveningKind]  # Where it has a measured or excused slot.
+    to_come: set[EveningKind]  # Where it has a slot that has not ended.
+
+    @property
+    def name(self) -> str:
+        return " then ".join(self.locations)
 
     def unplanned(self, needed: int) -> int:
         """Count the evenings that somebody must still activate, and can, for the place to have `needed`."""
-        return max(0, min(needed - len(self.planned), len(self.by_hand - self.planned)))
+        return max(0, min(needed - len(self.whole), len(self.by_hand - self.whole)))
+
+    def within(self, days: set[date]) -> "Place":
+        """The place as it would be if only these evenings were judged."""
+        wanted = set(product(days, KINDS))
+        slots = (each & wanted for each in (self.owed, self.reported, self.filled, self.to_come))
+        return Place(self.campaign, self.locations, self.whole & days, self.by_hand & days, *slots)
 
 
-def places(quarter: CampaignQuarter, cells: Iterable[Cell], now: datetime) -> Iterator[Place]:
-    """Group a campaign's cells into places, and work out the evenings of each."""
-    cells_of = defaultdict(list)
+def sample_size(quarters: Sequence[CampaignQuarter]) -> int:
+    """Count the places that these campaigns' windows expect. No result is read."""
+    return len(_successions(quarters, {location for each in quarters for location in each.locations}))
+
+
+def places(quarters: Sequence[CampaignQuarter], cells: Iterable[Cell], now: datetime) -> Iterator[Place]:
+    """Group the cells into places, and work out the evenings of each."""
+    by_name, cells_of = {each.name: each for each in quarters}, defaultdict(list)
     for cell in cells:
         cells_of[cell.location_id].append(cell)
 
     @cache
-    def covered(revisions: frozenset[int]) -> set[date]:
-        return whole_evenings(quarter.evenings, quarter.windows, revisions)
+    def covered(campaign: str, revisions: frozenset[int]) -> set[date]:
+        return whole_evenings(by_name[campaign].evenings, by_name[campaign].windows, revisions)
 
     @cache
-    def evening_of(hour: datetime | None) -> date | None:
-        """The evening that this hour touches, if any."""
-        if not hour:
-            return None
-        spans = quarter.evenings.items()
-        return next((day for day, (starts, ends) in spans if starts < hour + HOUR and hour < ends), None)
+    def evening_at(campaign: str, hour: datetime) -> date | None:
+        evenings = by_name[campaign].evenings.items()
+        return next((day for day, (starts, ends) in evenings if starts < hour + HOUR and hour < ends), None)
 
-    # Without a schedule, the latest sample can still be activated on every evening that has not begun.
-    by_hand = not (quarter.campaign.archived or quarter.campaign.revisions[-1].config.schedule)
-    ahead = {day for day, hours in quarter.evenings.items() if by_hand and hours.starts_at >= now}
-    latest = max(quarter.samples, default=0)
-
-    for locations in _successions(quarter, cells_of):
-        revisions = frozenset(n for n, sample in quarter.samples.items() if not sample.isdisjoint(locations))
-        whole, own = covered(revisions), [cell for location in locations for cell in cells_of[location]]
-        to_come = {evening_of(cell.hour) for cell in own if cell.counts.to_come}
-        expected = {cell.evening for cell in own if cell.evening and cell.counts.expected}
-        filling = [cell for cell in own if cell.counts.missing < cell.counts.expected]
-        filled = {cell.evening for cell in filling}
-        hours = {cell.hour for cell in filling} | {cell.hour for cell in own if cell.counts.tests}
-        measured = set(map(evening_of, hours))
-        yield Place(
-            quarter.name,
-            locations,
-            expected=expected,
-            empty=expected - filled - {cell.evening for cell in own if cell.counts.to_come},
-            whole=whole,
-            with_results=whole & measured,
-            planned=whole & (measured | to_come),
-            by_hand=ahead if latest in revisions else set(),
-        )
+    ahead = {each.name: _evenings_ahead(each, now) for each in quarters}
+    for locations in _successions(quarters, cells_of):
+        own = [cell for location in locations for cell in cells_of[location]]
+        place = Place(own[-1].campaign, locations, set(), set(), set(), set(), set(), set())
+        for each in quarters:
+            revisions = frozenset(n for n, sample in each.samples.items() if not sample.isdisjoint(locations))
+            place.whole.update(covered(each.name, revisions))
+            if max(each.samples, default=0) in revisions:
+                place.by_hand.update(ahead[each.name])
+        place.owed.update(product(place.whole, KINDS))
+        for cell in own:
+            if cell.hour and cell.counts.expected and (day := evening_at(cell.campaign, cell.hour)):
+                _add(place, (day, cell.kind), cell)
+        yield place
 
 
-def with_shared_evenings(every: Sequence[Place], pool: Sequence[CampaignQuarter]) -> list[Place]:
-    """Give each place the evenings that its locations have in campaigns that hold the same results."""
-    linked = {each.name: [other.name for other in (*each.held_by, *each.filled_by)] for each in pool}
-    place_of = {(place.campaign, location): place for place in every for location in place.locations}
-    found = []
-    for place in every:
-        for key in product(linked[place.campaign], place.locations):
-            if same := place_of.get(key):
-                place = place._replace(
-                    expected=place.expected | same.expected,
-                    whole=place.whole | same.whole,
-                    with_results=place.with_results | same.with_results,
-                    planned=place.planned | same.planned,
-                )
-        found.append(place)
-    return found
+def _add(place: Place, key: EveningKind, cell: Cell) -> None:
+    place.owed.add(key)
+    if cell.reported:
+        place.reported.add(key)
+    if cell.counts.missing < cell.counts.expected:
+        place.filled.add(key)
+    if cell.counts.to_come:
+        place.to_come.add(key)
 
 
-def _successions(quarter: CampaignQuarter, locations: Iterable[str]) -> list[tuple[str, ...]]:
-    """Group locations into places. Two that were ever in the sample together are never one place."""
+def _evenings_ahead(quarter: CampaignQuarter, now: datetime) -> Set[date]:
+    """The evenings that have not begun, if the campaign is one that is activated by hand."""
+    if quarter.campaign.archived or quarter.campaign.revisions[-1].config.schedule:
+        return set()
+    return {day for day, hours in quarter.evenings.items() if hours.starts_at >= now}
+
+
+def _successions(quarters: Sequence[CampaignQuarter], locations: Iterable[str]) -> list[tuple[str, ...]]:
+    """Group locations into places. Two that were in the sample together are never one place.
+
+    An archive's sample is no evidence of that, because it lists every location of its results.
+    """
     place_of: dict[str, tuple[str, ...]] = {location: (location,) for location in locations}
-    for newcomer, leaver in quarter.replaced.items():
-        before, after = place_of.get(leaver), place_of.get(newcomer)
-        if not before or not after or before == after:
-            continue
-        if all(sample.isdisjoint(before) or sample.isdisjoint(after) for sample in quarter.samples.values()):
-            place_of |= dict.fromkeys(before + after, before + after)
+    for quarter in quarters:
+        samples = [] if quarter.campaign.archived else quarter.samples.values()
+        for newcomer, leaver in quarter.replaced.items():
+            before, after = place_of.get(leaver), place_of.get(newcomer)
+            if not before or not after or before == after:
+                continue
+            if all(sample.isdisjoint(before) or sample.isdisjoint(after) for sample in samples):
+                place_of |= dict.fromkeys(before + after, before + after)
     return sorted(set(place_of.values()))

@@ -1,10 +1,11 @@
 """One campaign's quarter, or a week of it: the windows that it expected, and the rules that judge it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 from sqlalchemy import Connection, text
 
@@ -37,22 +38,30 @@ _ANY_THAT_COUNTS = text(f"""
 """)
 
 
+class Absence(NamedTuple):
+    """Locations that a sample lists, but that owe its campaign no slot during a span."""
+
+    span: Span
+    locations: Set[str]
+
+
 @dataclass(frozen=True)
 class CampaignQuarter:
     campaign: JudgedCampaign
     period: Period
     span: Span  # No result outside it is read.
     judged_by: Revision  # Its tier, rules and time zone hold for every result.
-    measured: Sequence[Revision]  # Those with results.
+    measured: Sequence[Revision]  # The revisions that have results in the period.
     windows: Sequence[Window]
     samples: Mapping[int, set[str]]  # The location ids of each revision that a window expects.
     timeline: Timeline
     scheduled: bool  # Whether a schedule has windows in the period. Results outside them are then left out.
     results: int = 0
-    last_result: datetime | None = None  # When it started.
+    last_result: datetime | None = None  # When the latest result started.
     simulated: bool = False
     any_hour: bool = False  # Whether tests count outside the evening's hours, as a rehearsal's always do.
     replaced: Mapping[str, str] = field(default_factory=dict)  # For a location, the one whose place it took.
+    absences: Sequence[Absence] = ()
     held_by: Sequence["CampaignQuarter"] = ()  # In a pool, those that count a result if both hold it.
     filled_by: Sequence["CampaignQuarter"] = ()  # Those that have it in `held_by`. They fill its slots too.
 
@@ -121,58 +130,53 @@ def campaign_quarter(
     tx: Connection, campaign: JudgedCampaign, period: Period, now: datetime
 ) -> CampaignQuarter:
     span = campaign.span(period)
-    found = measured_in(tx, campaign, span)
+    found, timeline = measured_in(tx, campaign, span), history.timeline(tx, campaign.id, span)
     measured = [campaign.revisions[number - 1] for number in found.revisions]
-    in_force = [each for each in measured if not _all_in(_before(campaign, each), found.first_and_last or ())]
-    life = _life(campaign, span, found.first_and_last or (), now)
-    timeline = history.timeline(tx, campaign.id, span)
+    corrections = campaign.corrections(period.quarter)
 
-    revisions, corrections = campaign.revisions, campaign.corrections(period.quarter)
-    if campaign.archived:  # Its further revisions hold its locations' further subscribers, or corrections.
-        revisions = [revisions[0]._replace(config=(corrections or revisions[:1])[-1].config)]
-    scheduled = list(islice(scheduled_windows(revisions, span, life), MAX_WINDOWS + 1))
+    planning = campaign.planning(period.quarter, has_results=bool(measured))
+    life = _life(campaign, span, found.first_and_last or (), now)
+    scheduled = planned = list(islice(scheduled_windows(planning, span, life), MAX_WINDOWS + 1))
     if len(scheduled) > MAX_WINDOWS:
-        cause = f"{campaign.name} has more than {MAX_WINDOWS:,} windows in {period}"
-        raise Refusal(
-            "invalid", f"{cause}, too many to judge. Retire it, and the others are judged without it"
-        )
-    planned = scheduled
+        raise Refusal("too_many_windows", campaign=campaign.name, limit=MAX_WINDOWS, period=period)
     if campaign.archived and found.first_and_last and not scheduled:
         first, last = found.first_and_last
         spanned = Span(first, last + MICROSECOND)
-        planned = list(archives.inferred_windows(tx, campaign, revisions[0], period, spanned))
+        planned = list(archives.inferred_windows(tx, campaign, planning[0], period, spanned))
     runs = [run._replace(starts_at=max(run.starts_at, span.starts_at)) for run in timeline.runs]
-    windows = [_until(span.ends_at, window) for window in expected_windows(revisions, runs, planned)]
+    windows = [_until(span.ends_at, window) for window in expected_windows(planning, runs, planned)]
 
-    # The revisions that exist when the quarter ends say which location replaced which.
+    # The revisions with results, but for those that only hold results from before they existed.
+    testing = [each for each in measured if not _all_in(_before(campaign, each), found.first_and_last or ())]
+    planned_under = planning[windows[-1].samples[-1].revision - 1] if windows else planning[-1]
+
+    # Any revision that exists when the quarter ends may say which location replaced which.
     quarter_end = campaign.span(Period(period.quarter)).ends_at
-    stated = max(
-        [revisions[0], *in_force, *(r for r in revisions if r.created_at < quarter_end)], key=_number
-    )
-    last_planned = revisions[windows[-1].samples[-1].revision - 1] if windows else revisions[-1]
-    samples = history.samples(tx, campaign.id, windows)
-    replaced = history.replaced(tx, campaign.id, stated.number, corrections)
-    if campaign.archived and replaced:
-        windows, samples = archives.with_replacements(tx, campaign, windows, samples[1], replaced)
+    in_time = [each for each in planning if each.created_at < quarter_end]
+    latest = max(each.number for each in (planning[0], *testing, *in_time))
+    replaced = history.replaced(tx, campaign.id, latest, corrections)
+    takeovers = archives.takeovers(tx, campaign, replaced, span) if campaign.archived and replaced else ()
+
     quarter = CampaignQuarter(
         campaign=campaign,
         period=period,
         span=span,
-        judged_by=in_force[-1] if in_force else last_planned,
+        judged_by=testing[-1] if testing else planned_under,
         measured=measured,
         windows=windows,
-        samples=samples,
+        samples=history.samples(tx, campaign.id, windows),
         timeline=timeline,
         scheduled=bool(scheduled),
         results=found.results,
         last_result=max(found.first_and_last or (), default=None),
         simulated=found.simulated,
         replaced=replaced,
+        absences=[Absence(*each) for each in takeovers],
     )
-    judges = [_latest_that_counts(tx, quarter), *corrections]
+    candidates = [_latest_that_counts(tx, quarter), *corrections]
     if period.week_of and campaign.revisions[1:]:  # A week is held to the tier and rules of its quarter.
-        judges.append(campaign_quarter(tx, campaign, Period(period.quarter), now).judged_by)
-    return replace(quarter, judged_by=max(judges, key=_number))
+        candidates.append(campaign_quarter(tx, campaign, Period(period.quarter), now).judged_by)
+    return replace(quarter, judged_by=max(candidates, key=lambda revision: revision.number))
 
 
 def one_window(tx: Connection, campaign: JudgedCampaign, instant: datetime) -> CampaignQuarter | None:
@@ -202,7 +206,10 @@ def results_in_quarter(tx: Connection, judged: CampaignQuarter) -> int:
 
 
 def _latest_that_counts(tx: Connection, quarter: CampaignQuarter) -> Revision:
-    """The latest revision with a result that counts by its own rules. No rehearsal displaces a real week."""
+    """The latest revision with a result that counts by that revision's own rules.
+
+    A short trial run later in the quarter does not change the rules that judge the real week.
+    """
     if quarter.measured[1:]:
         for revision in sorted(quarter.measured, key=lambda each: (is_rehearsal(each.config), -each.number)):
             own = replace(quarter, judged_by=revision)
@@ -224,10 +231,6 @@ def _before(campaign: JudgedCampaign, revision: Revision) -> Span:
 
 def _all_in(span: Span, instants: Iterable[datetime]) -> bool:
     return all(span.starts_at <= instant < span.ends_at for instant in instants)
-
-
-def _number(revision: Revision) -> int:
-    return revision.number
 
 
 def _life(campaign: JudgedCampaign, span: Span, results: Sequence[datetime], now: datetime) -> Span:

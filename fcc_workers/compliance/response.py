@@ -28,18 +28,23 @@ def response(verdict: "Verdict") -> api.VerdictResponse:
         simulated=verdict.simulated,
         practice=verdict.practice,
         rehearsal=verdict.rehearsal,
+        waiver=verdict.terms.waiver,
+        pre_testing=verdict.terms.pre_testing,
+        left_out=list(verdict.terms.left_out),
         inferred=any(each.inferred for each in campaigns),
         outlook=verdict.outlook,
         outcome=judgement.outcome,
         **grade_fields(judgement.measured),
-        complete=judgement.complete,
+        complete=verdict.complete,
         evenings=verdict.evenings,
-        lacks=verdict.lacks,
+        sample_size=verdict.sample_size,
+        lacks=[lack.words() for lack in verdict.lacks],
+        lack_details=verdict.lacks,
         worst_case=api.GradeFigures(**grade_fields(judgement.worst_case if verdict.begun else Grade())),
         download=_standard(verdict, "download"),
         upload=_standard(verdict, "upload"),
         latency=_standard(verdict, "latency"),
-        locations=sorted(_locations(verdict), key=lambda each: (each.campaign, each.location_id)),
+        locations=list(_locations(verdict)),
         missing_slots=list(_missing_slots(verdict)),
         lost_slots=list(_lost_slots(verdict)),
         causes=dict(verdict.tally.all_causes.most_common()),
@@ -62,7 +67,7 @@ def response(verdict: "Verdict") -> api.VerdictResponse:
             api.OtherQuarter(quarter=str(quarter), has_results=has_results)
             for quarter, has_results in verdict.other_quarters.items()
         ],
-        warnings=list(verdict.warnings),
+        warning_details=list(verdict.warnings),
     )
 
 
@@ -76,21 +81,26 @@ def _standard(verdict: "Verdict", kind: Kind) -> api.StandardFigures:
         worst_case=api.WorstCase(
             compliance=shown(standard.worst_case) if verdict.begun else None,
             can_still_fail=max(0, standard.spare(count_lost=True)),
+            overexcused=standard.counts.overexcused,
+            too_brief=standard.counts.too_brief,
         ),
     )
 
 
 def _locations(verdict: "Verdict") -> Iterator[api.LocationFigures]:
-    for place in verdict.places:
-        for before, location in zip((None, *place.locations), place.locations, strict=False):
-            key, kinds = (place.campaign, location), dict[str, Any]()
-            for kind in KINDS:
-                results = verdict.tally.results.get((*key, kind), Results())
-                kinds[kind] = _figures(verdict.by_location[key][kind], results)
-            evenings = None if verdict.rehearsal else len(place.whole)
-            yield api.LocationFigures(
-                campaign=place.campaign, location_id=location, evenings=evenings, replaces=before, **kinds
-            )
+    place_of = {location: place for place in verdict.places for location in place.locations}
+    for (campaign, location), counts in verdict.by_location.items():
+        place, kinds = place_of[location], dict[str, Any]()
+        for kind in KINDS:
+            results = verdict.tally.results.get((campaign, location, kind), Results())
+            kinds[kind] = _figures(counts[kind], results)
+        yield api.LocationFigures(
+            campaign=campaign,
+            location_id=location,
+            evenings=None if verdict.sparse else len(place.whole),
+            replaces=(None, *place.locations)[place.locations.index(location)],
+            **kinds,
+        )
 
 
 def _missing_slots(verdict: "Verdict") -> Iterator[api.MissingSlots]:

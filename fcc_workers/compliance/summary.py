@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 
 from fcc_models.profiles import Profile, Rules
 from fcc_models.quarter import Period
+from fcc_models.reports import CLOCKS_MAY_DIFFER_BY
 from fcc_models.verdict import Outcome, Outlook, shown
 from fcc_models.year import QuarterCounts
 from fcc_workers.compliance import differences
 from fcc_workers.compliance.campaigns import JudgedCampaign
-from fcc_workers.compliance.doubts import CLOCKS_MAY_DIFFER_BY
 from fcc_workers.compliance.quarter import CampaignQuarter
 from fcc_workers.compliance.verdict import Verdict
 
@@ -63,12 +63,12 @@ class QuarterSummary:
             complete_weeks=verdict.complete_weeks,
             for_year=QuarterCounts(
                 verdict.in_tests,
-                judgement.complete,
-                verdict.has_evenings,
-                verdict.can_get_evenings,
+                verdict.complete,
+                not (verdict.lacking or verdict.rehearsal),
+                verdict.can_be_whole and not verdict.rehearsal,
                 has_outlook=verdict.outlook is not None,
             ),
-            warnings=[*verdict.warnings, *_own_rules(verdict)],
+            warnings=[*(each.words() for each in verdict.warnings), *_own_rules(verdict)],
         )
 
     @property

@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 
 from fcc_models.refusal import Refusal
 from fcc_models.reports import Kind
+from fcc_models.schedule import Span
 from fcc_models.verdict import KINDS, Counts, total
 from fcc_workers.compliance import counting
 from fcc_workers.compliance.counting import LocationCount
@@ -22,8 +23,9 @@ from fcc_workers.compliance.quarter import CampaignQuarter
 MAX_CELLS = 3_000_000  # Twice a week of the largest sample.
 EXCLUDED = ("crosstalk", "not_run", "outside_hours", "outside_windows")  # Why a result is no test.
 HELD_TWICE = "held_twice"  # Another campaign of the pool counts it.
+DISPUTED = "disputed"  # The same, but that campaign's copy has another measurement.
 ELSEWHERE = "elsewhere"  # It is another campaign's, and only fills a slot here.
-_NOTHING = LocationCount(0, "", 0, 0, 0, None, 0, 0, 0, 0, None, 0, 0, 0, 0)
+_NOTHING = LocationCount(0, "", 0, 0, 0, None, 0, 0, 0, 0, None, 0, 0, 0, 0, 0)
 
 Key = TypeVar("Key")
 ByKind = dict[Kind, Counts]
@@ -39,6 +41,8 @@ class Cell(NamedTuple):
     hour: datetime | None
     counts: Counts
     causes: Mapping[str, int]  # How many of its slots were lost for each cause.
+    reported: bool  # Whether it has any result, even a failed one.
+    span: Span
 
 
 @dataclass
@@ -75,11 +79,11 @@ class Tally:
     results: dict[tuple[str, str, Kind], Results]  # By campaign, location and kind.
     any_ended: bool  # Whether any slot has ended.
 
-    def results_of(self, *kinds: Kind) -> Results:
-        """Add up all locations' results of these kinds."""
+    def results_of(self, *kinds: Kind, campaign: str | None = None) -> Results:
+        """Add up all locations' results of these kinds, in every campaign or in one."""
         summed = Results()
-        for (_, _, kind), results in self.results.items():
-            if kind in kinds:
+        for (name, _, kind), results in self.results.items():
+            if kind in kinds and campaign in (None, name):
                 summed.add(results)
         return summed
 
@@ -92,7 +96,8 @@ class Tally:
 
     @property
     def held_twice(self) -> int:
-        return self.results_of(*KINDS).excluded[HELD_TWICE]
+        excluded = self.results_of(*KINDS).excluded
+        return excluded[HELD_TWICE] + excluded[DISPUTED]
 
     @property
     def all_causes(self) -> Counter[str]:
@@ -109,10 +114,14 @@ class Tally:
 
 def tally(tx: Connection, quarters: Sequence[CampaignQuarter], now: datetime) -> Tally:
     """Count all these campaigns' results in one statement."""
-    every = [part for quarter in quarters for part in _within_limit(parts(quarter, now))]
+    return tally_parts(tx, [part for quarter in quarters for part in _within_limit(parts(quarter, now))])
+
+
+def tally_parts(tx: Connection, every: Sequence[Part], only: str | None = None) -> Tally:
+    """Count these parts, at every location or `only` at one."""
     found: list[dict[str, LocationCount]] = [{} for _ in every]
     results: dict[tuple[str, str, Kind], Results] = defaultdict(Results)
-    for row in counting.by_location(tx, [part.question for part in every]):
+    for row in counting.by_location(tx, [part.question for part in every], only):
         part = every[row.question]
         of_location = results[part.quarter.name, row.location_id, part.question.of_kind]
         if part.filed:
@@ -121,13 +130,14 @@ def tally(tx: Connection, quarters: Sequence[CampaignQuarter], now: datetime) ->
         else:
             of_location.excluded.update(["outside_windows"] * row.counted)
             of_location.excluded.update(
-                why if why in (HELD_TWICE, ELSEWHERE) else "outside_windows" for why in row.excluded or ()
+                why if why in (HELD_TWICE, DISPUTED, ELSEWHERE) else "outside_windows"
+                for why in row.excluded or ()
             )
 
     cells = [
         cell
         for part, rows in zip(every, found, strict=True)
-        for location in sorted(rows.keys() | part.sample)
+        for location in ([only] if only else sorted(rows.keys() | part.sample))
         if (cell := _cell(part, location, rows.get(location, _NOTHING)))
     ]
     return Tally(cells, dict(results), any(part.question.ended for part in every))
@@ -135,27 +145,29 @@ def tally(tx: Connection, quarters: Sequence[CampaignQuarter], now: datetime) ->
 
 def _cell(part: Part, location: str, found: LocationCount) -> Cell | None:
     """Set a location's results against a part's slots. None if it has neither slots nor tests there."""
-    causes: Mapping[str, int] = {}
+    question, causes = part.question, dict[str, int]()
     if location in part.sample:
-        lost = part.question.ended - (found.filled - found.early)
+        lost = question.ended - (found.filled - found.early)
+        to_come = part.slots - found.filled - lost
         counts = Counts(
-            found.tests, found.passed, part.slots, lost, part.slots - found.filled - lost, found.excused
+            found.tests, found.passed, part.slots, lost, to_come, found.excused, 0, found.too_brief
         )
         if lost:
-            reported = found.causes or []
-            causes = Counter(reported) + Counter({part.cause: lost - len(reported)})
+            own = found.causes or []
+            causes = Counter(own) + Counter({part.cause: lost - len(own)})
     elif found.tests:
-        counts = Counts(found.tests, found.passed)
+        counts = Counts(found.tests, found.passed, too_brief=found.too_brief)
     else:
         return None
-    return Cell(part.quarter.name, location, part.question.of_kind, part.evening, part.hour, counts, causes)
+    when = part.evening, part.hour
+    return Cell(
+        part.quarter.name, location, question.of_kind, *when, counts, causes, found is not _NOTHING, part.span
+    )
 
 
 def _within_limit(every: Iterable[Part]) -> Iterator[Part]:
     cells = 0
     for part in every:
         if (cells := cells + len(part.sample)) > MAX_CELLS:
-            raise Refusal(
-                "invalid", f"{part.quarter.name} has too many hours and locations in a quarter to judge"
-            )
+            raise Refusal("too_many_hours", campaign=part.quarter.name)
         yield part

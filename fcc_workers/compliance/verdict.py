@@ -1,7 +1,7 @@
-"""The verdict of a quarter or a week, with where its failures and its missing slots lie."""
+"""The verdict of a quarter or a week: its counts, what it lacks, and the judgement that follows from both."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
@@ -10,20 +10,22 @@ from typing import Any
 from sqlalchemy import Connection
 
 from fcc_models.definition import CampaignConfig
+from fcc_models.fields import local
+from fcc_models.notices import Notice, notice
 from fcc_models.quarter import Period, Quarter
 from fcc_models.refusal import Refusal
-from fcc_models.reports import Kind
+from fcc_models.reports import CLOCKS_MAY_DIFFER_BY, Kind
 from fcc_models.slots import Slots
 from fcc_models.slots import period as slot_length
-from fcc_models.terms import NO_TERMS, Terms
+from fcc_models.terms import NO_TERMS, Terms, judging_rules, looser_rules
 from fcc_models.verdict import KINDS, Counts, Judgement, Outlook, judge, total
 from fcc_workers import db
 from fcc_workers.compliance import campaigns as choose
 from fcc_workers.compliance.campaigns import JudgedCampaign
 from fcc_workers.compliance.ceilings import ceiling_warnings
-from fcc_workers.compliance.doubts import doubts
-from fcc_workers.compliance.overlap import pooled
-from fcc_workers.compliance.places import Place, places, with_shared_evenings
+from fcc_workers.compliance.lacks import AWAITED, Lack, lacking
+from fcc_workers.compliance.overlap import disputes, pooled
+from fcc_workers.compliance.places import Place, places, sample_size
 from fcc_workers.compliance.quarter import CampaignQuarter, campaign_quarter
 from fcc_workers.compliance.response import response
 from fcc_workers.compliance.tally import ByKind, Tally, tally
@@ -31,12 +33,14 @@ from fcc_workers.compliance.tally import ByKind, Tally, tally
 
 @dataclass(frozen=True)
 class Verdict:
-    campaigns: Sequence[CampaignQuarter]  # Several are pooled, and share one tier and one set of rules.
+    campaigns: Sequence[CampaignQuarter]  # Several are pooled, and share a tier and their judging rules.
     tally: Tally
     as_of: datetime
     other_quarters: dict[Quarter, bool]  # Those with results (True), or with nothing but windows (False).
-    warnings: Sequence[str] = ()  # Sentences about how the campaigns were chosen, and doubts about results.
+    warnings: Sequence[Notice] = ()  # About how the campaigns were chosen, or about their results.
     terms: Terms = NO_TERMS
+
+    # What is judged.
 
     @property
     def name(self) -> str:
@@ -63,132 +67,19 @@ class Verdict:
         return any(each.practice for each in self.campaigns)
 
     @property
-    def rehearsal(self) -> bool:
+    def sparse(self) -> bool:
+        """Whether it is a rehearsal by its cadence, and so has no evenings to count."""
         return any(each.rehearsal for each in self.campaigns)
 
-    @property
-    def begun(self) -> bool:
-        """Whether any slot has ended."""
-        return self.tally.any_ended
-
     @cached_property
-    def places(self) -> list[Place]:
-        cells = defaultdict(list)
-        for cell in self.tally.cells:
-            cells[cell.campaign].append(cell)
-        found = [place for each in self.campaigns for place in places(each, cells[each.name], self.as_of)]
-        return with_shared_evenings(found, self.campaigns)
+    def rehearsal(self) -> bool:
+        return any(self.terms.is_rehearsal(each.config) for each in self.campaigns)
 
-    @property
-    def evenings(self) -> int | None:
-        """The fewest whole evenings that the windows cover for any location. None for a rehearsal."""
-        return None if self.rehearsal else self._fewest(place.whole for place in self.places)
-
-    @property
-    def enough_evenings(self) -> bool:
-        return (self.evenings or 0) >= self.config.rules.evenings
+    # The counts.
 
     @cached_property
     def totals(self) -> ByKind:
         return {kind: total(counts[kind] for counts in self.by_location.values()) for kind in KINDS}
-
-    @cached_property
-    def unplanned(self) -> dict[str, ByKind]:
-        """By campaign, the slots of the evenings that it needs and that are still to be activated by hand."""
-        found = {}
-        for each in self.campaigns:
-            rules, cadence = each.config.rules, each.config.cadence
-            own = [place for place in self.places if place.campaign == each.name and not each.rehearsal]
-            evenings = sum(place.unplanned(rules.evenings) for place in own)
-            hours = each.evenings[self.period.first_day]
-            found[each.name] = {
-                kind: Counts(to_come=evenings * Slots(*hours, slot_length(cadence, kind)).total)
-                for kind in KINDS
-            }
-        return found
-
-    def to_come(self, kind: Kind) -> int:
-        """Count the slots that the week still has ahead, whether or not their evenings are activated yet."""
-        return self.totals[kind].to_come + sum(slots[kind].to_come for slots in self.unplanned.values())
-
-    @cached_property
-    def in_tests(self) -> ByKind:
-        """The totals and the unplanned slots. A missing ping is as many tests as its campaign's largest."""
-        packets = Counter[tuple[str, Kind]]()
-        for (campaign, _, kind), results in self.tally.results.items():
-            if kind == "latency":
-                packets[campaign, kind] = max(packets[campaign, kind], results.packets)
-        every = [*((name, counts) for (name, _), counts in self.by_location.items()), *self.unplanned.items()]
-        return {
-            kind: total(counts[kind].in_tests(packets[name, kind] or 1) for name, counts in every)
-            for kind in KINDS
-        }
-
-    @cached_property
-    def judgement(self) -> Judgement:
-        return judge(self.in_tests, self.config.rules, enough_evenings=self.enough_evenings)
-
-    @property
-    def has_evenings(self) -> bool:
-        """Whether each location has results from all the whole evenings that it needs."""
-        return self._fewest(place.with_results for place in self.places) >= self.config.rules.evenings
-
-    @property
-    def can_get_evenings(self) -> bool:
-        """Whether each location has all the evenings that it needs, or will if those ahead are measured."""
-        possible = (place.planned | place.by_hand for place in self.places)
-        return self._fewest(possible) >= self.config.rules.evenings
-
-    @property
-    def outlook(self) -> Outlook | None:
-        if self.rehearsal or not self.begun:
-            return None
-        return self.judgement.outlook(has_evenings=self.has_evenings, can_get_evenings=self.can_get_evenings)
-
-    @cached_property
-    def lacks(self) -> list[str]:
-        """What the week lacks before it may be filed, each as a clause. A few lost slots are no such lack."""
-        lacks = []
-        if self.rehearsal:
-            lacks.append("it is a rehearsal, with a sparser cadence or shorter windows than the profile's")
-        if gaps := [(place, evening) for place in self.places for evening in sorted(place.empty)]:
-            place, evening = gaps[0]
-            more = f", and {len(gaps) - 1:,} more such gaps" if gaps[1:] else ""
-            lacks.append(f"location {self.place_label(place)} lacks the whole evening of {evening}{more}")
-        if self.too_few_evenings:
-            lacks.append(self.too_few_evenings)
-        if not lacks and (to_come := total(self.totals.values()).to_come):
-            lacks.append(f"its last evening is not over, with {to_come:,} of its slots still to come")
-        return lacks
-
-    @property
-    def too_few_evenings(self) -> str | None:
-        """Say, as a clause, for which locations the windows do not cover a week."""
-        if self.rehearsal or self.enough_evenings:
-            return None
-        needed = self.config.rules.evenings
-        if all(len(place.whole) == self.evenings for place in self.places):
-            return f"the windows cover {self.evenings} of the {needed} whole evenings that are needed"
-        short = [f"{self.place_label(p)} has {len(p.whole)}" for p in self.places if len(p.whole) < needed]
-        short += [f"{each.name} has no window" for each in self.campaigns if not each.windows]
-        more = f", and {len(short) - 5:,} more are short" if short[5:] else ""
-        return f"each location needs {needed} whole evenings in the sample: {', '.join(short[:5])}{more}"
-
-    @cached_property
-    def complete_weeks(self) -> list[date]:
-        """The first days of the weeks that are complete by themselves, in a quarter that is not."""
-        if self.judgement.complete or self.rehearsal or self.period.week_of:
-            return []
-        spoilt, found = {evening for *_, evening in self.gaps}, list[date]()
-        for first in self.by_evening:
-            week = set(Period(self.quarter, first).days())
-            taking_part = [place for place in self.places if place.expected & week]
-            everyone = {place.campaign for place in taking_part} == {place.campaign for place in self.places}
-            whole = all(len(place.whole & week) >= self.config.rules.evenings for place in taking_part)
-            if everyone and whole and week.isdisjoint(spoilt):
-                found.append(first)
-                spoilt |= week  # So that no two of them overlap.
-        return found
 
     @cached_property
     def by_location(self) -> dict[tuple[str, str], ByKind]:
@@ -203,11 +94,149 @@ class Verdict:
     @cached_property
     def gaps(self) -> dict[tuple[str, str, date], ByKind]:
         """The counts of the hours in which a slot is missing, by campaign, location and evening."""
-        missing = (cell for cell in self.tally.cells if cell.counts.lost or cell.counts.to_come)
+        missing = (cell for cell in self.tally.cells if cell.counts.missing)
         found = self.tally.summed(
             lambda cell: (cell.campaign, cell.location_id, cell.evening or date.min), missing
         )
         return dict(sorted(found.items()))
+
+    @cached_property
+    def places(self) -> list[Place]:
+        return list(places(self.campaigns, self.tally.cells, self.as_of))
+
+    @cached_property
+    def sample_size(self) -> int:
+        return sample_size(self.campaigns)
+
+    @property
+    def evenings(self) -> int | None:
+        """The fewest whole evenings that the windows cover for any location."""
+        return None if self.sparse else min((len(place.whole) for place in self.places), default=0)
+
+    @property
+    def complete(self) -> bool:
+        """Whether the windows cover a whole week, and not one of its slots is missing."""
+        enough = (self.evenings or 0) >= self.config.rules.evenings
+        return enough and not any(counts.missing for counts in self.totals.values())
+
+    def to_come(self, kind: Kind) -> int:
+        """Count the slots that the week still has ahead, whether or not their evenings are activated yet."""
+        return self.totals[kind].to_come + sum(self._unplanned(place, kind) for place in self.places)
+
+    @cached_property
+    def in_tests(self) -> ByKind:
+        """The counts that are judged. A slot is one test, or as many as its campaign's largest ping."""
+        packets = Counter[tuple[str, Kind]]()
+        for (campaign, _, kind), results in self.tally.results.items():
+            if kind == "latency":
+                packets[campaign, kind] = max(packets[campaign, kind], results.packets)
+        found = {}
+        for kind in KINDS:
+            every = [(campaign, counts[kind]) for (campaign, _), counts in self.by_location.items()]
+            every += [(place.campaign, self._beyond_its_slots(place, kind)) for place in self.places]
+            counts = total(each.in_tests(packets[campaign, kind] or 1) for campaign, each in every)
+            found[kind] = counts._replace(too_brief=0) if self.rehearsal else counts
+        return found
+
+    def _beyond_its_slots(self, place: Place, kind: Kind) -> Counts:
+        """What a place adds to the worst case: evenings to be activated, and excuses that are too many."""
+        keys = ((each.name, location) for each in self.campaigns for location in place.locations)
+        slots = total(self.by_location[key][kind] for key in keys if key in self.by_location)
+        overexcused = slots.excused if 2 * slots.excused > slots.expected else 0
+        return Counts(to_come=self._unplanned(place, kind), overexcused=overexcused)
+
+    def _unplanned(self, place: Place, kind: Kind) -> int:
+        """Count the slots of the evenings that a place needs, and that are still to be activated by hand."""
+        if self.sparse or not (evenings := place.unplanned(self.config.rules.evenings)):
+            return 0
+        hours = self.campaigns[0].evenings[self.period.first_day]
+        return evenings * Slots(*hours, slot_length(self.config.cadence, kind)).total
+
+    # What it lacks.
+
+    @property
+    def begun(self) -> bool:
+        """Whether any slot has ended."""
+        return self.tally.any_ended
+
+    @property
+    def over(self) -> bool:
+        return not self._not_over
+
+    @cached_property
+    def lacking(self) -> list[Lack]:
+        """What keeps the week from a pass, however good its tests. A sparse rehearsal has no week to lack."""
+        if self.sparse:
+            return []
+        found = lacking(self.places, self.config.rules.evenings, self.sample_size, self._size_needed)
+        idle = [each.name for each in self.campaigns if not each.windows]
+        return [*found, Lack(notice("no_window", campaigns=idle))] if idle and self.sample_size else found
+
+    @property
+    def can_be_whole(self) -> bool:
+        """Whether nothing will be lacking, if all the tests to come are run."""
+        return not any(lack.for_good for lack in self.lacking)
+
+    @cached_property
+    def lacks(self) -> list[Notice]:
+        """Why the week cannot be filed as it is, each reason as a clause."""
+        found = [lack.what for lack in self.lacking if lack.what != AWAITED]
+        if self.sparse:
+            found.insert(0, notice("sparse_rehearsal"))
+        elif self.rehearsal:
+            found.insert(0, notice("loose_rehearsal", rules=looser_rules(self.config)))
+        return found or self._not_over
+
+    @cached_property
+    def complete_weeks(self) -> list[date]:
+        """The first days of the weeks that could be filed alone, in a quarter that has gaps and no pass."""
+        if self.rehearsal or self.period.week_of or self.complete or self.judgement.outcome == "pass":
+            return []
+        found, taken = list[date](), set[date]()
+        for first in self.by_evening:
+            week = set(Period(self.quarter, first).days())
+            if taken.isdisjoint(week) and self.by_evening.keys() - week and self._is_whole(week):
+                found.append(first)
+                taken |= week
+        return found
+
+    def _is_whole(self, week: set[date]) -> bool:
+        taking_part = [own for place in self.places if (own := place.within(week)).owed]
+        return (
+            {place.campaign for place in taking_part} == {place.campaign for place in self.places}
+            and not any(place.to_come for place in taking_part)
+            and not lacking(taking_part, self.config.rules.evenings, len(taking_part), self._size_needed)
+        )
+
+    @property
+    def _size_needed(self) -> int:
+        return 0 if self.terms.left_out or self.practice or self.rehearsal else self.terms.sample_size
+
+    @cached_property
+    def _not_over(self) -> list[Notice]:
+        if to_come := sum(map(self.to_come, KINDS)):
+            return [notice("week_not_over", count=to_come)]
+        # Earlier releases stored results whatever their date.
+        last = max((each.last_result for each in self.campaigns if each.last_result), default=self.as_of)
+        if last > self.as_of + CLOCKS_MAY_DIFFER_BY:
+            return [notice("results_ahead", last=local(last, self.config.timezone))]
+        return []
+
+    # The judgement.
+
+    @cached_property
+    def judgement(self) -> Judgement:
+        rules = self.config.rules
+        if self.terms.left_out:  # Support is withheld from a whole obligation, so a part has no level.
+            rules = rules.model_copy(update={"levels": []})
+        final, withholds = self.over and not self.rehearsal, not self.terms.pre_testing
+        return judge(self.in_tests, rules, final=final, lacking=bool(self.lacking), withholds=withholds)
+
+    @property
+    def outlook(self) -> Outlook | None:
+        if self.rehearsal or not self.begun:
+            return None
+        return self.judgement.outlook(can_be_whole=self.can_be_whole)
 
     def answer(self) -> dict[str, Any]:
         """The JSON that `fcc verdict --json` prints."""
@@ -218,13 +247,7 @@ class Verdict:
         return f"{location} ({campaign})" if self.campaigns[1:] else location
 
     def place_label(self, place: Place) -> str:
-        return self.label(place.campaign, " then ".join(place.locations))
-
-    def _fewest(self, evenings: Iterable[set[date]]) -> int:
-        """Count the evenings of the place that has fewest. A campaign with no window has none."""
-        if not all(each.windows for each in self.campaigns):
-            return 0
-        return min(map(len, evenings), default=0)
+        return self.label(place.campaign, place.name)
 
 
 def verdict(
@@ -246,25 +269,26 @@ def judge_quarters(
     tx: Connection,
     quarters: Sequence[CampaignQuarter],
     now: datetime,
-    warnings: Sequence[str] = (),
+    warnings: Sequence[Notice | str] = (),
     terms: Terms = NO_TERMS,
 ) -> Verdict:
-    """Count and judge several campaigns' quarters as one. Refuses those whose tiers or rules differ."""
-    campaigns = [each.campaign for each in quarters]
+    """Count and judge several campaigns' quarters as one. They must share a tier and their judging rules."""
     for other in quarters[1:]:
-        _refuse_unlike(quarters[0], other)
-    others = {q: False for campaign in campaigns for q in choose.quarters_with_windows(campaign, now)}
-    others |= {q: True for campaign in campaigns for q in choose.quarters_with_results(tx, campaign)}
+        if key := next(_differences(quarters[0].config, other.config), None):
+            raise Refusal("unlike_campaigns", one=quarters[0].name, other=other.name, key=key)
+    others = {q: False for each in quarters for q in choose.quarters_with_windows(each.campaign, now)}
+    others |= {q: True for each in quarters for q in choose.quarters_with_results(tx, each.campaign)}
     others.pop(quarters[0].period.quarter, None)
-    pool, disputes = pooled(tx, quarters)
-    ceilings = [warning for each in quarters for warning in ceiling_warnings(tx, each)]
+    pool = pooled(tx, quarters)
     counted = tally(tx, pool, now)
-    warnings = [*warnings, *disputes, *ceilings, *doubts(pool, counted, now)]
-    return Verdict(pool, counted, now, dict(sorted(others.items())), warnings, terms)
+    ceilings = [warning for each in quarters for warning in ceiling_warnings(tx, each)]
+    found: list[Notice | str] = [*warnings, *disputes(pool, counted), *ceilings]
+    coded = [notice("invalid", text=each) if isinstance(each, str) else each for each in found]
+    return Verdict(pool, counted, now, dict(sorted(others.items())), coded, terms)
 
 
-def _refuse_unlike(one: CampaignQuarter, other: CampaignQuarter) -> None:
-    for key in ("profile", "download_mbps", "upload_mbps", "rules"):
-        if getattr(one.config, key) != getattr(other.config, key):
-            cause = f"{one.name} and {other.name} differ in {key}"
-            raise Refusal("invalid", f"{cause}: only campaigns of one tier and profile can be pooled")
+def _differences(one: CampaignConfig, other: CampaignConfig) -> Iterator[str]:
+    yield from (
+        k for k in ("profile", "download_mbps", "upload_mbps") if getattr(one, k) != getattr(other, k)
+    )
+    yield from (f"rules.{k}" for k, value in judging_rules(one).items() if value != judging_rules(other)[k])

@@ -4,22 +4,26 @@ from datetime import datetime
 
 from sqlalchemy import Connection, Text, exists, literal, select
 
+from fcc_models.evenings import days_span
 from fcc_models.machines import activation
-from fcc_models.quarter import Quarter, at_hour
+from fcc_models.quarter import Quarter
 from fcc_models.refusal import Refusal
 from fcc_models.revisions import Stored, config_of
 from fcc_models.schedule import Span
+from fcc_models.slots import Revision
 from fcc_models.tables import activations, results, revisions
 from fcc_workers.engine.locking import Campaign
 
 
 def check_correctable(tx: Connection, campaign: Campaign, quarter: Quarter, now: datetime) -> None:
     """Refuse to correct a quarter that has not begun, or in which the campaign had nothing to measure."""
-    timezone = campaign.timetable.timezone
-    span = Span(at_hour(quarter.first_day, 0, timezone), at_hour(quarter.following.first_day, 0, timezone))
+    every = _revisions(tx, campaign.id)
+    span = days_span(every, quarter.first_day, quarter.following.first_day)
     if span.starts_at > now:
-        raise Refusal("correction_not_begun", field="correct", quarter=quarter)
-    if not (_has_runs_or_results(tx, campaign.id, span) or _has_windows(tx, campaign.id, span)):
+        raise Refusal("correction_too_early", field="correct", quarter=quarter)
+    windows = (revision.config.timetable.window_after(span.starts_at) for revision in every)
+    scheduled = any(window and window.starts_at < span.ends_at for window in windows)
+    if not (scheduled or _has_runs_or_results(tx, campaign.id, span)):
         raise Refusal("nothing_to_correct", field="correct", campaign=campaign.name, quarter=quarter)
 
 
@@ -49,12 +53,8 @@ def _has_runs_or_results(tx: Connection, campaign_id: int, span: Span) -> bool:
     return bool(tx.scalar(select(ran | measured)))
 
 
-def _has_windows(tx: Connection, campaign_id: int, span: Span) -> bool:
-    """Whether the schedule of any revision has a window in this span."""
-    configs = (
-        select(revisions.c.definition.op("-")(literal("locations", Text)))
-        .filter_by(campaign_id=campaign_id)
-        .distinct()
-    )
-    windows = [config_of(stored).timetable.window_after(span.starts_at) for stored in tx.scalars(configs)]
-    return any(window and window.starts_at < span.ends_at for window in windows)
+def _revisions(tx: Connection, campaign_id: int) -> list[Revision]:
+    config = revisions.c.definition.op("-")(literal("locations", Text))
+    query = select(revisions.c.revision, revisions.c.created_at, config).filter_by(campaign_id=campaign_id)
+    rows = tx.execute(query.order_by(revisions.c.revision))
+    return [Revision(number, created_at, config_of(stored)) for number, created_at, stored in rows]

@@ -5,6 +5,7 @@ from sqlalchemy import Connection
 
 from fcc_models.api.verdicts import Explanation
 from fcc_models.fields import zone
+from fcc_models.notices import Audience
 from fcc_workers.compliance.response import response
 from fcc_workers.compliance.verdict import Verdict
 from fcc_workers.reporting import wording
@@ -22,7 +23,13 @@ _TEMPLATES = Environment(
 
 
 def explain(
-    tx: Connection, verdict: Verdict, *, whole: bool = False, plots: bool = False, html: bool = False
+    tx: Connection,
+    verdict: Verdict,
+    *,
+    whole: bool = False,
+    plots: bool = False,
+    html: bool = False,
+    audience: Audience = "text",
 ) -> Explanation:
     """Put a verdict into words. `whole` cuts no list. `tx` must still see the results that it counted."""
     explained = Explanation(
@@ -33,9 +40,9 @@ def explain(
         has_results=any(each.measured for each in verdict.campaigns),
         marks=wording.marks(verdict),
         headline=wording.headline(verdict),
-        findings=list(wording.findings(verdict)),
+        findings=list(wording.findings(verdict, audience)),
         tables=tables(verdict, whole=whole),
-        remarks=list(wording.remarks(verdict)),
+        remarks=list(wording.remarks(verdict, audience)),
         plots=_plots(tx, verdict) if plots or html else {},
         html=None,
     )

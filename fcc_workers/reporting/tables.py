@@ -89,7 +89,7 @@ def failing(verdict: Verdict) -> Table:
 def short_of_evenings(verdict: Verdict) -> Table:
     """List the locations that have too few whole evenings, unless all of them have the same number."""
     needed, places = verdict.config.rules.evenings, sorted(verdict.places, key=lambda place: len(place.whole))
-    uneven = not verdict.rehearsal and len({len(place.whole) for place in places}) > 1
+    uneven = not verdict.sparse and len({len(place.whole) for place in places}) > 1
     rows = [
         [verdict.place_label(place), f"{len(place.whole)} of {needed}"]
         for place in places

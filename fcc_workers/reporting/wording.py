@@ -5,9 +5,12 @@ from fractions import Fraction
 
 from fcc_models.evenings import has_consecutive
 from fcc_models.fields import local
+from fcc_models.notices import Audience, notice
 from fcc_models.profiles import SHORTEST_SPEED_TEST_SECONDS
+from fcc_models.terms import looser_rules
 from fcc_models.verdict import KINDS, Grade, shown, total
 from fcc_workers.compliance import differences
+from fcc_workers.compliance.lacks import AWAITED
 from fcc_workers.compliance.verdict import Verdict
 
 PROJECTION = "This is a projection from the rules stored with the campaign. USAC's own verdict decides."
@@ -25,15 +28,23 @@ def summary(verdict: Verdict) -> list[str]:
 
 
 def marks(verdict: Verdict) -> list[str]:
-    """List the notices that precede every figure: simulated results, a practice run, a rehearsal."""
-    rehearsal = (
+    """List what a reader must know before any figure, such as that the results are simulated."""
+    terms = verdict.terms
+    sparse = (
         "REHEARSAL: its tests are sparser or its windows shorter than the profile's."
         " Tests count at any hour, and it can never make its week."
+    )
+    loose = (
+        f"REHEARSAL: these rules are looser than the profile's: {', '.join(looser_rules(verdict.config))}."
+        " It can neither pass nor fail, unless its obligation names a waiver."
     )
     marked = {
         "SIMULATED results: they say nothing of a real network, and are not for filing.": verdict.simulated,
         "PRACTICE run: not for filing.": verdict.practice,
-        rehearsal: verdict.rehearsal,
+        sparse if verdict.sparse else loose: verdict.rehearsal,
+        f"WAIVER: {terms.waiver}": terms.waiver,
+        "PRE-TESTING: results must be filed, but missing a standard withholds nothing.": terms.pre_testing,
+        f"PART of an obligation: USAC judges it together with {', '.join(terms.left_out)}.": terms.left_out,
     }
     return [mark for mark, applies in marked.items() if applies]
 
@@ -56,20 +67,21 @@ def outcome(verdict: Verdict) -> str:
     return f"INCOMPLETE and failing: compliance {_graded(judgement.measured)}"
 
 
-def findings(verdict: Verdict) -> Iterator[str]:
+def findings(verdict: Verdict, audience: Audience = "text") -> Iterator[str]:
     """What follows the headline: what keeps the week from a pass, and then what the verdict rests on."""
     if _outlook(verdict):
         yield f"{outcome(verdict)}."
     yield from _shortfalls(verdict)
-    yield from _rules(verdict)
+    yield from (notice("whole_week", week=day).words(audience) for day in verdict.complete_weeks)
+    yield from _rules(verdict, audience)
     yield from _assumptions(verdict)
-    yield from verdict.warnings
+    yield from (warning.words(audience) for warning in verdict.warnings)
     for has_results, words in ((True, "with results"), (False, "with scheduled windows and no results")):
         if others := [str(quarter) for quarter, has in verdict.other_quarters.items() if has == has_results]:
             yield f"Other quarters {words}: {', '.join(others)}."
 
 
-def remarks(verdict: Verdict) -> Iterator[str]:
+def remarks(verdict: Verdict, audience: Audience = "text") -> Iterator[str]:
     """Yield the notes that follow the tables: results that are left out or flagged, and how to read on."""
     config, results = verdict.config, verdict.tally.results_of(*KINDS)
     if excluded := [f"{n:,} {words}" for why, words in _EXCLUDED.items() if (n := results.excluded[why])]:
@@ -88,7 +100,7 @@ def remarks(verdict: Verdict) -> Iterator[str]:
             f" {results.above_advertised:,}. They count here, {fate}."
         )
     if any(counts.failed or counts.lost for counts in verdict.totals.values()):
-        yield "To see one location's tests: fcc results --location ID"
+        yield notice("see_a_location").words(audience)
     yield "Compliance is the share of tests that met a standard, over the share it needs: 100% is enough."
     yield PROJECTION
 
@@ -116,10 +128,10 @@ def _outlook(verdict: Verdict) -> str | None:
             lost = [kind for kind, standard in judgement.standards.items() if standard.out_of_reach]
             return f"FAILING: the {_listed(lost)} standard{'s are' if lost[1:] else ' is'} out of reach"
         case "at_risk":
-            if not verdict.can_get_evenings:
-                return "AT RISK: not every location has, or can still get, results from all its evenings"
+            if not verdict.can_be_whole:
+                return "AT RISK: the week lacks something that no test to come can make up for"
             if short := [kind for kind, standard in judgement.standards.items() if not standard.holds_so_far]:
-                return f"AT RISK: {_listed(short)} tests fall short, with any lost slots as failures"
+                return f"AT RISK: {_listed(short)} tests fall short in the worst case"
             return "AT RISK: a standard has no test that counts, and no slot is still to come"
     return None
 
@@ -132,17 +144,23 @@ def _shortfalls(verdict: Verdict) -> Iterator[str]:
         yield f"Missing, of {slots.expected:,} slots: {which}."
     if causes := [f"{cause} ({count:,})" for cause, count in verdict.tally.all_causes.most_common()]:
         yield f"Why slots were lost: {', '.join(causes[:3])}{', and others' if causes[3:] else ''}."
-    if too_few := verdict.too_few_evenings:
-        yield f"{too_few[0].upper()}{too_few[1:]}."
+    for words in (lack.what.words() for lack in verdict.lacking if lack.what != AWAITED):
+        yield f"{words[0].upper()}{words[1:]}."
+    counts = total(verdict.in_tests.values())
+    doubted = {
+        "Tests put off for cross-talk where that excused over half of a location's slots": counts.overexcused,
+        "Speed tests too brief to show a line's speed": counts.too_brief,
+    }
+    yield from (f"{what}: {count:,}. The worst case fails them." for what, count in doubted.items() if count)
     # While slots are to come, the worst case only says how much of the week is left.
-    elif slots.lost and not slots.to_come and verdict.outlook != "safe" and worst.compliance is not None:
+    if verdict.over and worst.compliance not in (None, verdict.judgement.measured.compliance):
         grade = percent(worst.compliance) if worst.level == "full" else _graded(worst)
         yield f"Worst case, if every missing slot counts as a failure: compliance {grade}."
-    for first_day in verdict.complete_weeks:
-        yield f"The week of {first_day} is complete: --week {first_day} judges and exports it alone."
+    if slots.lost and verdict.judgement.outcome == "pass":
+        yield "How USAC scores a missing test is unknown."
 
 
-def _rules(verdict: Verdict) -> Iterator[str]:
+def _rules(verdict: Verdict, audience: Audience) -> Iterator[str]:
     """Name every rule that is not the profile's, and every change of tier or rules."""
     for each in verdict.campaigns:
         of = f" of {each.name}" if verdict.campaigns[1:] else ""
@@ -159,11 +177,9 @@ def _rules(verdict: Verdict) -> Iterator[str]:
             )
         if later := differences.not_applied(each):
             values = "; ".join(f"{one.key} is {_value(one.value)}, not {_value(one.was)}" for one in later)
-            yield (
-                f"These figures ignore revision {later[0].revision}{of}, in which {values}."
-                " It applies once it has measured in this quarter, or with"
-                f" `fcc update --correct {verdict.quarter}`."
-            )
+            which, quarter = f"{later[0].revision}{of}", verdict.quarter
+            ignored = notice("revision_not_applied", revision=which, values=values, quarter=quarter)
+            yield ignored.words(audience)
         for revision in each.campaign.corrections(verdict.quarter):
             when = local(revision.created_at, each.config.timezone)
             yield f"This quarter was corrected by revision {revision.number}{of}, of {when}."
@@ -182,12 +198,13 @@ def _assumptions(verdict: Verdict) -> Iterator[str]:
             " Whether USAC accepts a replacement in mid-week is unknown."
         )
     needed = verdict.config.rules.evenings
-    if verdict.enough_evenings and not all(has_consecutive(place.whole, needed) for place in verdict.places):
+    consecutive = all(has_consecutive(place.whole, needed) for place in verdict.places)
+    if (verdict.evenings or 0) >= needed and not consecutive:
         yield f"The {needed} evenings are not consecutive. Whether USAC accepts that is unknown."
     if verdict.period.week_of:
         yield "Whether USAC wants the quarter's other weeks filed beside this one is unknown."
     if verdict.config.profile == "bead":
-        yield "This covers three of BEAD's four standards. The fourth, availability, is not measured."
+        yield "This covers three of BEAD's four standards. Availability is declared for the year."
 
 
 def _listed(words: Sequence[str], last: str = "and") -> str:

@@ -81,7 +81,7 @@ def export_obstacles(verdict: Verdict) -> list[Obstacle]:
         found.append(Obstacle(f"these are {what} results", ["not_for_filing"]))
     if verdict.lacks:
         flags = ["incomplete", "not_for_filing"] if verdict.rehearsal else ["incomplete"]
-        found.append(Obstacle(f"the week is incomplete: {verdict.lacks[0]}", flags))
+        found.append(Obstacle(f"the week is incomplete: {verdict.lacks[0].words()}", flags))
     return found
 
 

@@ -36,7 +36,6 @@ from fcc_workers import db
 from fcc_workers.bulk import any_of, batch
 from fcc_workers.compliance import campaigns as choose
 from fcc_workers.compliance.campaigns import JudgedCampaign
-from fcc_workers.compliance.measured import possible_judges
 from fcc_workers.compliance.quarter import campaign_quarter
 from fcc_workers.compliance.standards import CAUSE, MEASURE, MET, threshold
 from fcc_workers.services.paging import last_given, page
@@ -124,8 +123,8 @@ def _campaign_ids(tx: Connection, request: ResultsRequest) -> Sequence[int]:
     if wanted and not found:
         given = {"location": request.location, "subscriber": request.subscriber}
         what = " with the ".join(f"{key} {value!r}" for key, value in given.items() if value)
-        lacking = f"{request.campaign} has no" if request.campaign else "no campaign in use has the"
-        raise Refusal("not_found", f"{lacking} {what}")
+        code = "location_not_in_campaign" if request.campaign else "location_in_no_campaign"
+        raise Refusal(code, campaign=request.campaign, what=what)
     return found
 
 
@@ -157,8 +156,6 @@ def _judged(tx: Connection, rows: Sequence[ResultRow]) -> list[ListedResult]:
 
     @cache
     def config_in(campaign_id: int, quarter: Quarter) -> CampaignConfig:
-        if _judge_alike(judges := possible_judges(tx, campaigns[campaign_id], quarter)):
-            return judges[0].config
         return campaign_quarter(tx, campaigns[campaign_id], Period(quarter), db.now(tx)).config
 
     def config_at(campaign: JudgedCampaign, instant: datetime) -> CampaignConfig:

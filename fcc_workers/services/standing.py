@@ -148,7 +148,7 @@ def _year_response(verdict: YearVerdict, records: Sequence[FilingRecord]) -> Yea
         outcome=year.judgement.outcome,
         outlook=year.outlook,
         **grade_fields(year.judgement.measured),
-        complete=year.judgement.complete,
+        complete=year.complete,
         quarters_needed=QUARTERS_NEEDED[latest.profile],
         worst_case=GradeFigures(**grade_fields(year.judgement.worst_case)),
         download=_year_standard(year, "download"),

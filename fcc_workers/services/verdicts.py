@@ -59,7 +59,7 @@ def explain_with_grid(tx: Connection, actor: Actor, request: ExplainRequest) -> 
     """Give each selected verdict as the pages show it, with its grid of locations and hours."""
     return [
         WithGrid(
-            report.explain(tx, each, whole=request.all, plots=request.plots),
+            report.explain(tx, each, whole=request.all, plots=request.plots, audience="page"),
             grid(each, whole=request.all),
             {each.label(*key): key for key in each.by_location}
             | {each.place_label(place): (place.campaign, place.locations[-1]) for place in each.places},

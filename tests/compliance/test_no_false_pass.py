@@ -92,22 +92,24 @@ def test_a_correction_reaches_the_advertised_speeds_and_the_filed_subscribers(tm
     assert filed("again") == {"S01", "2nd"}
 
 
-def test_a_pass_on_results_from_the_future_says_so():
+def test_stored_results_from_the_future_make_no_pass():
     create()
     store(evenings())
-    [warning] = verdict(now=at(-12)).warnings
-    assert warning.startswith("week has results that are dated in the future, up to Sun 2025-01-19 23:59")
-    assert verdict(now=at(6, 357)).warnings == []
+    outcome, [lack] = pick(verdict(now=at(-12)).answer(), "outcome", "lacks")
+    assert outcome == "incomplete"
+    assert lack.startswith("it has results that are dated in the future, up to Sun 2025-01-19 23:59")
+    assert pick(verdict(now=at(6, 357)).answer(), "outcome", "lacks") == ("pass", [])
 
 
-@pytest.mark.parametrize(("excused", "warned"), [(21, False), (22, True)])
-def test_a_pass_says_where_crosstalk_excused_most_tests(excused, warned):
+@pytest.mark.parametrize(("excused", "failed", "outcome"), [(21, 0, "pass"), (22, 22, "incomplete")])
+def test_the_worst_case_fails_excused_slots_where_they_are_over_half(excused, failed, outcome):
     create(locations=sample("01", "02"))
     busy = [each for each in evenings(location="02") if each["kind"] == "upload"][:excused]
     store([*evenings(), *(each for each in evenings(location="02") if each not in busy)])
     store([each | {"status": "crosstalk"} for each in busy])
-    assert verdict().answer()["outcome"] == "pass"
-    assert ("Cross-talk excused most tests of a kind at 02, so" in said()) == warned
+    answer = verdict().answer()
+    assert (answer["outcome"], answer["upload"]["worst_case"]["overexcused"]) == (outcome, failed)
+    assert ("over half of a location's slots: 22. The worst case fails them." in said()) == bool(failed)
 
 
 def test_an_export_of_part_of_an_obligation_says_so(tmp_path):
@@ -329,5 +331,5 @@ def test_a_pass_says_if_its_evenings_are_not_consecutive(last):
 def test_a_week_with_every_download_put_off_has_no_verdict_and_says_why():
     create()
     store([each | {"status": "crosstalk"} if each["kind"] == "download" else each for each in evenings()])
-    assert said().startswith("AT RISK: a standard has no test that counts")
+    assert said().startswith("AT RISK: download tests fall short in the worst case NO VERDICT: no download")
     assert verdict().answer()["outcome"] == "none"

@@ -37,10 +37,10 @@ def test_the_outlook_follows_the_week():
     store(evenings(range(1, 6)) + evenings(range(1, 6), "02") + evenings([6]))
     assert outlook(at(6)) == ("on_track", "ON TRACK")
     store(evenings([6], "02"))
-    assert outlook(at(7)) == ("safe", "SAFE")
-    assert "the week passes even in the worst case" in said() and "so far" not in said()
+    assert outlook(at(7)) == ("safe", "PASS")
+    assert "How USAC scores a missing test is unknown" in said() and "so far" not in said()
     store([result("upload", at(0, 1) + timedelta(seconds=n), bytes=1) for n in range(22)])
-    assert outlook(at(7)) == ("failing", "FAILING")
+    assert outlook(at(7)) == ("failing", "FAIL")
 
 
 def test_a_week_is_not_safe_while_one_location_lacks_an_evening():
@@ -67,19 +67,30 @@ def test_a_week_that_is_run_by_hand_has_the_evenings_that_it_needs_still_to_come
     assert verdict(now=at(73)).outlook == "at_risk"  # The quarter has five evenings left.
 
 
+def lacks(now):
+    return verdict(now=now).answer()["lacks"]
+
+
 def test_a_week_whose_last_evening_is_not_over_lacks_its_end():
     create()
     store([*evenings(range(6)), result("latency", at(6))])
-    assert verdict(now=at(6, 1)).lacks == [
-        "its last evening is not over, with 371 of its slots still to come"
+    assert lacks(at(6, 1)) == ["its last evening is not over, with 371 of its slots still to come"]
+    store([result(kind, at(6), status="failed") for kind in ("download", "upload")])
+    assert lacks(at(7)) == [
+        "some kinds of test could be run at no location on the evening of 2025-01-19 (download, upload)"
     ]
-    assert verdict(now=at(7)).lacks == []
 
 
 def test_an_evening_that_is_still_to_come_is_not_named_as_a_gap():
     create()
     store(evenings(range(5)))
-    assert verdict(now=at(4, 400)).lacks == [
-        "its last evening is not over, with 744 of its slots still to come"
-    ]
-    assert verdict(now=at(5, 400)).lacks == ["location 01 lacks the whole evening of 2025-01-18"]
+    assert lacks(at(4, 400)) == ["its last evening is not over, with 744 of its slots still to come"]
+    assert lacks(at(5, 400)) == ["location 01 lacks the whole evening of 2025-01-18"]
+
+
+def test_a_week_is_safe_before_its_end_once_each_kind_has_run_on_its_last_evening():
+    create()
+    store(evenings(range(6)) + [each for each in evenings([6]) if each["started_at"] < at(6, 300)])
+    explained = told(now=at(6, 300))
+    assert (explained.verdict.outcome, explained.verdict.outlook) == ("incomplete", "safe")
+    assert explained.headline.startswith("SAFE: the week passes even in the worst case")

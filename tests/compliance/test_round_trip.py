@@ -153,12 +153,12 @@ def test_it_warns_when_two_campaigns_hold_different_measurements_of_one_test():
     first, *rest = evenings([0])
     store([first, *rest])
     store([first | {"bytes": MBIT}, *rest[:20]], "other")
-    (warning,) = verdict("week", "other").warnings
+    (warning,) = verdict("week", "other").answer()["warnings"]
     assert warning.startswith("Tests for which week and other hold different measurements: 1. Those of week")
 
 
-def test_campaigns_that_hold_no_result_twice_fill_none_of_each_others_slots():
+def test_a_slot_that_two_pooled_campaigns_expect_is_owed_once_and_either_fills_it():
     create(schedule=on_days(0, 1)), create("other", schedule=on_days(0, 1))
     store(evenings([0]))
     store(evenings([1]), "other")
-    assert pick(verdict("week", "other").answer()["download"], "expected", "lost") == (24, 12)
+    assert pick(verdict("week", "other").answer()["download"], "expected", "lost") == (12, 0)

@@ -4,12 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fcc_models import verdict
 from fcc_models.profiles import Rules, profile_rules
 from fcc_models.quarter import Quarter
-from fcc_models.verdict import KINDS, Counts, judge, shown
+from fcc_models.verdict import KINDS, Counts, shown
 
 FCC, BEAD = (Rules.model_validate(profile_rules(profile, 25, 3)) for profile in ("fcc", "bead"))
 PERFECT = dict.fromkeys(KINDS, Counts(100, 100, 100))
+
+
+def judge(counts, rules, final=True, lacking=False, **options):
+    return verdict.judge(counts, rules, final=final, lacking=lacking, **options)
 
 
 def test_the_worked_example():
@@ -22,7 +27,7 @@ def test_the_worked_example():
     assert [standard.compliance for standard in found.standards.values()] == [81.25, 100, 100]
     assert found.measured == (81.25, "2", 10)
     assert (shown(found.worst_case.compliance), found.worst_case.level) == (77.38, "2")
-    assert found.outcome == "incomplete"
+    assert found.outcome == "fail"
 
 
 @pytest.mark.parametrize(("kind", "share"), [("download", 80), ("upload", 80), ("latency", 95)])
@@ -56,10 +61,22 @@ def test_a_kind_with_no_tests_gives_no_verdict():
     assert (found.outcome, found.measured) == ("none", (None, None, None))
 
 
-def test_only_a_complete_week_passes():
-    assert judge(PERFECT, FCC).outcome == "pass"
-    assert judge(PERFECT, FCC, enough_evenings=False).outcome == "incomplete"
-    assert judge(PERFECT | {"latency": Counts(99, 99, 100, to_come=1)}, FCC).outcome == "incomplete"
+@pytest.mark.parametrize(
+    ("uploads", "final", "lacking", "outcome"),
+    [
+        (Counts(80, 80, 100, lost=20), True, False, "pass"),
+        (Counts(79, 79, 100, lost=21), True, False, "incomplete"),
+        (Counts(79, 79, 100, excused=21), True, False, "pass"),
+        (Counts(79, 79, 100, excused=21, overexcused=21), True, False, "incomplete"),
+        (Counts(100, 100, 100, too_brief=21), True, False, "incomplete"),
+        (Counts(100, 100, 100), True, True, "incomplete"),
+        (Counts(100, 100, 100), False, False, "incomplete"),
+        (Counts(100, 79, 100), True, True, "fail"),
+        (Counts(100, 79, 100), False, False, "incomplete"),
+    ],
+)
+def test_a_pass_needs_the_worst_case_and_a_failure_only_the_tests_that_ran(uploads, final, lacking, outcome):
+    assert judge(PERFECT | {"upload": uploads}, FCC, final, lacking).outcome == outcome
 
 
 @st.composite

@@ -6,7 +6,7 @@ from fcc_models.refusal import parse
 from fcc_workers.services import results
 from fcc_workers.services.paging import every_item
 from tests.support.actor import TESTER
-from tests.support.weeks import MBIT, at, create, result, sample, store, update
+from tests.support.weeks import MBIT, at, create, result, sample, store, update, verdict
 
 pytestmark = pytest.mark.usefixtures("database")
 
@@ -75,3 +75,13 @@ def test_each_quarter_has_its_own_tier_or_that_of_its_correction():
     assert listed("threshold", "met") == [(2, True), (20, False)]
     update(at(92), correct=Quarter(2025, 1), download_mbps=5)
     assert listed("threshold", "met") == [(4, True), (20, False)]
+
+
+def test_results_that_are_sent_again_under_a_later_tier_are_judged_as_in_the_verdict(world):
+    world.spoilt, world.now = True, at(-30)
+    create()
+    world.now = at(88)
+    update(at(88), download_mbps=100, schedule={"week_of": "2025-05-05"})
+    store([result("download", at(0, 5))])
+    assert listed("threshold", "met") == [(20, True)]
+    assert verdict().answer()["download"]["passed"] == 1
