@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, text
 
+from fcc_models.notices import Notice, notice
 from fcc_workers.compliance.quarter import CampaignQuarter
 from fcc_workers.compliance.standards import MEASURE
 
@@ -29,8 +30,8 @@ _RESULTS = text(f"""
 """)
 
 
-def ceiling_warnings(tx: Connection, campaign: CampaignQuarter) -> Iterator[str]:
-    """Give a sentence for each model and direction that seems to be at its own limit in a practice run."""
+def ceiling_warnings(tx: Connection, campaign: CampaignQuarter) -> Iterator[Notice]:
+    """Warn of each model and direction that seems to be at its own limit in a practice run."""
     if not campaign.practice:
         return
     tier = campaign.config.model_dump(include={"download_mbps", "upload_mbps"})
@@ -40,10 +41,7 @@ def ceiling_warnings(tx: Connection, campaign: CampaignQuarter) -> Iterator[str]
     for (model, kind), results in sorted(by_model.items()):
         ceiling = max(result.mbps for result in results)
         if count := _locations_held_at(ceiling, results):
-            yield (
-                f"Every {kind} by the model {model} reached about {ceiling:,.1f} Mbit/s, at {count:,} "
-                "locations whose lines are sold as faster. That is probably the router's own limit."
-            )
+            yield notice("router_ceiling", kind=kind, model=model, mbps=ceiling, count=count)
 
 
 def _locations_held_at(ceiling: float, results: Sequence[Row[Any]]) -> int:

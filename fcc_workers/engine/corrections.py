@@ -24,7 +24,7 @@ def check_correctable(tx: Connection, campaign: Campaign, quarter: Quarter, now:
     windows = (revision.config.timetable.window_after(span.starts_at) for revision in every)
     scheduled = any(window and window.starts_at < span.ends_at for window in windows)
     if not (scheduled or _has_runs_or_results(tx, campaign.id, span)):
-        raise Refusal("nothing_to_correct", field="correct", campaign=campaign.name, quarter=quarter)
+        raise Refusal("correction_of_nothing", field="correct", campaign=campaign.name, quarter=quarter)
 
 
 def is_corrected(tx: Connection, campaign: Campaign, quarter: Quarter, definition: Stored) -> bool:

@@ -31,6 +31,7 @@ from fcc_models.refusal import Refusal, parse
 from fcc_models.revisions import check_evening_hours, config_of
 from fcc_models.schedule_warnings import created_too_late, off_the_evening
 from fcc_models.tables import campaigns, revisions
+from fcc_models.terms import looser_rules
 from fcc_workers import db
 from fcc_workers.bulk import any_of
 from fcc_workers.engine import definitions, requests
@@ -159,4 +160,6 @@ def _warnings(tx: Connection, given: Sequence[AnyDefinition], now: datetime) -> 
     for one in given:
         warnings += [*tier_above_advertised(one), *shared_between_locations(one)]
         warnings += off_the_evening(config_of(latest[one.name]), now)
+        if looser := looser_rules(one):
+            warnings.append(notice("looser_rules", campaign=one.name, profile=one.profile, rules=looser))
     return warnings + [notice("stored_but_retired", campaign=name) for name in tx.scalars(retired)]

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from fcc_models.api.definitions import Definitions
 from fcc_models.quarter import Period, Quarter
 from fcc_models.refusal import Refusal
 from fcc_models.terms import Terms
@@ -12,11 +13,14 @@ from fcc_workers.compliance import campaigns
 from fcc_workers.compliance.quarter import campaign_quarter
 from fcc_workers.compliance.verdict import judge_quarters
 from fcc_workers.reporting import wording
+from fcc_workers.services import definitions
+from tests.support.actor import TESTER
 from tests.support.weeks import (
     APRIL,
     archive,
     at,
     create,
+    definition,
     downloads_at,
     evenings,
     export,
@@ -201,3 +205,10 @@ def test_a_wrong_imports_week_can_be_corrected(tmp_path):
     answer = verdict("past").answer()
     assert (answer["latency"]["tests"], answer["other_quarters"]) == (7, [])
     assert verdict("past", quarter=Quarter(2025, 2)).answer()["latency"]["expected"] == 0
+
+
+def test_create_warns_of_looser_rules():
+    rules = {"evenings": 1, "speed_pass_percent": 90, "retry_seconds": 30}
+    created = definitions.create(TESTER, Definitions(definitions=[definition(rules=rules)]))
+    [looser] = [each for each in created.warning_details if each.code == "looser_rules"]
+    assert looser.values["rules"] == ["evenings"]
