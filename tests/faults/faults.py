@@ -4,9 +4,9 @@ A worker is idle most of the time, so faults are aimed at the two instants aroun
 """
 
 import os
-import resource
 import shutil
 import signal
+import subprocess
 import threading
 import time
 from collections.abc import Callable
@@ -141,14 +141,16 @@ def crash_postgres(system, seconds, instant):
 def fill_postgres_disk(system, seconds, instant):
     """Let none of its processes write to a file. It stops at its next commit, and is started with room."""
     postmaster = psutil.Process(system.postgres.primary.process.pid)
+    owner = {"user": postmaster.uids().real, "group": postmaster.gids().real}  # Who may lower its limits.
+    limited = [
+        subprocess.run(["prlimit", f"--pid={process.pid}", "--fsize=0"], capture_output=True, **owner)
+        for process in [postmaster, *postmaster.children()]
+    ]
+    time.sleep(seconds)
     with suppress(psutil.NoSuchProcess):
-        for process in [postmaster, *postmaster.children()]:
-            with suppress(psutil.NoSuchProcess):
-                process.rlimit(resource.RLIMIT_FSIZE, (0, 0))
-        time.sleep(seconds)
         crash(system.postgres.primary)
     system.postgres.primary.start()
-    return True
+    return limited[0].returncode == 0
 
 
 def fail_over(system, seconds, instant):
