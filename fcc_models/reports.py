@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from fcc_models.fields import Id, Instant, storable
+from fcc_models.notices import BadValue
 
 Kind = Literal["download", "upload", "latency"]
 Status = Literal["ok", "crosstalk", "failed"]
@@ -68,16 +69,16 @@ class Result(_Report):
         measured = ("packets_sent", "packets_received") if self.kind == "latency" else ("ended_at", "bytes")
         for key in ("target", *measured):
             if getattr(self, key) is None:
-                raise ValueError(f"{key}: missing from an ok {self.kind} result")
+                raise BadValue("missing_from_result", field=key, kind=self.kind)
         if self.kind != "latency":
             if self.ended_at and self.ended_at <= self.started_at:
-                raise ValueError("ended_at: not after started_at")
+                raise BadValue("ends_before_start", field="ended_at")
         elif not self.packets_sent or (self.packets_received or 0) > self.packets_sent:
-            raise ValueError("packets_sent: must be at least 1, and at least packets_received")
+            raise BadValue("packets_do_not_add_up", field="packets_sent")
         elif not self.packets_received:
             self.latency_ms = None  # Devices say 0 when nothing answered, which is no measurement.
         elif self.latency_ms is None:
-            raise ValueError("latency_ms: missing although a packet came back")
+            raise BadValue("latency_missing", field="latency_ms")
         return self
 
 

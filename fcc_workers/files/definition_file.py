@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from fcc_models.api.files import NamedFile, SampleWhere
-from fcc_models.definition import Definition
+from fcc_models.definition import AnyDefinition, ArchiveDefinition, Definition
 from fcc_models.notices import Notice
 from fcc_models.refusal import Refusal, parse
 from fcc_workers.files.sample import SampleFile, read_sample
@@ -22,6 +22,15 @@ def read_definition(file: NamedFile, sample: NamedFile | None = None) -> Definit
     keys, found = read_keys(file, sample)
     definition = parse(Definition, keys)
     return DefinitionFile(definition, definition_warnings(definition, found))
+
+
+def read_update(file: NamedFile, sample: NamedFile | None = None) -> tuple[AnyDefinition, list[Notice]]:
+    """Read an update's definition, and its sample's warnings. One without targets is an archive's."""
+    if "targets" in read_toml(file):
+        return read_definition(file, sample)
+    keys, found = read_keys(file, sample, devices=False)
+    definition = parse(ArchiveDefinition, keys)
+    return definition, definition_warnings(definition, found)
 
 
 def sample_name(file: NamedFile) -> str | None:

@@ -6,6 +6,7 @@ are checked on the file's outline: its text without strings and comments.
 
 import re
 import tomllib
+import unicodedata
 from typing import Any
 
 from fcc_models.api.files import NamedFile
@@ -27,22 +28,30 @@ _STRING_OR_COMMENT = re.compile(
     re.X | re.S,
 )
 _LONG_KEY = re.compile(rf"(?:\.[\w \t-]*+){{{_MAX_KEY_PARTS}}}")
+_FROM_A_WORD_PROCESSOR = re.compile("[\u00a0\u2018\u2019\u201c\u201d]")  # A no-break space, curly quotes.
 _LONG_WORD = re.compile(rf"\b\w{{{_MAX_WORD + 1}}}")
 
 
 def read_toml(file: NamedFile) -> dict[str, Any]:
     check_size(file, MAX_BYTES)
-    if file.stream.read(4) == b"PK\x03\x04":
+    if not (signature := file.stream.read(4)):
+        raise Refusal("empty_file", file=file.name)
+    if signature == b"PK\x03\x04":
         raise Refusal("workbook_as_definition", file=file.name)
     with open_text(file) as opened:
         text = opened.read()
-    _check_outline(file.name, _STRING_OR_COMMENT.sub("", text))
+    outline = _STRING_OR_COMMENT.sub("", text)
+    _check_outline(file.name, outline)
     try:
         return tomllib.loads(text)
     except RecursionError:
         raise Refusal("toml_too_deep", file=file.name) from None
     except tomllib.TOMLDecodeError as error:
-        raise Refusal("not_toml", file=file.name, cause=str(error)[-200:]) from None
+        cause = str(error)[-200:]
+        if pasted := _FROM_A_WORD_PROCESSOR.search(outline):  # tomllib would only say "Invalid value".
+            character = unicodedata.name(pasted[0]).lower()
+            raise Refusal("pasted_character", file=file.name, cause=cause, character=character) from None
+        raise Refusal("not_toml", file=file.name, cause=cause) from None
 
 
 def _check_outline(name: str, outline: str) -> None:

@@ -1,12 +1,19 @@
 """A request's body, refused as soon as it is known to be too large."""
 
+import json
+from typing import Any
+
 from fastapi import HTTPException, Request
 from starlette.datastructures import UploadFile
 from starlette.types import Message
 
 from fcc_models.api.files import NamedFile
+from fcc_models.refusal import Refusal
 
 MAX_JSON_BYTES = 16_000_000
+# Parsed JSON takes memory by its number of values. 16 MB of locations has about 200,000 objects.
+MAX_JSON_OBJECTS, MAX_JSON_COMMAS = 400_000, 1_000_000
+MAX_JSON_KEYS = 1000  # In one object. pydantic builds an error for each unknown one.
 MAX_FORM_BYTES = 16_000
 MAX_UPLOAD_BYTES = 500_000_000  # A week of 50 locations is about 12 MB of PMM files.
 MAX_FILES = 100
@@ -22,6 +29,20 @@ class TooLarge(HTTPException):
         self.limit = limit
 
 
+class _LimitedRequest(Request):
+    async def json(self) -> Any:
+        sent = await self.body()
+        if sent.count(b"[") + sent.count(b"{") > MAX_JSON_OBJECTS or sent.count(b",") > MAX_JSON_COMMAS:
+            raise Refusal("too_many_json_values", field="body")
+        return json.loads(sent, object_hook=_with_few_keys)
+
+
+def _with_few_keys(parsed: dict[str, Any]) -> dict[str, Any]:
+    if len(parsed) > MAX_JSON_KEYS:
+        raise Refusal("too_many_json_keys", field="body", limit=MAX_JSON_KEYS)
+    return parsed
+
+
 def limited(request: Request, limit: int) -> Request:
     """Return the same request, whose body raises `TooLarge` once it is known to be over `limit` bytes."""
     stated, received = int(request.headers.get("content-length", 0)), 0
@@ -35,7 +56,7 @@ def limited(request: Request, limit: int) -> Request:
             raise TooLarge(limit)
         return message
 
-    return Request(request.scope, receive)
+    return _LimitedRequest(request.scope, receive)
 
 
 def is_multipart(request: Request) -> bool:

@@ -80,6 +80,8 @@ def _disk_refused(error: OSError) -> Refusal:
 
 def _unreadable(request: Request, error: HTTPException) -> Refusal:
     """Say why a body could not be read at all."""
+    if isinstance(error.__cause__, Refusal):
+        return error.__cause__
     if isinstance(error.__cause__, OSError):
         return _disk_refused(error.__cause__)
     if isinstance(error.__cause__, RecursionError):

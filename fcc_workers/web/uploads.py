@@ -1,6 +1,7 @@
 """The files that the HTTP API takes as multipart forms, and how they become a service's arguments."""
 
 from collections.abc import Callable, Sequence
+from io import SEEK_END
 from typing import Annotated, Any, NamedTuple
 
 import fastapi
@@ -11,12 +12,13 @@ from fcc_models.api.files import NamedFile
 from fcc_models.definition import AnyDefinition
 from fcc_models.notices import BadValue, Notice
 from fcc_models.refusal import Refusal
-from fcc_workers.files.definition_file import read_definition, sample_name
-from fcc_workers.files.update_file import read_update
+from fcc_workers.files.definition_file import read_definition, read_update, sample_name
 from fcc_workers.web import body
 
 # The keys of a request that come from its files, so that no field of the form can give them.
 FROM_FILES = ("definition", "definitions", "based_on", "sample_where")
+# Of all the definitions in one request, which are held in memory together.
+MAX_DEFINITION_BYTES, MAX_LOCATIONS_IN_ALL = body.MAX_JSON_BYTES, 100_000
 
 
 def _uploaded(value: object) -> NamedFile:
@@ -86,15 +88,19 @@ class DefinitionsUpload(_WithSample):
         self, read: Callable[[NamedFile, NamedFile | None], tuple[AnyDefinition, list[Notice]]]
     ) -> Read:
         """Read each definition file. The one sample serves every definition that names a sample."""
+        if sum(file.stream.seek(0, SEEK_END) for file in self.file) > MAX_DEFINITION_BYTES:
+            raise Refusal("definitions_too_large", field="file", megabytes=MAX_DEFINITION_BYTES // 10**6)
         named = [sample_name(file) for file in self.file]
         if len(set(filter(None, named))) > 1:
             raise Refusal("different_samples", field="file")
-        found = [
-            read(file, self.sample if name or not any(named) else None)
-            for file, name in zip(self.file, named, strict=True)
-        ]
-        arguments = self.given("file", "sample") | {"definitions": [definition for definition, _ in found]}
-        return Read(arguments, [warning for _, warnings in found for warning in warnings])
+        definitions, warnings = list[AnyDefinition](), list[Notice]()
+        for file, name in zip(self.file, named, strict=True):
+            definition, about_sample = read(file, self.sample if name or not any(named) else None)
+            definitions.append(definition)
+            warnings += about_sample
+            if sum(len(each.locations) for each in definitions) > MAX_LOCATIONS_IN_ALL:
+                raise Refusal("too_many_locations_at_once", field="file", limit=MAX_LOCATIONS_IN_ALL)
+        return Read(self.given("file", "sample") | {"definitions": definitions}, warnings)
 
 
 class UpdatesUpload(DefinitionsUpload):

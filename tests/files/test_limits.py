@@ -54,10 +54,12 @@ def test_a_definition_reads_alike_in_each_encoding(encoding):
         ("", "[[a]]\n", 60_000, "toml_too_many_entries"),
         ("a = [", "1,", 500_000, "toml_too_many_entries"),
         ("a = ", "1", 100_000, "toml_word_too_long"),
+        ("", "", 0, "empty_file"),
+        ("a =", "\xa0", 1, "pasted_character"),
         ("", "#", 5_000_001, "file_too_large"),
     ],
 )
-def test_toml_past_a_limit_is_refused(start, repeated, times, refusal):
+def test_toml_that_cannot_be_read_or_is_past_a_limit_is_refused(start, repeated, times, refusal):
     assert code(read_definition, start + repeated * times) == refusal
 
 

@@ -2,6 +2,7 @@ import json
 import socket
 
 import pytest
+import tomli_w
 from sqlalchemy import make_url
 
 from fcc_models.api.campaigns import Status
@@ -123,6 +124,20 @@ def test_a_body_past_the_limit_is_refused_before_its_end_is_sent(program, start)
     with socket.create_connection((program.base_url.host, program.base_url.port), timeout=60) as connection:
         connection.sendall((head + start).encode())
         assert connection.recv(1000).startswith(b"HTTP/1.1 413 ")
+
+
+def test_definitions_that_would_take_the_servers_memory_are_refused(program, call):
+    assert call("windows", 422, definition=[[]] * 400_001)["code"] == "too_many_json_values"
+    assert call("windows", 422, definition=dict.fromkeys(range(1001)))["code"] == "too_many_json_keys"
+
+    files = [("file", ("a.toml", "#" * 4_100_000))] * 4
+    assert program.post("/FCC/create", files=files).json()["code"] == "definitions_too_large"
+
+    keys = {key: value for key, value in definition().items() if key != "locations"}
+    files = [("file", ("a.toml", tomli_w.dumps(keys | {"sample": "a.csv"})))] * 11
+    rows = "".join(f"{n},S{n},D{n}\n" for n in range(10_000))
+    files.append(("sample", ("a.csv", f"Location ID,Subscriber ID,Device\n{rows}")))
+    assert program.post("/FCC/create", files=files).json()["code"] == "too_many_locations_at_once"
 
 
 def test_a_database_outage_is_503_without_the_password_and_ends_by_itself(world, call, postgres, database):

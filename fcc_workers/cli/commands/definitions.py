@@ -33,9 +33,8 @@ from fcc_workers.cli.output import (
     print_json,
     print_table,
 )
-from fcc_workers.files.definition_file import DefinitionFile
+from fcc_workers.files.definition_file import DefinitionFile, read_update
 from fcc_workers.files.definition_toml import stated_keys
-from fcc_workers.files.update_file import read_update
 from fcc_workers.services import definitions, status
 
 app = typer.Typer()
