@@ -30,6 +30,7 @@ class Actor:
     role: Role
     front: Front
     task_id: str | None = None  # Of the Celery message that carried the request. Redis may deliver it twice.
+    acs: str | None = None  # Set for a reporter that may report only for this ACS's activations.
 
     @property
     def cause(self) -> str:

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, SecretStr
 
 from fcc_models.actor import RESERVED_NAMES, Role
 from fcc_models.api.base import Ok, Paged, Response
-from fcc_models.fields import Id, Strict
+from fcc_models.fields import Id, Name, Strict
 from fcc_models.notices import BadValue
 
 MIN_PASSWORD, MAX_PASSWORD = 8, 256
@@ -35,12 +35,17 @@ class AccountName(Strict):
     name: Id
 
 
-class NewToken(Strict):
+class NewAccount(Strict):
     name: Annotated[Id, AfterValidator(_not_reserved)]
     role: Annotated[Role, Field(strict=False)]
 
 
-class NewUser(NewToken):
+class NewToken(NewAccount):
+    acs: Name | None = None
+    """For a reporter: the one ACS for whose activations it may report."""
+
+
+class NewUser(NewAccount):
     password: Password
 
 
@@ -56,6 +61,8 @@ class IssuedToken(Ok):
 class Account(Response):
     name: str
     role: Role
+    acs: str | None
+    """The one ACS for which this token may report, if it is tied to one."""
     created_at: datetime
 
 

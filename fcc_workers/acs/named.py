@@ -73,6 +73,12 @@ def configured() -> dict[str, Acs]:
     return found
 
 
+def choices() -> list[str]:
+    """List the names for a form to offer. There are none while `default` is the only ACS."""
+    names = list(configured())
+    return [] if names == [DEFAULT_ACS] else names
+
+
 def default_as(kind: AcsKindName) -> Acs:
     """Describe the ACS named `default` by the settings, as one of this kind."""
     chosen = settings()

@@ -11,7 +11,7 @@ from fcc_models.fields import storable
 from fcc_models.machines.activation import Event, allows
 from fcc_models.refusal import describe
 from fcc_models.reports import REPORT, Progress, Result
-from fcc_models.tables import activations
+from fcc_models.tables import activations, revisions
 from fcc_workers.bulk import any_of
 from fcc_workers.engine import dead_letters, progress, results
 from fcc_workers.engine.progress import ReportedEvent
@@ -28,8 +28,19 @@ EVENTS = {
 IMPLIED = "implied by a result"
 
 
-def ingest(tx: Connection, reports: Sequence[object], cause: str, *, simulated: bool = False) -> Ingested:
-    """Store the results, apply the progress reports, and keep whatever is unusable as dead letters."""
+def ingest(
+    tx: Connection,
+    reports: Sequence[object],
+    cause: str,
+    *,
+    simulated: bool = False,
+    only_acs: str | None = None,
+) -> Ingested:
+    """Store the results, apply the progress reports, and keep whatever is unusable as dead letters.
+
+    With `only_acs`, a report for another ACS's activation is rejected and not kept, as a replay
+    would accept it.
+    """
     parsed, rejected = _parse(reports)
     named = any_of(activations.c.id, {report.activation_id for report in parsed.values()})
     found = tx.execute(select(*activations.c["id", "campaign_id", "revision", "state"]).where(named)).all()
@@ -37,6 +48,8 @@ def ingest(tx: Connection, reports: Sequence[object], cause: str, *, simulated: 
     for index, report in parsed.items():
         if report.activation_id not in origins:
             rejected[index] = f"activation_id: no activation is {report.activation_id!r}"
+    forbidden = _of_other_acss(tx, parsed, only_acs) if only_acs else {}
+    rejected |= forbidden
 
     accepted = 0
     if measured := {i: r for i, r in parsed.items() if i not in rejected and isinstance(r, Result)}:
@@ -55,12 +68,12 @@ def ingest(tx: Connection, reports: Sequence[object], cause: str, *, simulated: 
         accepted += sum(isinstance(report, Progress) for report in taken)
 
     reasons = {index: storable(rejected[index]) for index in sorted(rejected)}
-    if reasons:
-        dead_letters.keep(tx, [(reports[index], reason) for index, reason in reasons.items()], simulated)
+    if letters := [(reports[index], reason) for index, reason in reasons.items() if index not in forbidden]:
+        dead_letters.keep(tx, letters, simulated)
     return Ingested(
         accepted=accepted,
-        ignored=len(reports) - accepted - len(reasons),
-        dead_lettered=len(reasons),
+        ignored=len(reports) - accepted - len(letters),
+        dead_lettered=len(letters),
         rejected=[Rejected(index=index, reason=reason) for index, reason in reasons.items()],
     )
 
@@ -83,6 +96,16 @@ def _parse(reports: Sequence[object]) -> tuple[dict[int, Report], dict[int, str]
         except ValidationError as error:
             malformed[index] = describe(error)
     return parsed, malformed
+
+
+def _of_other_acss(tx: Connection, parsed: dict[int, Report], acs: str) -> dict[int, str]:
+    """Give a reason, by its index, for each report whose activation was not sent to this ACS alone."""
+    named = any_of(activations.c.id, {report.activation_id for report in parsed.values()})
+    others = set(
+        tx.scalars(select(activations.c.id).join(revisions).where(named, revisions.c.acs_names != [acs]))
+    )
+    reason = f"activation_id: this token reports only for the ACS {acs}"
+    return {index: reason for index, report in parsed.items() if report.activation_id in others}
 
 
 def _as_event(report: Report, campaign_id: int, cause: str) -> ReportedEvent:

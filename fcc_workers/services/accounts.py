@@ -7,13 +7,14 @@ from argon2 import PasswordHasher
 from sqlalchemy import ColumnElement, Connection, delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from fcc_models.actor import ADMIN, READ, Actor
+from fcc_models.actor import ADMIN, READ, Actor, Role
 from fcc_models.api.access import (
     Account,
     AccountName,
     AuditEntry,
     AuditQuery,
     IssuedToken,
+    NewAccount,
     NewPassword,
     NewToken,
     NewUser,
@@ -22,6 +23,7 @@ from fcc_models.api.base import Listing, Ok, Paged
 from fcc_models.refusal import Refusal
 from fcc_models.tables import accounts, audit, sessions
 from fcc_workers import db
+from fcc_workers.acs import named
 from fcc_workers.services.paging import page
 from fcc_workers.services.service import service
 
@@ -67,8 +69,12 @@ def list_users(tx: Connection, actor: Actor, request: Paged) -> Listing[Account]
 @service(ADMIN)
 def add_token(tx: Connection, actor: Actor, request: NewToken) -> IssuedToken:
     """Make a bearer token for a program."""
+    if request.acs:
+        if request.role != Role.REPORTER:
+            raise Refusal("acs_for_reporters", field="acs")
+        named.refuse_unknown(request.acs, "acs")
     token = f"fcc_{secrets.token_urlsafe(32)}"
-    _add(tx, request, token_digest=digest(token))
+    _add(tx, request, token_digest=digest(token), acs=request.acs)
     return IssuedToken(token=token)
 
 
@@ -91,8 +97,8 @@ def audit_trail(tx: Connection, actor: Actor, request: AuditQuery) -> Listing[Au
     return page(tx, query, [audit.c.id], request, AuditEntry.model_validate, descending=request.newest_first)
 
 
-def _add(tx: Connection, request: NewToken, **secret: str) -> None:
-    new = insert(accounts).values(name=request.name, role=request.role, created_at=db.now(tx), **secret)
+def _add(tx: Connection, request: NewAccount, **more: str | None) -> None:
+    new = insert(accounts).values(name=request.name, role=request.role, created_at=db.now(tx), **more)
     if not tx.scalar(new.on_conflict_do_nothing().returning(accounts.c.name)):
         raise Refusal("account_name_taken", name=request.name)
 

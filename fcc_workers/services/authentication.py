@@ -30,15 +30,17 @@ def token_holder(token: str, front: Front) -> Actor | None:
         return Actor(API_TOKEN_NAME, Role.ADMIN, front)
     with _transaction() as tx:
         account = tx.execute(select(accounts).filter_by(token_digest=digest(token))).first()
-    return Actor(account.name, Role(account.role), front) if account else None
+    return Actor(account.name, Role(account.role), front, acs=account.acs) if account else None
 
 
 def session_holder(cookie: str) -> Actor | None:
     """Identify the person whose session this cookie belongs to, if that session has not ended."""
-    query = select(accounts.c.name, accounts.c.role).outerjoin_from(sessions, accounts)
+    query = select(accounts.c.name, accounts.c.role, accounts.c.acs).outerjoin_from(sessions, accounts)
     with _transaction() as tx:
         found = tx.execute(query.where(_session_of(cookie), sessions.c.expires_at > db.now(tx))).first()
-    return Actor(found.name or API_TOKEN_NAME, Role(found.role or Role.ADMIN), "pages") if found else None
+    if not found:
+        return None
+    return Actor(found.name or API_TOKEN_NAME, Role(found.role or Role.ADMIN), "pages", acs=found.acs)
 
 
 def sign_in_with_token(token: str) -> str | None:

@@ -31,7 +31,7 @@ REPLAY_BATCH = 1000
 @service(REPORT, urgent=True)
 def report(tx: Connection, actor: Actor, request: Reports) -> Ingested:
     """Take an ACS's progress reports and results."""
-    return ingest.ingest(tx, request.reports, f"ACS report, {actor.cause}")
+    return ingest.ingest(tx, request.reports, f"ACS report, {actor.cause}", only_acs=actor.acs)
 
 
 @service(READ)

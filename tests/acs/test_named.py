@@ -4,12 +4,14 @@ from contextlib import suppress
 
 import pytest
 
+from fcc_models.api.access import NewToken
 from fcc_models.api.definitions import Definitions, Update
+from fcc_models.api.reports import Reports
 from fcc_models.refusal import parse
 from fcc_workers.acs import bridge, named, registry, webhook
 from fcc_workers.engine.passes import outbox
 from fcc_workers.local import children
-from fcc_workers.services import definitions
+from fcc_workers.services import accounts, authentication, definitions, reports
 from fcc_workers.settings import SettingError
 from tests.support.acs import RecordingAcs
 from tests.support.wait import wait_for
@@ -225,3 +227,31 @@ def test_hung_acss_hold_up_no_other_on_one_worker_process(name_acss, spawn, cele
     other.status = 503
     other.answering.set()
     wait_for(lambda: "A slow delivery to north failed" in worker.output() and len(other.requests) > 4)
+
+
+def test_a_tied_token_reports_only_for_its_acs_and_leaves_nothing_to_replay(world, configure, name_acss, acs):
+    def add_token(**asked):
+        return world.call(accounts.add_token, parse(NewToken, {"name": "theirs", **asked}))
+
+    name_acss(north=hook(acs), south=hook(acs))
+    configure(api_token="admin")
+    assert "only a reporter's" in add_token(role="admin", acs="north")["message"]
+    assert "no ACS is named 'nort'" in add_token(role="reporter", acs="nort")["message"]
+    token = add_token(role="reporter", acs="north")["token"]
+    world.now = at(11, "18:05")
+    for name in ("north", "south"):
+        world.create(name, acs=name), world.ask("activate", name)
+    world.update("south", acs="north")  # Its activation still runs on south.
+    own, foreign = (world.activation(campaign=name)["id"] for name in ("north", "south"))
+    sent = Reports(reports=[result(foreign), result(own), {"type": "stopped", "activation_id": foreign}])
+    session = authentication.session_holder(authentication.sign_in_with_token(token))
+    for actor in (authentication.token_holder(token, "http"), session):
+        answer = world.call(reports.report, sent, actor=actor)
+        assert [(each["index"], each["reason"]) for each in answer["rejected"]] == [
+            (index, "activation_id: this token reports only for the ACS north") for index in (0, 2)
+        ]
+    assert world.sql("SELECT activation_id FROM results") == [(own,)]
+    assert (world.states("south"), world.sql("SELECT * FROM dead_letters")) == (
+        ["RUNNING", "DISPATCHING"],
+        [],
+    )

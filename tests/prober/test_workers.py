@@ -45,6 +45,7 @@ def test_a_device_that_hangs_holds_up_no_other_and_its_answer_is_kept(lab, confi
     wait_for(lambda: lab.results(location_id="hangs", detail="offline: at last"))
 
 
+@pytest.mark.slow
 def test_two_workers_give_one_result_per_slot_though_one_is_killed(lab, spawn, celery_client):
     probes = children.Child(f"{children.WORKER} -n probes@%h -Q fcc.probes -c 1", " ready.")
     everything = children.Child(f"{children.WORKER} -n all@%h -c 2", " ready.")

@@ -230,5 +230,7 @@ def slot_numbers(results, opens_at, every):
 
 
 @pytest.fixture
-def lab(database):
+def lab(database, monkeypatch):
+    # The lab's clock runs ahead of the database's.
+    monkeypatch.setattr("fcc_workers.engine.results.CLOCKS_MAY_DIFFER_BY", timedelta(days=30))
     return Lab()

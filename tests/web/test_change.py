@@ -129,3 +129,20 @@ def test_a_campaign_is_retired_once_it_is_stopped_and_can_be_brought_back(world,
     for label, retired in (("Retire the campaign", True), ("Bring it back", False)):
         submit(person, person.get(address), label)
         assert world.sql("SELECT retired_at IS NOT NULL FROM campaigns") == [(retired,)]
+
+
+def test_a_router_moves_to_another_acs_and_stays_there_through_other_changes(
+    person, program, review, name_acss
+):
+    def acss():
+        return [each.get("acs") for each in stored(program)["locations"]]
+
+    name_acss(north={"kind": "genieacs", "url": "http://127.0.0.1:9/", "token": "sesame"})
+    form = person.get("/campaign/change?name=kansas&what=router").text
+    assert ">north</option>" in form and "sesame" not in form and "127.0.0.1:9" not in form
+    submit(person, review("router", {"location": "01", "device": "SN02", "acs": "north"}), CONFIRM)
+    assert acss() == ["north", None]
+    submit(person, review("subscriber", NEWCOMER), CONFIRM)
+    rows = "Location ID,Subscriber ID,Device\n09,S09,SN09\n03,S03,SN03\n"
+    submit(person, review("sample", {"sample": ("new.csv", rows)}), CONFIRM)
+    assert (acss(), stored(program)["locations"][1]["device"]) == (["north", None], "SN03")

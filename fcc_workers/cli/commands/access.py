@@ -21,6 +21,9 @@ tokens = typer.Typer(no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="As the audit trail will show it.")]
 RoleFlag = Annotated[Role, typer.Option("--role", help="What it may do.")]
+AcsFlag = Annotated[
+    str | None, typer.Option("--acs", metavar="NAME", help="For a reporter: only this ACS's activations.")
+]
 FromStdin = Annotated[
     bool, typer.Option("--password-stdin", help="Read the password from standard input, and do not ask.")
 ]
@@ -59,9 +62,9 @@ def list_users(as_json: Json = False) -> None:
 
 
 @tokens.command("add")
-def add_token(name: Name, role: RoleFlag, as_json: Json = False) -> None:
+def add_token(name: Name, role: RoleFlag, acs: AcsFlag = None, as_json: Json = False) -> None:
     """Make a token, and print it this once."""
-    issued = accounts.add_token(system_user(), parse(NewToken, {"name": name, "role": role}))
+    issued = accounts.add_token(system_user(), parse(NewToken, {"name": name, "role": role, "acs": acs}))
     print_answer(issued, issued.token, as_json)
     if not as_json:
         print(f"That is the token {plain(name)}, as {role}. It cannot be shown again.", file=sys.stderr)
@@ -109,5 +112,8 @@ def _password(from_stdin: bool) -> str:
 def _print_accounts(found: Iterable[Account], kind: str, as_json: bool) -> None:
     if as_json:
         return print_json_array(found)
-    cells = ([each.name, each.role, local(each.created_at, "UTC")] for each in found)
+    cells = (
+        [each.name, f"{each.role} for {each.acs}" if each.acs else each.role, local(each.created_at, "UTC")]
+        for each in found
+    )
     return print_table(["Name", "Role", "Added"], cells, f"No {kind} yet: see `fcc {kind} add`.")

@@ -12,13 +12,14 @@ from fcc_models.actor import OPERATE, Actor
 from fcc_models.api.base import Named, Response
 from fcc_models.api.campaigns import Summary
 from fcc_models.api.definitions import DefinitionRequest, Difference, RevisionNumber
-from fcc_models.definition import AnyDefinition, ArchiveDefinition, Definition, Location, Targets
+from fcc_models.definition import AnyDefinition, ArchiveDefinition, Definition, Location, Targets, acs_name
 from fcc_models.differences import differences
-from fcc_models.fields import FiledId, Id
+from fcc_models.fields import FiledId, Id, Name
 from fcc_models.quarter import at_hour
 from fcc_models.refusal import Refusal, parse
 from fcc_models.schedule import WeekStart
 from fcc_workers import db
+from fcc_workers.acs import named
 from fcc_workers.compliance import campaigns as choose
 from fcc_workers.engine.retirement import RETIRABLE
 from fcc_workers.files.definition_toml import stated_keys
@@ -38,6 +39,7 @@ class Editable(Response):
     """The quarters with results, which a correction can name."""
     retired: bool
     may_retire: bool
+    acs_choices: list[str]
 
 
 class Edit(Named):
@@ -47,6 +49,7 @@ class Edit(Named):
 class SwapRouter(Edit):
     location: FiledId
     device: Id
+    acs: Name | None = None  # By default, the location stays with its ACS.
 
 
 class ReplaceSubscriber(Edit):
@@ -81,6 +84,7 @@ def editable(tx: Connection, actor: Actor, request: DefinitionRequest) -> Editab
         quarters=[str(quarter) for quarter in choose.quarters_with_results(tx, revised)],
         retired=bool(campaign.retired_at),
         may_retire=campaign.state in RETIRABLE,
+        acs_choices=named.choices(),
     )
 
 
@@ -88,8 +92,7 @@ def editable(tx: Connection, actor: Actor, request: DefinitionRequest) -> Editab
 def swap_router(tx: Connection, actor: Actor, request: SwapRouter) -> Definition:
     """Give a location another device. It keeps its results."""
     keys = _live_keys(tx, actor, request)
-    old = _location_for_device(keys, request.location, request.device, "device")
-    old["device"] = request.device
+    _give_device(keys, request.location, request.device, request.acs, "device")
     return parse(Definition, keys)
 
 
@@ -97,11 +100,11 @@ def swap_router(tx: Connection, actor: Actor, request: SwapRouter) -> Definition
 def replace_subscriber(tx: Connection, actor: Actor, request: ReplaceSubscriber) -> Definition:
     """Put a new subscriber in a location's place. At a new address, the two locations count as one."""
     keys, new = _live_keys(tx, actor, request), request.new
-    old = _location_for_device(keys, request.location, new.device, "new.device")
+    old = _give_device(keys, request.location, new.device, new.acs, "new.device")
     moves = new.location_id != request.location
     if moves and any(each["location_id"] == new.location_id for each in keys["locations"]):
         raise Refusal("location_in_sample", field="new.location_id", location=new.location_id)
-    old.update(new.model_dump(), replaces=request.location if moves else old.get("replaces"))
+    old.update(new.model_dump(exclude={"acs"}), replaces=request.location if moves else old.get("replaces"))
     return parse(Definition, keys)
 
 
@@ -109,7 +112,8 @@ def replace_subscriber(tx: Connection, actor: Actor, request: ReplaceSubscriber)
 def new_sample(tx: Connection, actor: Actor, request: NewSample) -> Definition:
     """Put these locations in place of all the present ones.
 
-    USAC's workbook has no column Replaces, so each location keeps the `replaces` that it had.
+    USAC's workbook has no column Replaces, so each location keeps the `replaces` that it had. Likewise, if
+    the file names no ACS, a router stays with the one that it had.
     """
     if not request.locations:
         raise Refusal("no_group_chosen")
@@ -119,8 +123,15 @@ def new_sample(tx: Connection, actor: Actor, request: NewSample) -> Definition:
         for each in keys["locations"]
         if each.get("replaces") not in ids
     }
+    acs_of = {(each["location_id"], each["device"]): each.get("acs") for each in keys["locations"]}
+    if any(each.acs for each in request.locations):
+        acs_of = {(each.location_id, each.device): each.acs for each in request.locations}
     keys["locations"] = [
-        each.model_dump() | {"replaces": each.replaces or replaced.get(each.location_id)}
+        each.model_dump()
+        | {
+            "replaces": each.replaces or replaced.get(each.location_id),
+            "acs": acs_of.get((each.location_id, each.device)),
+        }
         for each in request.locations
     ]
     return parse(Definition, keys)
@@ -162,12 +173,19 @@ def _live_keys(tx: Connection, actor: Actor, edit: Edit) -> dict[str, Any]:
     return keys
 
 
-def _location_for_device(keys: dict[str, Any], location_id: str, device: str, field: str) -> dict[str, Any]:
-    """Find the location that is to get this device. Refuse a device that another location has."""
+def _give_device(
+    keys: dict[str, Any], location_id: str, device: str, acs: str | None, field: str
+) -> dict[str, Any]:
+    """Give a location this device, of this ACS or else of its present one. Refuse a device that is in use."""
     by_id: dict[str, dict[str, Any]] = {each["location_id"]: each for each in keys["locations"]}
     if not (found := by_id.pop(location_id, None)):
         raise Refusal("location_not_in_sample", field="location", location=location_id)
+    found["device"], of_campaign = device, acs_name(keys.get("acs"))
+    if acs:
+        found["acs"] = None if acs == of_campaign else acs
     for other in by_id.values():
-        if other["device"] == device:
+        if other["device"] == device and acs_name(of_campaign, other.get("acs")) == acs_name(
+            of_campaign, found.get("acs")
+        ):
             raise Refusal("router_in_use", field=field, location=other["location_id"])
     return found

@@ -19,7 +19,7 @@ from fcc_models.refusal import Refusal
 from fcc_models.tables import campaigns, jobs, revisions
 from fcc_models.verdict import KINDS
 from fcc_workers import db
-from fcc_workers.acs import registry
+from fcc_workers.acs import named
 from fcc_workers.compliance import verdict as verdicts
 from fcc_workers.compliance.response import response
 from fcc_workers.reporting.location import remedy
@@ -27,7 +27,6 @@ from fcc_workers.services.definitions import practice_prefix, runnable_definitio
 from fcc_workers.services.jobs import job
 from fcc_workers.services.service import service
 from fcc_workers.services.status import find_campaign, read_status, summarise
-from fcc_workers.settings import settings
 from fcc_workers.web.views.dashboard import useful_requests
 
 _FAILED_TESTS = "Check the line, and that the subscriber's plan reaches the tier."
@@ -97,11 +96,12 @@ def readiness(tx: Connection, actor: Actor, request: Named) -> Readiness:
     definition, summary = runnable_definition(tx, campaign.name), summarise(tx, campaign, now)
     latest = select(revisions.c.created_at).filter_by(campaign_id=campaign.id, revision=campaign.revision)
     revised_at = tx.execute(latest).scalar_one()
+    used = definition.locations_by_acs()
     return Readiness(
         summary=summary,
         buttons=useful_requests(campaign, summary, now),
         locations=len(definition.locations),
-        has_preflight=registry.uses_prober(settings().acs),
+        has_preflight=all(acs.probed for name, acs in named.configured().items() if name in used),
         preflight=_preflight(tx, actor, campaign.name, revised_at),
         practice=_practice(tx, campaign.name, revised_at, now),
     )
