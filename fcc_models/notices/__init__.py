@@ -83,9 +83,12 @@ class _Wording(Formatter):
         self.audience = audience
 
     def convert_field(self, value: object, conversion: str | None) -> object:
+        """Quote for `!r`. Text is escaped already, so `repr` would double its backslashes."""
         if conversion and isinstance(value, list):
             return [self.convert_field(item, conversion) for item in value]
-        return "'" + value.replace("\n", r"\n") + "'" if conversion and isinstance(value, str) else value
+        if conversion and isinstance(value, str):
+            return "'" + value.replace("\n", r"\n") + "'"
+        return value
 
     def format_field(self, value: object, format_spec: str) -> str:
         if isinstance(value, Notice):

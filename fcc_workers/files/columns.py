@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fcc_models.notices import Notice
 from fcc_models.refusal import Refusal
@@ -57,3 +57,17 @@ def find_header(name: str, rows: Rows, columns: Sequence[Column]) -> Header:
                 raise Refusal("column_twice", file=name, row=number, headers=headers, column=column.title)
         break
     return closest
+
+
+def no_header(name: str, candidates: Sequence[Header]) -> Refusal:
+    """Say what the closest header lacks. There is a candidate for each sheet, or for each separator."""
+    if not candidates:
+        return Refusal("no_visible_sheet", file=name)
+    closest = min(candidates, key=lambda header: len(header.missing))
+    missing = [column.title for column in closest.missing]
+    values: dict[str, Any] = {"file": name, "columns": missing, "count": len(missing)}
+    if not closest.positions:
+        return Refusal("no_header", rows=HEADER_WITHIN, **values)
+    if advice := [column.if_missing for column in closest.missing if column.if_missing]:
+        return Refusal("header_lacks_with_advice", row=closest.row, advice=advice[0], **values)
+    return Refusal("header_lacks", row=closest.row, **values)

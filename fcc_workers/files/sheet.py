@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from fcc_models.api.files import NamedFile, RowFault
 from fcc_models.notices import BadValue, Notice, notice
 from fcc_models.refusal import Refusal
 from fcc_workers.files import csv_rows
 from fcc_workers.files.cells import Rows, UnreadableCell
-from fcc_workers.files.columns import HEADER_WITHIN, Column, Header, find_header
+from fcc_workers.files.columns import Column, Header, find_header, no_header
 from fcc_workers.files.text import check_size, open_text
 
 MAX_FAULTS = 20  # In one refusal.
@@ -168,7 +168,7 @@ def open_sheet(file: NamedFile, columns: Sequence[Column], max_bytes: int) -> It
             if not headers[-1].missing:
                 yield Sheet(file.name, headers[-1], rows, separator)
                 return
-        raise _no_header(file, headers)
+        raise no_header(file.name, headers)
 
 
 def _xlsx_sheet(file: NamedFile, columns: Sequence[Column]) -> Sheet:
@@ -179,18 +179,5 @@ def _xlsx_sheet(file: NamedFile, columns: Sequence[Column]) -> Sheet:
     if len(usable) > 1:
         raise Refusal("several_sheets", file=file.name)
     if not usable:
-        raise _no_header(file, [sheet.header for sheet in sheets])
+        raise no_header(file.name, [sheet.header for sheet in sheets])
     return usable[0]
-
-
-def _no_header(file: NamedFile, candidates: Sequence[Header]) -> Refusal:
-    if not candidates:
-        return Refusal("no_visible_sheet", file=file.name)
-    closest = min(candidates, key=lambda header: len(header.missing))
-    missing = [column.title for column in closest.missing]
-    values: dict[str, Any] = {"file": file.name, "columns": missing, "count": len(missing)}
-    if not closest.positions:
-        return Refusal("no_header", rows=HEADER_WITHIN, **values)
-    if advice := [column.if_missing for column in closest.missing if column.if_missing]:
-        return Refusal("header_lacks_with_advice", row=closest.row, advice=advice[0], **values)
-    return Refusal("header_lacks", row=closest.row, **values)

@@ -46,7 +46,7 @@ class Package(ZipFile):
             raise Refusal("unpacks_too_large", file=self.name, megabytes=MAX_UNPACKED // 10**6)
 
     def open(self, name: Any, *args: Any, **options: Any) -> IO[bytes]:
-        if name not in self.merged_ranges and "/media/" not in name:  # A chart sheet may hold pictures.
+        if name not in self.merged_ranges:
             with super().open(name) as part:
                 self.merged_ranges[name] = self._check(part)
         return super().open(name, *args, **options)
@@ -54,7 +54,7 @@ class Package(ZipFile):
     def read(self, name: Any, pwd: bytes | None = None) -> bytes:
         """openpyxl calls this for a part that it parses whole. It streams sheets and strings with `open`."""
         content = super().read(name, pwd)
-        if content.count(b"<") - content.count(b"</") > _MAX_ELEMENTS_AT_ONCE and "/media/" not in name:
+        if content.count(b"<") - content.count(b"</") > _MAX_ELEMENTS_AT_ONCE:
             raise self._too_complex()
         return content
 

@@ -53,6 +53,9 @@ def _refusing_damage(file: NamedFile) -> Iterator[None]:
 
 
 class _WorkbookReader(ExcelReader):
+    def read_chartsheet(self, sheet: Any, rel: Any) -> None:
+        """Pass over a sheet that is only a chart."""
+
     def read_strings(self) -> None:
         """Read the shared strings with their escapes intact. openpyxl undoes some, and leaves the others."""
         manifest: Any = self.package

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
+from openpyxl.chart import BarChart
 
 from fcc_models.refusal import Refusal
 from fcc_workers.files import cells, xlsx_package
@@ -87,6 +88,9 @@ def test_an_xlsx_gives_the_ids_that_excel_shows(xlsx):
     def edit(book):
         book.active["A4"].number_format = "0000"
         book.active["XFD1048576"] = " "
+        book.create_chartsheet("Chart", 0).add_chart(BarChart())
+        book.active = book["Sheet"]
+        book["Sheet"].print_area = "A1:E5"
         book.create_sheet("Read me", 0).append(["Notes"])
 
     rows = [["Sample"], [], HEADER, [12, "1 Peña Rd", "Zoë-1", "SN1", 25], [13.0, None, "S2", "0042"]]
