@@ -1,5 +1,6 @@
 """Loads the shared fixtures of tests/support, and shields the tests from the developer's own settings."""
 
+import gc
 import os
 
 import hypothesis
@@ -22,3 +23,7 @@ def pytest_configure():
         del os.environ[name]
     # The tests start hundreds of Python processes, each three times slower without bytecode.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection of garbage would scan all the imported modules again.

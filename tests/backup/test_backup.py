@@ -1,5 +1,6 @@
 import json
 import subprocess
+from datetime import UTC, datetime
 
 import pytest
 
@@ -45,6 +46,7 @@ def empty(backup, create_database, configure):
     return url
 
 
+@pytest.mark.slow
 def test_a_campaign_backed_up_in_mid_run_is_finished_from_the_backup(
     spawn, celery_client, acs, fcc, create_database, configure, tmp_path
 ):
@@ -52,7 +54,7 @@ def test_a_campaign_backed_up_in_mid_run_is_finished_from_the_backup(
     celery_client.ok("create", definitions=[definition("kansas")])
     celery_client.ok("activate", campaign="kansas")
     first = acs.wait_for("kansas", seq=1)
-    celery_client.ok("report", reports=[result(first["activation_id"])])
+    celery_client.ok("report", reports=[result(first["activation_id"], datetime.now(UTC).isoformat())])
     assert fcc("backup", tmp_path / "fcc.dump").returncode == 0
     for task in ("pause", "activate", "stop"):  # The ACS sees commands that the backup knows nothing of.
         celery_client.ok(task, campaign="kansas")

@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from sqlalchemy import event
 
 from fcc_models.api.campaigns import Request
 from fcc_workers import db
@@ -74,12 +73,11 @@ def test_a_request_sent_twice_at_once_takes_effect_once(world):
     assert second.result() == first.as_json()
 
 
-def statements_of_each_step(world, count):
+def statements_of_each_step(world, statements, count):
     names = [f"{count}-{n}" for n in range(count)]
     world.now = at(11, "12:00")
     make_due(world, *names)
-    statements, steps = [], {}
-    event.listen(db.engine(), "before_cursor_execute", lambda *_: statements.append(1))
+    steps = {}
 
     def step(name, work, *arguments):
         before, outcome = len(statements), work(*arguments)
@@ -100,5 +98,5 @@ def statements_of_each_step(world, count):
     return steps
 
 
-def test_a_tick_takes_as_many_statements_for_500_rows_as_for_5(world):
-    assert statements_of_each_step(world, 5) == statements_of_each_step(world, 500)
+def test_a_tick_takes_as_many_statements_for_500_rows_as_for_5(world, statements):
+    assert statements_of_each_step(world, statements, 5) == statements_of_each_step(world, statements, 500)

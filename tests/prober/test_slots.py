@@ -3,9 +3,6 @@
 import random
 from datetime import UTC, datetime
 
-from sqlalchemy import event
-
-from fcc_workers import db
 from fcc_workers.prober.gateway import Cause, Failure
 from fcc_workers.prober.plan import seconds
 from tests.support.lab import definition, most_at_once, slot_numbers
@@ -158,9 +155,8 @@ def test_numbers_go_on_above_a_fence_that_the_database_does_not_know(lab):
     assert [run.diagnostic.number for run in lab.runs()] == [2_000_000_001 + n for n in range(5)]
 
 
-def test_a_batch_takes_as_many_statements_for_500_devices_as_for_5(lab):
-    statements, counts = [], []
-    event.listen(db.engine(), "before_cursor_execute", lambda *call: statements.append(call[2]))
+def test_a_batch_takes_as_many_statements_for_500_devices_as_for_5(lab, statements):
+    counts = []
     for size in (5, 500):
         lab.now = None
         lab.activate(f"c{size}", devices=[f"{size}-{n}" for n in range(size)], window=60)

@@ -6,6 +6,7 @@ import uuid
 import psycopg
 import pytest
 import redis
+from sqlalchemy import event
 
 from fcc_workers import db
 from fcc_workers.local import servers
@@ -54,9 +55,10 @@ def valkey(tmp_path_factory):
 def create_database(postgres):
     """`create_database()` gives the URL of a new database with no tables."""
 
-    def create_database(template="template0"):
-        name = f"test_{uuid.uuid4().hex}"
+    def create_database(template="template0", name=None):
+        name = name or f"test_{uuid.uuid4().hex}"
         with psycopg.connect(postgres.url, autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
             connection.execute(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY")
         return f"{postgres.url.rpartition('/')[0]}/{name}"
 
@@ -77,16 +79,30 @@ def _template(create_database):
 
 @pytest.fixture
 def database(postgres, create_database, _template, configure):
-    """The URL of an empty, migrated database, which FCC_DATABASE_URL names."""
-    url = create_database(_template)
+    """The URL of an empty, migrated database, which FCC_DATABASE_URL names.
+
+    It replaces the last test's under the same name, so that SQLAlchemy keeps the statements it has compiled.
+    """
+    url = create_database(_template, name="test")
     configure(database_url=url)
     engine = db.engine()
     yield url
     engine.dispose()
     if not postgres.process.running:  # the test killed it
         postgres.start()
-    with psycopg.connect(postgres.url, autocommit=True) as connection:
-        connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+
+@pytest.fixture
+def statements(database):
+    """A list that gains each statement which this process sends to the database."""
+    sent, engine = [], db.engine()
+
+    def record(connection, cursor, statement, *_):
+        sent.append(statement)
+
+    event.listen(engine, "before_cursor_execute", record)
+    yield sent
+    event.remove(engine, "before_cursor_execute", record)
 
 
 @pytest.fixture
