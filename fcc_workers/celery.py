@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import iter_modules
 from runpy import run_path
+from traceback import format_exc
 from typing import Any
 
 from celery import Celery, signals
@@ -25,11 +26,14 @@ HERE = Path(__file__).parent
 
 
 @contextmanager
-def _exit_on_bad_setting() -> Iterator[None]:
+def _exit_on_error() -> Iterator[None]:
+    """End the process if its set-up fails. Celery would swallow the error, and run without the rest."""
     try:
         yield
     except SettingError as error:
         sys.exit(f"fcc: {error}")
+    except Exception:
+        sys.exit(format_exc())
 
 
 warn_of_unknown_settings()
@@ -38,7 +42,7 @@ app = Celery(
     amqp="fcc_workers.broker.transport:Messaging",
     include=[task.name for task in iter_modules([str(HERE / "tasks")], "fcc_workers.tasks.")],
 )
-with _exit_on_bad_setting():
+with _exit_on_error():
     # Loaded by its path, because a celeryconfig.py in the current folder would shadow ours.
     _config = run_path(str(HERE.parent / "celeryconfig.py"))
     app.config_from_object({name: value for name, value in _config.items() if name.islower()})
@@ -52,17 +56,18 @@ app.steps["consumer"].add(steps.WatchChildrenAgain)
 
 @signals.beat_init.connect
 def _start_beat(**_: object) -> None:
-    with _exit_on_bad_setting():
+    with _exit_on_error():
         settings().require("broker_url")
 
 
 @signals.worker_init.connect
+@_exit_on_error()
 def _start_worker(sender: Any, **_: object) -> None:
-    with _exit_on_bad_setting():
-        settings().require("broker_url")
-        settings().require("database_url")
-        registry.check_settings()
-        destinations.check_settings()
+    settings().require("broker_url")
+    settings().require("database_url")
+    registry.check_settings()
+    destinations.check_settings()
+    outbound.replace_proxy_variables()
     outbound.warm_up()  # Before the pool is forked, so that no command waits for it.
     # With either, a worker can stop consuming after Redis restarts, and still answer a ping.
     sender.options.update(without_mingle=True, without_gossip=True)

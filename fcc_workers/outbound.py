@@ -5,12 +5,15 @@ Only an asynchronous call can be cancelled from outside.
 """
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable
 from functools import cache
 from typing import Any
 
 import anyio
 import httpx
+
+from fcc_workers.settings import settings
 
 _tls_context = cache(httpx.create_ssl_context)  # Loading the certificates takes longer than a call.
 
@@ -21,7 +24,7 @@ def call(
     """Run `send` on a new client, and raise TimeoutError after `seconds`. No connection is kept open."""
 
     async def within_deadline() -> httpx.Response:
-        client = httpx.AsyncClient(**client_options, verify=_tls_context(), timeout=None)
+        client = _client(**client_options)
         async with client, asyncio.timeout(seconds):
             return await send(client)
 
@@ -30,5 +33,20 @@ def call(
 
 def warm_up() -> None:
     """Load what httpx leaves for its first call. That takes about a tenth of a second."""
-    httpx.AsyncClient(verify=_tls_context())
+    _client()
     asyncio.run(anyio.sleep(0))
+
+
+def _client(**options: Any) -> httpx.AsyncClient:
+    """Ignore HTTP_PROXY and its like: a proxy that is meant for downloads must not see our tokens."""
+    proxy = settings().proxy_url
+    return httpx.AsyncClient(**options, verify=_tls_context(), timeout=None, proxy=proxy, trust_env=False)
+
+
+def replace_proxy_variables() -> None:
+    """Make the libraries that read HTTP_PROXY and its like, such as Apprise, follow FCC_PROXY_URL too."""
+    for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
+        os.environ.pop(name, None)
+        os.environ.pop(name.upper(), None)
+    if proxy := settings().proxy_url:
+        os.environ.update(http_proxy=proxy, https_proxy=proxy)

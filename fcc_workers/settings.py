@@ -64,6 +64,7 @@ class Settings(BaseSettings):
     # Also bounds a call to the ACS, which must end within half of it.
     command_lease_seconds: Seconds = 30
 
+    proxy_url: HttpUrl | None = None  # For calls to an ACS, alerts and events.
     alert_url: HttpUrl | None = None
     notify_urls: str | None = None  # Apprise's, between commas or spaces.
     events_url: HttpUrl | None = None
@@ -86,7 +87,7 @@ class Settings(BaseSettings):
 
     @property
     def slow_tick_seconds(self) -> float:
-        """The interval of the retention and alerts ticks."""
+        """The interval of the retention tick, and of alerts."""
         return 10 * self.tick_seconds
 
     def require(self, name: str) -> str:

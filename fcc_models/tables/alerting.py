@@ -18,6 +18,8 @@ alerts = Table(
     Column("due_at", Timestamp),  # When to post it: now, or after a back-off. Null once posted.
     Column("attempts", Integer, nullable=False, server_default="0"),
     Column("detail", Text),  # Why its last attempt failed.
+    # If that attempt failed for only some recipients: a digest of each one who has the alert.
+    Column("reached", ARRAY(Text), nullable=False, server_default="{}"),
     # Keeps the poster from reading alerts that are posted.
     Index("alerts_due", "due_at", postgresql_where=text("due_at IS NOT NULL")),
     # Keeps pruning from reading alerts that are still young.
@@ -35,6 +37,8 @@ events = Table(
     Column("detail", Text),  # Why its last attempt failed.
     # Keeps each batch from sorting a whole backlog.
     Index("events_due", "due_at"),
+    # Keeps pruning from reading events that are still young.
+    Index("events_aged", "created_at"),
 )
 
 # When each campaign was last searched for the problems that take long to find. Neither this table nor the

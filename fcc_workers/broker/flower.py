@@ -6,6 +6,7 @@ refusal's message can quote one. So only values under keys that are known to be 
 
 import sys
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from fcc_workers.settings import settings
@@ -32,6 +33,17 @@ def set_defaults() -> None:
     options.basic_auth = [f"{USER}:{chosen.flower_password}"] if chosen.flower_password else []
     options.max_tasks = 10_000  # Its default of 100,000 takes over 500 MB.
     options.tasks_columns = "name,uuid,state,kwargs,result,exception,received,runtime,worker"
+    options.add_parse_callback(lambda: _require_password(options))
+
+
+def _require_password(options: Any) -> None:
+    """End Flower if it would let anyone in. Flower calls this after reading its flags, before its file."""
+    if Path(options.conf).exists():
+        options.parse_config_file(options.conf, final=False)
+    if not (options.basic_auth or options.auth):
+        sys.exit(
+            "fcc: FCC_FLOWER_PASSWORD is not set: without one, anyone could use Flower to stop the workers"
+        )
 
 
 def positional(args: Sequence[object]) -> str:

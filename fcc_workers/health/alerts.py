@@ -16,7 +16,7 @@ from fcc_workers import db
 from fcc_workers.bulk import any_of, batch, insert_all
 from fcc_workers.compliance.coverage import coverage
 from fcc_workers.health import posting
-from fcc_workers.health.destinations import Alert, destinations
+from fcc_workers.health.destinations import Alert, Attempt, destinations
 from fcc_workers.health.problem import CLOCK_TOLERANCE, Kind, Problem, settled
 from fcc_workers.health.problems import problems
 
@@ -36,7 +36,7 @@ RECURRING: dict[Kind, timedelta] = {
 # An alert may quote the ACS. In their full-width forms, these make no mention, link or markup in a chat.
 _INERT = {ord(sign): ord(sign) + 0xFEE0 for sign in "<>@[]"} | {ord("`"): ord("'")}
 
-_COLUMNS = [column.name for column in alerts.c if column.name not in ("attempts", "detail")]
+_COLUMNS = [column.name for column in alerts.c if column.name not in ("attempts", "detail", "reached")]
 _ADD_ALERTS = insert_all(alerts, _COLUMNS).on_conflict_do_nothing().returning(alerts.c.id)
 _ADD_ONGOING = insert_all(ongoing_problems).on_conflict_do_nothing()
 
@@ -90,29 +90,35 @@ def send_due() -> Counter[str]:
 
 
 def _send_to(destination: str) -> Counter[str]:
-    """Send the oldest first, until none is due or one fails: a destination that is down gets one try."""
+    """Send until no alert is due or one reaches nobody: a destination that is down gets one try."""
     send, deadline = destinations()[destination], time.monotonic() + posting.SENDING_SECONDS
-    sent = 0
+    counts = Counter[str]()
     while time.monotonic() < deadline and (alert := _next_due(destination)):
-        failure = send(alert)
-        db.retry_on_outage(partial(_record, destination=destination, id=alert.id, failure=failure))
-        if failure:
-            log.warning("An alert did not reach %s, and will be tried again: %s", destination, failure)
-            return Counter(sent=sent, failed=1)
-        sent += 1
-    return Counter(sent=sent)
+        attempt = send(alert)
+        db.retry_on_outage(partial(_record, destination=destination, alert=alert, attempt=attempt))
+        counts["failed" if attempt.failure else "sent"] += 1
+        if attempt.failure:
+            log.warning(
+                "An alert did not reach %s, and will be tried again: %s", destination, attempt.failure
+            )
+            if not attempt.reached:
+                break
+    return counts
 
 
 def _next_due(destination: str) -> Alert | None:
+    """Read the oldest due alert. Those that failed go last, so that they hold up no new one."""
     with db.transaction() as tx:
         due = select(*alerts.c[Alert._fields]).where(posting.is_due(alerts, db.now(tx)))
-        row = tx.execute(due.filter_by(destination=destination).order_by(alerts.c.due_at).limit(1)).first()
+        due = due.filter_by(destination=destination).order_by(alerts.c.attempts > 0, alerts.c.due_at)
+        row = tx.execute(due.limit(1)).first()
     return Alert(*row) if row else None
 
 
-def _record(tx: Connection, destination: str, id: str, failure: str | None) -> None:
-    this_one = (alerts.c.id == id) & (alerts.c.destination == destination)
-    if failure:
-        posting.back_off(tx, alerts, this_one, failure)
+def _record(tx: Connection, destination: str, alert: Alert, attempt: Attempt) -> None:
+    this_one = (alerts.c.id == alert.id) & (alerts.c.destination == destination)
+    if attempt.failure:
+        posting.back_off(tx, alerts, this_one, attempt.failure)
+        tx.execute(update(alerts).where(this_one).values(reached=[*alert.reached, *attempt.reached]))
     else:
         tx.execute(update(alerts).where(this_one).values(due_at=None, detail=None))

@@ -108,8 +108,10 @@ def _waiting_alerts(tx: Connection, now: datetime) -> Iterator[Problem]:
 
 
 def _waiting_events(tx: Connection, now: datetime) -> Iterator[Problem]:
-    late = select(func.count(), func.max(events.c.detail)).where(events.c.created_at < now - PATIENCE)
-    total, detail = tx.execute(late).one()
+    """Find late events. Without FCC_EVENTS_URL they are no problem, unless some worker has tried lately."""
+    tried_lately = events.c.due_at > now - 5 * PATIENCE
+    late = select(func.count(), func.max(events.c.detail).filter(tried_lately))
+    total, detail = tx.execute(late.where(events.c.created_at < now - PATIENCE)).one()
     if detail or (total and settings().events_url):
         cause = detail or "no worker has tried to send them"
         yield Problem("events_waiting", notice("events_waiting", count=total, cause=cause))

@@ -3,17 +3,13 @@
 Each URL is a secret, so logs, problems and the database know a destination only by its place in the settings.
 """
 
-import logging
 import re
-from collections.abc import Callable, Sequence
-from functools import cache, partial
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import NamedTuple
 
-from fcc_workers.health import posting
-from fcc_workers.settings import SettingError, settings
-
-if TYPE_CHECKING:
-    from apprise import Apprise
+from fcc_workers.health import notifying, posting
+from fcc_workers.settings import settings
 
 # An Apprise URL may hold commas and spaces itself, so only the start of another one ends it.
 _BETWEEN_URLS = re.compile(r"[\s,]+(?=\w+://)")
@@ -25,23 +21,24 @@ class Alert(NamedTuple):
     kind: str
     campaign: str | None
     locations: Sequence[str]
+    reached: Sequence[str]  # The recipients who got it in an earlier attempt, which failed for others.
 
 
-Send = Callable[[Alert], str | None]  # It returns why the alert was not delivered, if it was not.
+class Attempt(NamedTuple):
+    failure: str | None
+    reached: Collection[str] = ()  # The recipients who got the alert, where a destination has several.
 
 
-def destinations() -> dict[str, Send]:
+def destinations() -> dict[str, Callable[[Alert], Attempt]]:
     """Return the function that sends to each destination, by the destination's name."""
-    found: dict[str, Send] = {name: partial(_notify, name, url) for name, url in _notify_urls().items()}
-    if url := settings().alert_url:
-        found["FCC_ALERT_URL"] = partial(_post, url)
-    return found
+    webhook = {"FCC_ALERT_URL": _post} if settings().alert_url else {}
+    return {**{name: partial(_notify, name, url) for name, url in _notify_urls().items()}, **webhook}
 
 
 def check_settings() -> None:
-    """Refuse a URL that Apprise cannot use now, rather than at the first alert."""
+    """Refuse a URL that cannot work now, rather than at the first alert."""
     for name, url in _notify_urls().items():
-        _client(name, url)
+        notifying.client(name, url)
 
 
 def _notify_urls() -> dict[str, str]:
@@ -49,28 +46,11 @@ def _notify_urls() -> dict[str, str]:
     return {f"URL {number} of FCC_NOTIFY_URLS": url for number, url in enumerate(urls, 1)}
 
 
-def _post(url: str, alert: Alert) -> str | None:
+def _post(alert: Alert) -> Attempt:
     body = {"text": alert.text, "kind": alert.kind, "campaign": alert.campaign, "locations": alert.locations}
-    return posting.post_json(url, body, {"Idempotency-Key": alert.id})
+    return Attempt(posting.post_json(settings().require("alert_url"), body, {"Idempotency-Key": alert.id}))
 
 
-def _notify(name: str, url: str, alert: Alert) -> str | None:
+def _notify(name: str, url: str, alert: Alert) -> Attempt:
     title = f"fcc-workers: {alert.kind.replace('_', ' ')}"
-    sent = _client(name, url).notify(
-        alert.text, title, notify_type="warning", body_format="text", timeout=posting.POST_SECONDS
-    )
-    return None if sent else "Apprise could not deliver to it"
-
-
-@cache
-def _client(name: str, url: str) -> "Apprise":
-    from apprise import Apprise, AppriseAsset  # Slow to import.
-
-    # These libraries quote URLs, or parts of them, when they log.
-    for library in ("apprise", "urllib3", "oauthlib", "requests_oauthlib"):
-        logger = logging.getLogger(library)
-        logger.disabled, logger.propagate = True, False
-    client = Apprise(asset=AppriseAsset(app_id="fcc-workers", app_desc="fcc-workers", interpret_emojis=False))
-    if not client.add(url):
-        raise SettingError(f"{name} is not one that Apprise can use")
-    return client
+    return Attempt(*notifying.notify(name, url, title, alert.text, alert.reached))

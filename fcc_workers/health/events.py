@@ -1,7 +1,7 @@
 """Post each activation's end to FCC_EVENTS_URL, in batches and at least once.
 
 The engine stores every end, because the process that ends an activation, such as `fcc stop`, may not have
-the setting. Workers that have no URL discard what is stored.
+the setting. An event that is never posted is pruned with other finished work.
 """
 
 import logging
@@ -19,11 +19,6 @@ from fcc_workers.health import posting
 from fcc_workers.settings import settings
 
 log = logging.getLogger(__name__)
-
-
-def discard_unless_wanted(tx: Connection) -> None:
-    if not settings().events_url:
-        tx.execute(delete(events))
 
 
 def send_due() -> dict[str, int]:

@@ -46,7 +46,6 @@ def alerts(_: Lease) -> dict[str, int]:
     """Store an alert for each new problem, and send those that are due."""
     with db.transaction() as tx:
         new = alerting.store_new(tx, db.now(tx))
-        activation_events.discard_unless_wanted(tx)
     return {"new": new, **alerting.send_due()}
 
 

@@ -1,12 +1,17 @@
 """The two kinds of task, and what Flower sees of each."""
 
+import logging
+import math
 import time
-from typing import TYPE_CHECKING, Any
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from celery import Task, signals
 from celery.worker.request import Request
 
 from fcc_workers.broker import flower
+
+log = logging.getLogger(__name__)
 
 if TYPE_CHECKING:
     AnyTask = Task[..., Any]
@@ -24,6 +29,24 @@ class _SummarisedRequest(Request):
     def send_event(self, type: str, **fields: Any) -> None:
         if type != "task-succeeded":  # Celery's own quotes the whole answer. `show_success` replaces it.
             super().send_event(type, **fields)
+
+
+class _TickRequest(_SummarisedRequest):
+    """Drops ticks that have expired in their queue, but runs one of each name every few seconds.
+
+    On an overloaded machine every tick expires. To drop them all would stop the system, not just slow it.
+    """
+
+    SECONDS_BETWEEN_LATE_TICKS = 5
+    _last_late_run: ClassVar[dict[str, float]] = {}
+
+    def maybe_expire(self) -> Any:
+        now = time.monotonic()
+        may_run_late = now - self._last_late_run.get(self.name, -math.inf) >= self.SECONDS_BETWEEN_LATE_TICKS
+        if self.expires and self.expires < datetime.now(UTC) and may_run_late:
+            log.warning("%s is running late: this machine is overloaded, or this worker was down", self.name)
+            self._last_late_run[self.name], self.expires = now, None  # type: ignore[assignment]
+        return super().maybe_expire()
 
 
 class _Timed(AnyTask):
@@ -56,6 +79,7 @@ class Tick(_Timed):
     everything else out of Flower's list within hours.
     """
 
+    Request = f"{__name__}:_TickRequest"
     send_events = False
 
     def on_success(self, retval: dict[str, int], task_id: str, args: object, kwargs: object) -> None:

@@ -54,3 +54,14 @@ def test_ticks_commit_while_beats_clock_steps_back_and_forth(
         for _ in range(3):
             before = last_commit()
             wait_for(lambda before=before: last_commit() != before)
+
+
+def test_when_every_tick_has_expired_a_few_still_run_and_the_log_says_so(
+    spawn, celery_client, database, broker
+):
+    expired = datetime.now(UTC) - timedelta(minutes=1)
+    for name in ["schedule"] * 50 + ["outbox"]:
+        celery_client.app.send_task(f"fcc.tick.{name}", queue="fcc.ticks", expires=expired)
+    [worker] = spawn("ticks")
+    wait_for(lambda: sql(database, "SELECT name FROM ticks ORDER BY name") == [("outbox",), ("schedule",)])
+    assert 1 <= worker.output().count("fcc.tick.schedule is running late: this machine is overloaded") < 25

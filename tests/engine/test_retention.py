@@ -34,7 +34,7 @@ def test_finished_work_goes_after_its_age_and_evidence_never(world):
     world.wait(100 * DAY)
     assert prune(world) == {}
     world.wait(1)
-    gone = {"commands": 2, "probed_activations": 1, "requests": 1, "alerts": 1}
+    gone = {"commands": 2, "probed_activations": 1, "requests": 1, "alerts": 1, "events": 1}
     assert prune(world) == gone
     assert sizes(world) == before | dict.fromkeys(gone, 0)
     assert min(before[table] for table in ("results", "revisions", "history", "dead_letters")) > 0
@@ -66,7 +66,7 @@ def test_an_expired_activate_stays_for_the_stop_that_it_is_to_take_along(world):
     assert prune(world) == {}
     world.tick("watchdog")
     world.wait(200 * DAY)
-    assert prune(world) == {}
+    assert prune(world) == {"events": 1}
     world.deliver()
     assert world.commands() == [("ACTIVATE", 1, "expired"), ("STOP", 2, "expired")]
     assert prune(world) == {"commands": 1}

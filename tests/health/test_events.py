@@ -1,6 +1,7 @@
 import pytest
 
-from fcc_workers.health import events
+from fcc_workers.engine.passes import retention
+from fcc_workers.health import alerts, events
 from tests.support.campaigns import definition
 from tests.support.chat import Chat
 from tests.support.views import wrong
@@ -71,15 +72,19 @@ def test_a_url_that_keeps_failing_is_a_problem_and_loses_nothing(world, receiver
     assert "secret" not in caplog.text and "sesame" not in caplog.text
 
 
-def test_an_end_is_stored_without_the_setting_and_discarded_by_workers_without_it(world, receiver, configure):
-    configure(events_url=None)
+def test_events_wait_through_workers_without_the_setting(world, receiver, configure):
     world.between_windows()
-    configure(events_url=receiver.url)
-    world.do(events.discard_unless_wanted)
-    assert world.sql("SELECT * FROM events")
+    receiver.status = 503
+    events.send_due()
     configure(events_url=None)
-    world.do(events.discard_unless_wanted)
-    assert world.sql("SELECT * FROM events") == []
+    world.wait(99 * 86400)
+    world.do(alerts.store_new, world.now)
+    events.send_due()
+    world.do(retention.prune, world.now, 500)
+    assert "events_waiting" not in wrong(world)
+    configure(events_url=receiver.url)
+    receiver.status = 200
+    assert events.send_due() == {"sent": 1}
 
 
 def test_a_silent_receiver_holds_up_no_command(receiver, spawn, celery_setup, celery_client, acs):

@@ -1,4 +1,4 @@
-"""Jobs without a heartbeat, a code for each stored refusal, and a kind for each alert."""
+"""Jobs without a heartbeat, a code for each stored refusal, a kind for each alert, and events that wait."""
 
 from alembic import op
 
@@ -15,6 +15,8 @@ WHERE answer -> 'error' IS NOT NULL;
 
 UPDATE alerts SET kind = 'alert' WHERE kind IS NULL;
 ALTER TABLE alerts ALTER COLUMN kind SET NOT NULL;
+ALTER TABLE alerts ADD COLUMN reached TEXT[] DEFAULT '{}' NOT NULL;
+CREATE INDEX events_aged ON events (created_at);
 
 DELETE FROM ticks WHERE name = 'jobs';
 """

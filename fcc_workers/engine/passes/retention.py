@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, Connection, Delete, Table, delete, exists, select, tuple_
 
-from fcc_models.tables import activations, alerts, commands, probed_activations, probes, requests
+from fcc_models.tables import activations, alerts, commands, events, probed_activations, probes, requests
 from fcc_workers.bulk import any_of
 from fcc_workers.settings import settings
 
@@ -29,6 +29,7 @@ def prune(tx: Connection, now: datetime, limit: int) -> dict[str, int]:
         "probed_activations": tx.execute(forget).rowcount,
         "requests": tx.execute(_oldest(requests, requests.c.created_at, before, limit)).rowcount,
         "alerts": tx.execute(_oldest(alerts, alerts.c.created_at, before, limit)).rowcount,
+        "events": tx.execute(_oldest(events, events.c.created_at, before, limit)).rowcount,
     }
 
 
