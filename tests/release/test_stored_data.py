@@ -124,7 +124,8 @@ def test_waiting_alerts_events_and_jobs_are_seen_to(release, http, configure, re
         assert [event for event in waiting["events"] if not has_arrived(event, events)] == []
         wait_for(lambda: all(job(released["id"])["answer"] for released in waiting["jobs"]))
     for released in waiting["jobs"]:
-        assert_same(job(released["id"]), released)
+        # The release stored progress once a second, and so none at all for a quick job.
+        assert_same(job(released["id"]) | {"done": 0, "total": None}, released)
     assert_same(fcc("verdict", "imported")["download"], fcc("verdict", "archive")["download"])
 
 

@@ -5,10 +5,12 @@ from tests.release import fronts
 # Each has its upgrade step in the changelog.
 REMOVED_SETTINGS = {"FCC_WAN_COUNTERS"}
 REMOVED_SERIES = {'fcc_tick_age_seconds{tick="jobs"}', 'fcc_tick_interval_seconds{tick="jobs"}'}
+NEVER_PUBLIC = {"fcc.tick.alerts", "fcc.tick.events", "fcc.tick.jobs"}  # Only beat sends the ticks.
 
 
 def missing(released, today):
-    gone = {key: set(names) - set(today.get(key, [])) - REMOVED_SERIES for key, names in released.items()}
+    excused = REMOVED_SERIES | NEVER_PUBLIC
+    gone = {key: set(names) - set(today.get(key, [])) - excused for key, names in released.items()}
     return {key: names for key, names in gone.items() if names or key not in today}
 
 
