@@ -1,13 +1,13 @@
 """The evenings of a week: the local hours in which tests count, and how many of them windows cover."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from itertools import pairwise
 
 from fcc_models.definition import CampaignConfig
 from fcc_models.profiles import CADENCE
-from fcc_models.quarter import Period, at_hour
+from fcc_models.quarter import at_hour
 from fcc_models.schedule import Span
 from fcc_models.slots import Revision, Window
 
@@ -56,18 +56,6 @@ def whole_evenings(
 def has_consecutive(days: Collection[date], length: int) -> bool:
     """Whether these days include a run of `length` consecutive days."""
     return any(all(first + timedelta(days=n) in days for n in range(length)) for first in days)
-
-
-def inferred_weeks(days_with_results: Iterable[date], revision: Revision, period: Period) -> Iterator[Window]:
-    """Guess the windows of an archive that has no schedule.
-
-    A week of evenings starts on the first day with results, and another on each such day that it leaves out.
-    """
-    all_days, week = period.days(), list[date]()
-    for day in sorted(days_with_results):
-        if day not in week:
-            week = all_days[all_days.index(day) :][: revision.config.rules.evenings]
-            yield from (Window.under(revision, evening(each, revision.config)) for each in week)
 
 
 def _uncovered(hours: Span, spans: Sequence[Span]) -> timedelta:

@@ -77,6 +77,15 @@ locations = Table(
     ForeignKeyConstraint(["campaign_id", "revision"], [revisions.c.campaign_id, revisions.c.revision]),
 )
 
+# The windows that an archive was meant to fill, going by its results. A schedule's windows take their place.
+inferred_windows = Table(
+    "inferred_windows",
+    metadata,
+    Column("campaign_id", ForeignKey(campaigns.c.id), primary_key=True),
+    Column("starts_at", Timestamp, primary_key=True),
+    Column("ends_at", Timestamp, nullable=False),
+)
+
 activations = Table(
     "activations",
     metadata,

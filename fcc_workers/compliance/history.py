@@ -1,8 +1,8 @@
 """Reads what a campaign did during a span: its activations, its changes of state, and its samples."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from typing import NamedTuple
 
 from sqlalchemy import Connection, text
 
@@ -11,6 +11,7 @@ from fcc_models.machines.campaign import Event, State
 from fcc_models.reports import LONGEST_CAUSE
 from fcc_models.schedule import Span
 from fcc_models.slots import Revision, Run, Window
+from fcc_workers.compliance.campaigns import EACH_SERIES, OF_SERIES
 
 # Of a row of `activations`: it is neither still planned, nor was it cancelled before its time.
 FELL_DUE = "(command_seq > 0 OR state = 'MISSED')"
@@ -25,7 +26,7 @@ _RUNS = text(f"""
     WHERE campaign_id = :campaign AND starts_at < :until AND ends_at > :since AND {FELL_DUE}
     ORDER BY starts_at, ordinal
 """)
-# Those in the span, and the last one before it.
+# The changes of state in the span, and the last one before it.
 _TRANSITIONS = text("""
     SELECT at, event, to_state FROM (
         SELECT id, at, event, to_state, lead(at) OVER (ORDER BY id) AS next_at FROM history
@@ -36,17 +37,29 @@ _TRANSITIONS = text("""
 _SAMPLES = text("""
     SELECT revision, location_id FROM locations WHERE campaign_id = :campaign AND revision = ANY(:revisions)
 """)
-# What the latest of the revisions that say anything about it says. Only a correction can take it back.
+# A location replaces whichever its latest revision with a `replaces` names. Only a correction can unsay it.
 _REPLACED = text("""
     SELECT DISTINCT ON (location_id) location_id, replaces FROM locations
     WHERE campaign_id = :campaign
       AND (revision <= :latest AND replaces IS NOT NULL OR revision = ANY(:corrections))
     ORDER BY location_id, revision DESC
 """)
-_LAST_START = text("""
-    SELECT starts_at FROM activations WHERE campaign_id = :campaign AND command_seq > 0
-    ORDER BY ordinal DESC LIMIT 1
+_FIRST_RESULTS = text(f"""
+    SELECT location_id, min(first) FROM {EACH_SERIES},
+    LATERAL (SELECT min(started_at) AS first FROM results r WHERE {OF_SERIES}) AS series
+    WHERE location_id = ANY(:locations) GROUP BY 1
 """)
+_INFERRED = text("""
+    SELECT starts_at, ends_at FROM inferred_windows
+    WHERE campaign_id = :campaign AND starts_at >= :since AND starts_at < :until ORDER BY starts_at
+""")
+
+
+class Absence(NamedTuple):
+    """Locations that a sample lists, but that owe its campaign no slot during a span."""
+
+    span: Span
+    locations: Set[str]
 
 
 def timeline(tx: Connection, campaign: int, span: Span) -> Timeline:
@@ -71,7 +84,14 @@ def replaced(tx: Connection, campaign: int, latest: int, corrections: Sequence[R
     return {newcomer: leaver for newcomer, leaver in tx.execute(_REPLACED, asked) if leaver}
 
 
-def last_start(tx: Connection, campaign: int) -> datetime | None:
-    """When the last activation that was sent to the ACS was to start."""
-    starts_at: datetime | None = tx.scalar(_LAST_START, {"campaign": campaign})
-    return starts_at
+def takeovers(tx: Connection, archive: int, replaced: Mapping[str, str], span: Span) -> Iterator[Absence]:
+    """An archive lists a location beside its replacement, which takes over with its first result."""
+    for newcomer, first in tx.execute(_FIRST_RESULTS, {"campaign": archive, "locations": [*replaced]}):
+        yield Absence(Span(span.starts_at, first or span.ends_at), {newcomer})
+        yield Absence(Span(first or span.ends_at, span.ends_at), {replaced[newcomer]})
+
+
+def inferred_windows(tx: Connection, archive: int, span: Span) -> list[Span]:
+    """The windows that were inferred from an archive's results when it was imported."""
+    asked = {"campaign": archive, "since": span.starts_at, "until": span.ends_at}
+    return [Span(*row) for row in tx.execute(_INFERRED, asked)]

@@ -16,7 +16,8 @@ from fcc_models.schedule import Span
 from fcc_models.slots import Window
 from fcc_models.verdict import KINDS
 from fcc_workers.compliance.campaigns import spans_with_results
-from fcc_workers.compliance.quarter import Absence, CampaignQuarter
+from fcc_workers.compliance.history import Absence
+from fcc_workers.compliance.quarter import CampaignQuarter
 from fcc_workers.compliance.tally import DISPUTED, Tally
 
 

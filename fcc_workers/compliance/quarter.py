@@ -1,11 +1,10 @@
 """One campaign's quarter, or a week of it: the windows that it expected, and the rules that judge it."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
 
 from sqlalchemy import Connection, text
 
@@ -22,10 +21,10 @@ from fcc_models.slots import (
     expected_windows,
     is_rehearsal,
     scheduled_windows,
-    window_at,
 )
-from fcc_workers.compliance import archives, history
+from fcc_workers.compliance import history
 from fcc_workers.compliance.campaigns import IN_SPAN, JudgedCampaign
+from fcc_workers.compliance.history import Absence
 from fcc_workers.compliance.measured import measured_in
 
 MAX_WINDOWS = 20_000
@@ -36,13 +35,6 @@ _ANY_THAT_COUNTS = text(f"""
     FROM results WHERE {IN_SPAN} AND revision = :revision AND status = 'ok'
       AND NOT (started_at >= :starts_at AND started_at < :ends_at)
 """)
-
-
-class Absence(NamedTuple):
-    """Locations that a sample lists, but that owe its campaign no slot during a span."""
-
-    span: Span
-    locations: Set[str]
 
 
 @dataclass(frozen=True)
@@ -139,10 +131,10 @@ def campaign_quarter(
     scheduled = planned = list(islice(scheduled_windows(planning, span, life), MAX_WINDOWS + 1))
     if len(scheduled) > MAX_WINDOWS:
         raise Refusal("too_many_windows", campaign=campaign.name, limit=MAX_WINDOWS, period=period)
-    if campaign.archived and found.first_and_last and not scheduled:
-        first, last = found.first_and_last
-        spanned = Span(first, last + MICROSECOND)
-        planned = list(archives.inferred_windows(tx, campaign, planning[0], period, spanned))
+    if campaign.archived and not scheduled:
+        planned = [
+            Window.under(planning[0], each) for each in history.inferred_windows(tx, campaign.id, span)
+        ]
     runs = [run._replace(starts_at=max(run.starts_at, span.starts_at)) for run in timeline.runs]
     windows = [_until(span.ends_at, window) for window in expected_windows(planning, runs, planned)]
 
@@ -155,7 +147,7 @@ def campaign_quarter(
     in_time = [each for each in planning if each.created_at < quarter_end]
     latest = max(each.number for each in (planning[0], *testing, *in_time))
     replaced = history.replaced(tx, campaign.id, latest, corrections)
-    takeovers = archives.takeovers(tx, campaign, replaced, span) if campaign.archived and replaced else ()
+    takeovers = history.takeovers(tx, campaign.id, replaced, span) if campaign.archived and replaced else ()
 
     quarter = CampaignQuarter(
         campaign=campaign,
@@ -171,33 +163,12 @@ def campaign_quarter(
         last_result=max(found.first_and_last or (), default=None),
         simulated=found.simulated,
         replaced=replaced,
-        absences=[Absence(*each) for each in takeovers],
+        absences=list(takeovers),
     )
     candidates = [_latest_that_counts(tx, quarter), *corrections]
     if period.week_of and campaign.revisions[1:]:  # A week is held to the tier and rules of its quarter.
         candidates.append(campaign_quarter(tx, campaign, Period(period.quarter), now).judged_by)
     return replace(quarter, judged_by=max(candidates, key=lambda revision: revision.number))
-
-
-def one_window(tx: Connection, campaign: JudgedCampaign, instant: datetime) -> CampaignQuarter | None:
-    """The window that is open at this instant, taken alone. Every test in it counts, whatever its hour."""
-    period = Period(campaign.quarter_at(instant))
-    longest = timedelta(seconds=max(each.config.cadence.window_seconds for each in campaign.revisions))
-    timeline = history.timeline(tx, campaign.id, Span(instant - longest, instant + longest))
-    if not (window := window_at(campaign.revisions, timeline.runs, instant)):
-        return None
-    return CampaignQuarter(
-        campaign=campaign,
-        period=period,
-        span=window.span,
-        judged_by=campaign.revisions[window.samples[-1].revision - 1],
-        measured=[],
-        windows=[window],
-        samples=history.samples(tx, campaign.id, [window]),
-        timeline=timeline,
-        scheduled=True,
-        any_hour=True,
-    )
 
 
 def results_in_quarter(tx: Connection, judged: CampaignQuarter) -> int:

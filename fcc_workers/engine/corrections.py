@@ -20,11 +20,11 @@ def check_correctable(tx: Connection, campaign: Campaign, quarter: Quarter, now:
     every = _revisions(tx, campaign.id)
     span = days_span(every, quarter.first_day, quarter.following.first_day)
     if span.starts_at > now:
-        raise Refusal("correction_too_early", field="correct", quarter=quarter)
+        raise Refusal("correction_not_begun", field="correct", quarter=quarter)
     windows = (revision.config.timetable.window_after(span.starts_at) for revision in every)
     scheduled = any(window and window.starts_at < span.ends_at for window in windows)
     if not (scheduled or _has_runs_or_results(tx, campaign.id, span)):
-        raise Refusal("correction_of_nothing", field="correct", campaign=campaign.name, quarter=quarter)
+        raise Refusal("nothing_to_correct", field="correct", campaign=campaign.name, quarter=quarter)
 
 
 def is_corrected(tx: Connection, campaign: Campaign, quarter: Quarter, definition: Stored) -> bool:

@@ -37,6 +37,7 @@ from fcc_workers.bulk import any_of
 from fcc_workers.engine import definitions, requests
 from fcc_workers.engine.retirement import set_retired
 from fcc_workers.engine.revisions import latest_definitions
+from fcc_workers.files.archive_windows import infer_windows
 from fcc_workers.files.definition_toml import to_toml
 from fcc_workers.files.sample_warnings import shared_between_locations, tier_above_advertised
 from fcc_workers.services.acs_choice import check_acs_change, check_acs_choice
@@ -67,6 +68,8 @@ def update(tx: Connection, actor: Actor, request: Update) -> Updated:
     # A dry run does all that an update does and then rolls back, so that the two cannot disagree.
     with tx.begin_nested() if request.dry_run else nullcontext() as savepoint:
         updated = definitions.update(tx, given, actor, correct, request.based_on, request.reason).updated
+        if correct:
+            infer_windows(tx, updated)
         now = db.now(tx)
         changes, warnings = describe_changes(tx, updated, now), _warnings(tx, given, now)
         if savepoint:

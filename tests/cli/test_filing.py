@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -33,7 +34,10 @@ def test_from_results_to_a_filing_and_back(fcc, tmp_path, database):
     assert "and then certify them there, by 2025-04-15.\nThen put that on record" in exported.stdout
 
     files = "--speed", tmp_path / "speed.csv", "--latency", tmp_path / "latency.csv"
-    assert f"{name} is ARCHIVED. Results: 2,604." in fcc("archive", EXAMPLE, *files).stdout
+    assert "They are of the week of 2025-01-13" in fcc("archive", EXAMPLE, *files).stderr
+    past = shutil.copytree(EXAMPLE.parent, tmp_path / "examples") / EXAMPLE.name
+    past.write_text(re.sub(r"(?m)^week_of = .*", "week_of = 2025-01-13", past.read_text()))
+    assert f"{name} is ARCHIVED. Results: 2,604." in fcc("archive", past, *files).stdout
     answer = json.loads(fcc("verdict", name, "--json").stdout)
     assert (answer["archived"], answer["download"]["missing"]) == (True, 42 * (len(ids) - 1))
     assert "ARCHIVED" in fcc("activate", name).stderr
@@ -68,7 +72,7 @@ def test_the_report_stands_alone_and_keeps_text_as_text():
     )
     with db.snapshot() as tx:
         page = report.explain(tx, verdict(), html=True).html
-    assert page.index("SIMULATED") < page.index("INCOMPLETE and failing") < page.index("<svg")
+    assert page.index("SIMULATED") < page.index("FAIL: compliance") < page.index("<svg")
     assert page.count("<svg") == 3
     assert "Threshold, 2.4 Mbit/s" in page
     assert "&lt;script&gt;" in page

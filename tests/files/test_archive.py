@@ -1,12 +1,20 @@
-import pytest
+import runpy
+from pathlib import Path
 
+import pytest
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
+
+import fcc_models
 from fcc_models.api.base import Named
+from fcc_models.api.definitions import Update
 from fcc_models.refusal import Refusal
+from fcc_workers import db
 from fcc_workers.files import archive as archives
 from fcc_workers.services import definitions
 from tests.support.actor import TESTER
 from tests.support.campaigns import sql
-from tests.support.weeks import archive, verdict, write_pmm
+from tests.support.weeks import archive, definition, verdict, write_pmm
 
 pytestmark = pytest.mark.usefixtures("database")
 
@@ -140,3 +148,25 @@ def test_a_retired_import_gives_up_its_name_and_keeps_its_results(tmp_path):
     write_pmm(tmp_path, latency=[ping(), ping(14)])
     archive(tmp_path)
     assert [verdict(name).answer()["latency"]["tests"] for name in ("past-retired-1", "past")] == [1, 2]
+
+
+def test_a_correction_of_the_time_zone_infers_the_week_anew(tmp_path):
+    write_pmm(tmp_path, latency=[ping(13).replace("18:00", "17:30"), ping(14)])
+    archive(tmp_path)
+    assert verdict("past").campaigns[0].windows[0].evening.day == 14
+    eastern = definition("past", timezone="America/New_York", schedule=None)
+    definitions.update(TESTER, Update(definitions=[eastern], correct="2025Q1"))
+    assert verdict("past").campaigns[0].windows[0].evening.day == 13
+
+
+@pytest.mark.parametrize("more", ["", "cadence.window_seconds = 600", "schedule.week_of = 2025-01-13"])
+def test_the_migration_infers_the_windows_that_an_import_does(tmp_path, database, more):
+    starts = ["01-13", "01-15", "01-21", "03-29", "03-31", "04-01", "10-02", "10-03"]
+    write_pmm(tmp_path, latency=[ping(minute=n).replace("01-13", day) for n, day in enumerate(starts)])
+    archive(tmp_path, more=more)
+    imported = sql(database, "SELECT * FROM inferred_windows ORDER BY 2")
+    [file] = Path(fcc_models.__file__).parent.glob("migrations/versions/*_inferred_windows.py")
+    with db.transaction() as tx, Operations.context(MigrationContext.configure(tx)):
+        tx.exec_driver_sql("DROP TABLE inferred_windows")
+        runpy.run_path(file)["upgrade"]()
+    assert imported and sql(database, "SELECT * FROM inferred_windows ORDER BY 2") == imported

@@ -66,14 +66,14 @@ def test_a_devices_text_cannot_become_a_formula(tmp_path):
         assert [row[column] for row in rows] == ["'=1+1", "'+1", "'-1", "'@SUM(A1)", *["'=1"] * 3]
 
 
-def test_only_the_lack_of_a_whole_evening_is_refused(tmp_path):
+def test_an_evening_without_results_is_refused_and_lost_slots_are_not(tmp_path):
     create(locations=sample("01", "02"))
-    store(evenings() + [result("latency", at(day), "02") for day in range(6)])
-    store([result("latency", at(6), "02", status="failed")])
+    kinds = "download", "upload", "latency"
+    store(evenings() + [result(kind, at(day), "02") for day in range(6) for kind in kinds])
     with pytest.raises(Refusal, match=r"location 02 lacks the whole evening of 2025-01-19 .--incomplete"):
         export(tmp_path, incomplete=False)
     assert not list(tmp_path.iterdir())
-    store([result("latency", at(6, 1), "02")])
+    store([result(kind, at(6), "02", status="failed") for kind in kinds])
     assert export(tmp_path, incomplete=False)["verdict"]["complete"] is False
 
 

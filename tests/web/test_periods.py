@@ -37,7 +37,7 @@ def carrier(world):
 
 def test_the_standing_leads_to_a_pooled_quarter_its_week_and_its_year(world, person, carrier):
     page = person.get("/standing")
-    assert re.search(r"411001 25/3 Mbit/s, fcc Failing Incomplete, 62.50% so far", words(page))
+    assert re.search(r"411001 25/3 Mbit/s, fcc FAIL", words(page))
     assert "File 2025Q1 by 2025-04-15, in 62 days" in words(page)
     assert link(page, "File 2025Q1") == "/filing?name=east&name=west&quarter=2025Q1"
     quarter = person.get(link(page, "Failing"))
@@ -49,7 +49,7 @@ def test_the_standing_leads_to_a_pooled_quarter_its_week_and_its_year(world, per
     assert link(quarter, r"02 \(west\)") == "/location?name=west&id=02&quarter=2025Q1"
     week = person.get("/verdict?study_area=411001&week=2025-01-16")
     assert "Thu Jan 16" in words(week) and "Mon Jan 13" not in words(week)
-    assert "2025Q1 Failing" in words(person.get(link(quarter, "The year 2025")))
+    assert "2025Q1 FAIL" in words(person.get(link(quarter, "The year 2025")))
     assert "NO VERDICT" in words(person.get("/verdict?name=east&quarter=2024Q4"))
     empty = person.get(link(person.get("/verdict?study_area=411001"), "2024Q4"))
     assert "no campaign with windows or results in 2024Q4. Choose another period" in words(empty, 422)
@@ -58,7 +58,7 @@ def test_the_standing_leads_to_a_pooled_quarter_its_week_and_its_year(world, per
 def test_a_campaign_leads_to_the_quarters_and_the_year_that_other_campaigns_measured(world, person, carrier):
     weeks.create("spring", study_area="411001", schedule={"week_of": "2025-04-07"}, locations=sample("01"))
     page = person.get("/verdict?name=spring")
-    assert "2025Q1 Failing" in words(person.get(link(page, "The year 2025")))
+    assert "2025Q1 FAIL" in words(person.get(link(page, "The year 2025")))
     assert "FAILING" in words(person.get(link(page, "2025Q1")))
     in_the_box = dict(re.findall(r'type="hidden" name="(name|study_area)" value="([^"]*)"', page.text))
     assert "FAILING" in words(person.get("/verdict", params=in_the_box | {"quarter": "2025Q1"}))
@@ -67,7 +67,7 @@ def test_a_campaign_leads_to_the_quarters_and_the_year_that_other_campaigns_meas
 def test_an_obligations_year_leaves_out_the_quarters_of_another_study_area(world, person, carrier):
     weeks.update(at(30), "east", study_area="411002", schedule={"week_of": "2025-04-07"})
     year = words(person.get(link(person.get("/standing?year=2025"), "411001")))
-    assert "2025Q1 Failing" in year and "2025Q2 No campaign" in year
+    assert "2025Q1 FAIL" in year and "2025Q2 No campaign" in year
 
 
 def test_last_years_filing_is_shown_in_january_until_it_is_certified(world, person, carrier):
