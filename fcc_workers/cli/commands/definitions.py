@@ -37,8 +37,6 @@ from fcc_workers.files.definition_file import DefinitionFile, read_update
 from fcc_workers.files.definition_toml import stated_keys
 from fcc_workers.services import definitions, status
 
-app = typer.Typer()
-PANEL = "Campaigns"
 MAX_DIFFERENCES = 50  # Printed for one campaign.
 Read = TypeVar("Read")
 FileOrName = Annotated[
@@ -47,9 +45,7 @@ FileOrName = Annotated[
 Files = Annotated[list[Path], typer.Argument(metavar="FILE", help="Campaigns' definitions, in TOML.")]
 
 
-@app.command(rich_help_panel=PANEL)
 def create(files: Files, as_json: Json = False) -> None:
-    """Store new campaigns, all or none. Each runs once it is activated."""
     given, warnings = _read_all(files, read_definition)
     answer = definitions.create(system_user(), parse(Definitions, {"definitions": given}))
     answer.warning_details[:0] = warnings
@@ -65,7 +61,6 @@ def create(files: Files, as_json: Json = False) -> None:
     return _print_warnings(answer.warning_details)
 
 
-@app.command(rich_help_panel=PANEL)
 def update(
     files: Files,
     dry_run: Annotated[
@@ -82,7 +77,6 @@ def update(
     reason: Reason = None,
     as_json: Json = False,
 ) -> None:
-    """Store new revisions, all or none, and show what each changes and from when."""
     given, warnings = _read_all(files, _read_update)
     bases = {one.name: based_on for one in given if based_on}
     request = parse_flags(
@@ -99,13 +93,11 @@ def update(
     return _print_warnings(answer.warning_details)
 
 
-@app.command(rich_help_panel=PANEL)
 def definition(
     name: Campaign,
     revision: Annotated[int | None, typer.Option(metavar="N", help="Default: the latest.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Print a campaign's stored definition, as TOML that `fcc update` reads back."""
     found = definitions.definition(
         system_user(), parse_flags(DefinitionRequest, campaign=name, revision=revision)
     )
@@ -116,18 +108,14 @@ def definition(
     return print(found.toml, end="")
 
 
-@app.command(rich_help_panel=PANEL)
 def retire(name: Campaign, as_json: Json = False) -> None:
-    """Take a campaign that is not running out of lists, warnings and pools. Nothing is deleted."""
     answer = definitions.retire(system_user(), named(name))
     done = "is retired" if answer.changed else "was retired already"
     words = f"{name} {done}. `fcc list --all` shows it, and `fcc unretire {name}` brings it back."
     print_answer(answer, words, as_json)
 
 
-@app.command(rich_help_panel=PANEL)
 def unretire(name: Campaign, as_json: Json = False) -> None:
-    """Bring a retired campaign back."""
     answer = definitions.unretire(system_user(), named(name))
     print_answer(
         answer,
@@ -136,14 +124,12 @@ def unretire(name: Campaign, as_json: Json = False) -> None:
     )
 
 
-@app.command(rich_help_panel=PANEL)
 def windows(
     file: FileOrName,
     after: Annotated[str | None, typer.Option(metavar="INSTANT", help="Default: now.")] = None,
     count: Annotated[int, typer.Option(metavar="N", min=0, max=MAX_WINDOWS, help="The first so many.")] = 10,
     as_json: Json = False,
 ) -> None:
-    """Preview the windows that end after an instant. For a file, this needs no server."""
     definition, warnings = _read_file_or_stored(file)
     asked = min(count + 1, MAX_WINDOWS)  # One more than is shown, to tell whether the list is cut short.
     request = parse_flags(PreviewWindows, definition=definition, after=after or None, count=asked)
@@ -164,13 +150,11 @@ def windows(
     return _print_warnings(warnings)
 
 
-@app.command(rich_help_panel=PANEL)
 def practice(
     file: FileOrName,
     minutes: Annotated[float, typer.Option(help="How long it runs.")] = 15,
     as_json: Json = False,
 ) -> None:
-    """Run a copy of the campaign now, without its schedule, and marked as practice for good."""
     request = parse_flags(Practice, definition=_read_file_or_stored(file).definition, minutes=minutes)
     moved = definitions.practice(system_user(), request)
     name = moved.campaign
