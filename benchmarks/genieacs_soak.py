@@ -128,7 +128,7 @@ def main() -> bool:
         os.environ.update(FCC_DATA_DIR=folder, FCC_ACS="genieacs", FCC_ACS_URL=options.nbi_url)
         settings.cache_clear()
         fcc("genieacs", "install")
-        fleet = make_fleet(Nbi.from_settings(), options.cwmp_url, options.shapes, stack)
+        fleet = make_fleet(Nbi.at(options.nbi_url), options.cwmp_url, options.shapes, stack)
         processes = stack.enter_context(running(children.engine_names("genieacs")))
         write_definition(fleet, seconds, file := Path(folder, "soak.toml"))
         fcc("create", file)

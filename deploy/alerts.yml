@@ -24,6 +24,13 @@ groups:
         annotations:
           summary: A command has waited {{ $value | humanizeDuration }} for the ACS.
 
+      - alert: FccAcsDown
+        expr: max by (job) (fcc_problems{kind="acs_down"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "ACSs that campaigns need and cannot use: {{ $value }}."
+
       - alert: FccWindowIdle
         expr: max by (job) (fcc_problems{kind="idle_window"}) > 0
         labels: {severity: critical}

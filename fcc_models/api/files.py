@@ -110,6 +110,8 @@ class SampleLocation(Response):
     subscriber_id: str
     device: str | None = None
     """An archive's sample needs none."""
+    acs: str | None = None
+    """The ACS that has the device, if that is not the campaign's."""
     advertised_download_mbps: float | None = None
     advertised_upload_mbps: float | None = None
     replaces: str | None = None

@@ -19,6 +19,8 @@ class ListedResult(Response):
     campaign: str
     location_id: str
     subscriber_id: str
+    acs: str | None
+    """The ACS that measured it. Null for an imported result."""
     kind: Kind
     status: Status
     started_at: IsoInstant

@@ -14,7 +14,17 @@ from fcc_workers.settings import settings
 USER = "fcc"
 MAX_SHOWN_CHARACTERS = 1000
 
-_HARMLESS_ARGUMENTS = ("campaign", "study_area", "now", "at", "request_id", "requested_at", "woken", "route")
+_HARMLESS_ARGUMENTS = (
+    "campaign",
+    "study_area",
+    "now",
+    "at",
+    "request_id",
+    "requested_at",
+    "woken",
+    "route",
+    "retried",
+)
 _COUNTED_ARGUMENTS = ("campaigns", "definitions", "reports", "commands", "only")
 _HARMLESS_IN_ANSWERS = (
     *("ok", "error", "campaign", "state", "revision", "scheduled_at", "command_published"),

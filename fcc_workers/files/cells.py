@@ -22,6 +22,7 @@ Rows = Iterator[tuple[int, list[str] | None]]
 # What people and programs write in place of an empty cell.
 _NO_VALUE = {"n/a", "nan", "null", "none", "<na>", "tbd", "unknown", "?"}
 _ESCAPED_CONTROL = re.compile(r"_x00[01][0-9A-F]_")  # As xlsx stores a line break. Some converters leave it.
+_NAME = TypeAdapter[str](fields.Name)
 _SPEED = re.compile(r"(.*?)\s*(?:([kmg])(?-i:b(?:ps|it/s|/s)?|BPS))?", re.I | re.S)
 _KBPS = {"k": 1, "m": 1000, "g": 1_000_000}
 _SCIENTIFIC = re.compile(r"\d([.,]\d+)?E\+\d+", re.I)
@@ -68,6 +69,10 @@ def device(text: str) -> str:
     return _identifier(text, _ID)
 
 
+def optional_name(text: str) -> str | None:
+    return None if _is_blank(text) else _validated(text, _NAME)
+
+
 def _is_blank(text: str) -> bool:
     return text in ("", "-") or text.lower() in _NO_VALUE
 
@@ -83,6 +88,10 @@ def _identifier(text: str, kind: TypeAdapter[str]) -> str:
         raise BadValue("id_became_date", value=text)
     if _EXCEL_ERROR.fullmatch(text):
         raise BadValue("spreadsheet_error_as_id", value=text[:50])
+    return _validated(text, kind)
+
+
+def _validated(text: str, kind: TypeAdapter[str]) -> str:
     try:
         return kind.validate_python(text)
     except ValidationError as error:

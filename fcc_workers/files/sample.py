@@ -27,6 +27,7 @@ _DEVICE = Column(
     "(acs|cpe|router)?(device(id)?|(device)?serial(number|num|no)?|sn)|(cpe|router)id",
     if_missing=notice("add_device_column"),
 )
+_ACS = Column("ACS", "acs(name)?", required=False)
 _DOWNLOAD = Column("Advertised Download Mbps", _ADVERTISED.format("(down|dl)"), required=False)
 _UPLOAD = Column("Advertised Upload Mbps", _ADVERTISED.format("(up|ul)"), required=False)
 _REPLACES = Column("Replaces", "replaces((hubb)?location(id)?)?", required=False)
@@ -61,7 +62,7 @@ def read_sample(
     """Read the rows that have the values in `where`. Bad rows are returned as faults, not refused."""
     known = [LOCATION, SUBSCRIBER, _DOWNLOAD, _UPLOAD, _REPLACES, *_GROUPING]
     if devices:
-        known.insert(2, _DEVICE)
+        known[2:2] = [_DEVICE, _ACS]
     if where and len(where) > MAX_FILTERS:
         raise Refusal("too_many_filters", field="sample_where", limit=MAX_FILTERS)
     wanted = {_filter_column(header, known): str(value) for header, value in (where or {}).items()}
@@ -99,7 +100,7 @@ class _RowReader:
     groups: dict[tuple[str, ...], SampleGroup] = field(default_factory=dict)
     count: int = 0
     unassigned_rows: list[int] = field(default_factory=list)
-    _first_rows: dict[tuple[Column, str], int] = field(default_factory=dict)
+    _first_rows: dict[tuple[Column, str, str | None], int] = field(default_factory=dict)
     _filter_values: set[tuple[str, ...]] = field(
         default_factory=set
     )  # What rows hold in the `wanted` columns.
@@ -133,18 +134,23 @@ class _RowReader:
         return not differing
 
     def _location(self, sheet: Sheet) -> SampleLocation:
+        acs = sheet.get(_ACS, cells.optional_name) if self.devices else None
         return SampleLocation(
             row=sheet.row,
             location_id=self._unique(sheet, LOCATION, sheet.get(LOCATION, cells.filed_id)),
             subscriber_id=sheet.get(SUBSCRIBER, cells.filed_id),
-            device=self._unique(sheet, _DEVICE, sheet.get(_DEVICE, cells.device)) if self.devices else None,
+            device=self._unique(sheet, _DEVICE, sheet.get(_DEVICE, cells.device), acs)
+            if self.devices
+            else None,
+            acs=acs,
             advertised_download_mbps=_speed(sheet, _DOWNLOAD),
             advertised_upload_mbps=_speed(sheet, _UPLOAD),
             replaces=sheet.get(_REPLACES, cells.optional_filed_id),
         )
 
-    def _unique(self, sheet: Sheet, column: Column, value: str) -> str:
-        first = self._first_rows.setdefault((column, value), sheet.row)
+    def _unique(self, sheet: Sheet, column: Column, value: str, acs: str | None = None) -> str:
+        """Refuse a value that an earlier row has. The same serial number in another ACS is another device."""
+        first = self._first_rows.setdefault((column, value, acs), sheet.row)
         if first != sheet.row:
             raise CellError(column, notice("duplicate_cell", value=value, first=first))
         return value

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
-from fcc_models.definition import AnyDefinition
+from fcc_models.definition import AnyDefinition, acs_name
 from fcc_models.fields import zone
 from fcc_models.notices import Notice, few, notice
 from fcc_workers.files.sample import SampleFile, comparable
@@ -113,14 +113,17 @@ def tier_above_advertised(definition: AnyDefinition) -> Iterator[Notice]:
 
 def shared_between_locations(definition: AnyDefinition) -> Iterator[Notice]:
     """Warn of a router or subscriber that several locations name, as after a row was copied."""
-    for key in ("device", "subscriber_id"):
-        counts = Counter(getattr(location, key) for location in definition.locations)
+    locations = definition.locations
+    devices = {
+        each.location_id: (acs_name(definition.acs, each.acs), each.device)
+        for each in locations
+        if each.device
+    }
+    subscribers = {each.location_id: each.subscriber_id for each in locations}
+    for key, by_location in (("device", devices), ("subscriber_id", subscribers)):
+        counts = Counter[object](by_location.values())
         # Only the locations are named, because a warning may reach a log and subscribers' ids must not.
-        if sharing := [
-            location.location_id
-            for location in definition.locations
-            if (value := getattr(location, key)) and counts[value] > 1
-        ]:
+        if sharing := [location_id for location_id, value in by_location.items() if counts[value] > 1]:
             yield notice(
                 "shared_between_locations", campaign=definition.name, key=key, locations=few(sharing)
             )

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 RECURRING: dict[Kind, timedelta] = {
     "tick_overdue": timedelta(seconds=5),
     "command_waiting": timedelta(0),
+    "acs_down": timedelta(0),
     "campaign_locked": timedelta(0),
     "failures": timedelta(seconds=25),
     "dead_letters": timedelta(0),

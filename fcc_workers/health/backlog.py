@@ -9,9 +9,19 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Connection, Select, column, func, select, table, text, true
 from sqlalchemy.dialects.postgresql import distinct_on
 
+from fcc_models.definition import DEFAULT_ACS
 from fcc_models.notices import notice
-from fcc_models.tables import alerts, campaigns, commands, dead_letters, deferred_reports, events, failures
-from fcc_workers.engine.commands import WAITING
+from fcc_models.tables import (
+    alerts,
+    campaigns,
+    commands,
+    dead_letters,
+    deferred_reports,
+    events,
+    failures,
+    revisions,
+)
+from fcc_workers.engine.commands import JOINED_COMMANDS, WAITING
 from fcc_workers.engine.dead_letters import COUNTED
 from fcc_workers.health.liveness import duration
 from fcc_workers.health.problem import PATIENCE, Problem
@@ -45,15 +55,20 @@ def of_system(tx: Connection, now: datetime) -> Iterator[Problem]:
 
 
 def _waiting_commands(tx: Connection, now: datetime, which: ColumnElement[bool]) -> Iterator[Problem]:
+    """Find each ACS's oldest command that is late."""
+    acss = revisions.c.acs_names
+    total = func.count().over(partition_by=acss).label("total")
     late = (
-        select(campaigns.c.name, *commands.c["type", "created_at", "detail"], _TOTAL)
-        .join_from(commands, campaigns, campaigns.c.id == commands.c.campaign_id)
+        select(campaigns.c.name, *commands.c["type", "created_at", "detail"], acss, total)
+        .select_from(JOINED_COMMANDS)
         .where(WAITING, commands.c.created_at < now - PATIENCE, which)
     )
-    if oldest := tx.execute(late.order_by(*commands.c["created_at", "id"]).limit(1)).first():
+    for oldest in tx.execute(late.order_by(acss, *commands.c["created_at", "id"]).ext(distinct_on(acss))):
+        names = "" if oldest.acs_names == [DEFAULT_ACS] else ", ".join(oldest.acs_names)
         waited = duration((now - oldest.created_at).total_seconds())
         said = notice(
             "commands_waiting" if oldest.total > 1 else "command_waiting",
+            acs=notice("the_acs_named" if names else "the_acs", names=names),
             type=oldest.type,
             campaign=oldest.name,
             waited=waited,
@@ -62,7 +77,7 @@ def _waiting_commands(tx: Connection, now: datetime, which: ColumnElement[bool])
                 "command_last_error" if oldest.detail else "command_not_tried", detail=oldest.detail
             ),
         )
-        yield Problem("command_waiting", said, oldest.name)
+        yield Problem("command_waiting", said, oldest.name, names)
 
 
 def _locked_campaigns(tx: Connection, now: datetime, which: ColumnElement[bool]) -> Iterator[Problem]:

@@ -11,6 +11,7 @@ Kind = Literal[
     "redis_down",
     "tick_overdue",
     "command_waiting",
+    "acs_down",
     "campaign_locked",
     "clock_jumped",
     "idle_window",

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from fcc_models.notices import notice
 from fcc_workers.compliance.coverage import Coverage
-from fcc_workers.health import backlog, endings, liveness, lost_slots, reviews, windows
+from fcc_workers.health import acss, backlog, endings, liveness, lost_slots, reviews, windows
 from fcc_workers.health.problem import KINDS, Problem
 
 
@@ -21,6 +21,7 @@ def problems(
     found = [
         *(Problem("tick_overdue", said, occasion=tick) for tick, said in liveness.overdue(tx, now).items()),
         *backlog.of_campaigns(tx, now, name),
+        *acss.unusable(tx, now, name),
         *windows.not_measuring(tx, now, name),
         *lost_slots.low_coverage(tx, now, {k: v for k, v in coverages.items() if name in (None, k)}),
         *endings.failed_or_missed(tx, now, name),

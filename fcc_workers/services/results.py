@@ -47,11 +47,12 @@ ResultRow = Row[*tuple[Any, ...]]
 _result, _location = tables.results.c, tables.locations.c
 _BY_KEY = list(tables.results.primary_key.columns)
 _BY_TIME = list(_result["started_at", "campaign_id", "location_id", "kind"])
-_SUBSCRIBER = (
-    select(_location.subscriber_id)
+_SUBSCRIBER, _ACS = (
+    select(_location[name])
     .where(*(_location[key] == _result[key] for key in ("campaign_id", "location_id", "revision")))
     .correlate(tables.results)
     .scalar_subquery()
+    for name in ("subscriber_id", "acs")
 )
 # A page's rows come back as a batch, each with its quarter's threshold, to be judged as the verdict does.
 _JUDGE = text(f"""
@@ -76,7 +77,7 @@ def results(tx: Connection, actor: Actor, request: ResultsRequest) -> Listing[Li
     if request.subscriber:
         wanted.append(_SUBSCRIBER.in_([request.subscriber]))
     order, keys = (_BY_TIME, _earliest) if request.location or request.subscriber else (_BY_KEY, _lowest)
-    query = select(tables.results, _SUBSCRIBER.label("subscriber_id"))
+    query = select(tables.results, _SUBSCRIBER.label("subscriber_id"), _ACS.label("acs"))
     query = query.where(tuple_(*order).in_(keys(campaigns, wanted, request)))
     found = page(tx, query, order, request, lambda row: row)
     return Listing(items=_judged(tx, found.items), next=found.next)

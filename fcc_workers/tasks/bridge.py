@@ -24,12 +24,14 @@ from fcc_workers.tasks.base import Tick
 
 log = logging.getLogger(__name__)
 
-PATIENCE_SECONDS = 0.5
+PATIENCE_SECONDS = 0.5  # Commands that have failed before get none, as their ACS may well hang again.
 MOST_THREADS = 200  # They are started as needed. An ACS that hangs occupies a few.
 
 
 @app.task(name="fcc.bridge", base=Tick, bind=True)
-def bridge(task: Any, /, lease: str, commands: list[list[Any]], route: str = DEFAULT_ACS) -> dict[str, int]:
+def bridge(
+    task: Any, /, lease: str, commands: list[list[Any]], route: str = DEFAULT_ACS, retried: bool = False
+) -> dict[str, int]:
     """Send leased commands by their route. Each is [row id, type, campaign], of which only the id is read."""
 
     def requeue(part: Sequence[Command]) -> None:
@@ -37,7 +39,7 @@ def bridge(task: Any, /, lease: str, commands: list[list[Any]], route: str = DEF
 
     row_ids = [command[0] for command in commands]
     delivery = _threads(os.getpid()).submit(deliver, registry.send, lease, row_ids, requeue)
-    if not wait([delivery], PATIENCE_SECONDS).done:
+    if not wait([delivery], 0 if retried else PATIENCE_SECONDS).done:
         try:
             slow_deliveries.began(route, task.request.id)
         finally:

@@ -27,8 +27,8 @@ def enqueue(tick: str, **arguments: object) -> None:
     )
 
 
-def to_bridge(lease: str, route: str, commands: Sequence[Sequence[object]]) -> None:
-    message = {"lease": lease, "route": route, "commands": commands}
+def to_bridge(lease: str, route: str, commands: Sequence[Sequence[object]], retried: bool = False) -> None:
+    message = {"lease": lease, "route": route, "commands": commands, "retried": retried}
     app.send_task("fcc.bridge", kwargs=message, ignore_result=True)
 
 

@@ -166,3 +166,23 @@ def test_time_zones_are_guessed_only_where_that_is_clear():
         None,
         None,
     ]
+
+
+def test_the_acs_is_chosen_for_a_campaign_named_by_a_row_and_kept_in_a_copy(
+    world, person, program, name_acss
+):
+    genie = {"kind": "genieacs", "url": "http://127.0.0.1:9/", "token": "sesame"}
+    name_acss(north=genie, south=genie)
+    rows = "Location ID,Subscriber ID,Serial,ACS,Tier,Time Zone\n01,1,SN1,,25/3,CST\n02,2,SN1,south,25/3,CST"
+    details = submit(person, person.get("/new"), "Read the sample", {"sample": ("sample.csv", rows)})
+    assert "sesame" not in details.text
+    chosen = {field(details, "acs"): "north", field(details, "name"): "both"}
+    review = submit(person, details, REVIEW, SERVER | chosen)
+    assert "Check this" not in words(review)
+    submit(person, review, "Create only")
+    assert world.sql("SELECT location_id, acs FROM locations ORDER BY 1") == [
+        ("01", "north"),
+        ("02", "south"),
+    ]
+    copy = person.get("/new?copy=both")
+    assert values(copy, REVIEW)[field(copy, "acs")] == "north"

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from fcc_models.api.results import ListedResult, ResultsRequest
+from fcc_models.definition import DEFAULT_ACS
 from fcc_workers.cli.actor import system_user
 from fcc_workers.cli.output import Json, parse_flags, plain, print_json_array, print_table
 
@@ -59,9 +60,13 @@ def _print_results(found: Sequence[ListedResult]) -> None:
         print("No result matches. A slot in which nothing ran has none: `fcc verdict` says why it was lost.")
         return
     rows = [_cells(result) for result in found]
+    if any(result.acs not in (None, DEFAULT_ACS) for result in found):
+        rows = [row | {"ACS": result.acs} for row, result in zip(rows, found, strict=True)]
     first = rows[0]
     shared = [
-        key for key in ("Campaign", "Location", "Subscriber") if all(row[key] == first[key] for row in rows)
+        key
+        for key in ("Campaign", "Location", "Subscriber", "ACS")
+        if key in first and all(row[key] == first[key] for row in rows)
     ]
     if shared:
         print(plain(". ".join(f"{key}: {first[key]}" for key in shared)))

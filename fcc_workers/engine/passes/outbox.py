@@ -109,8 +109,8 @@ def apply(tx: Connection, now: datetime, claimed: Sequence[Due]) -> PassResult:
     return PassResult(
         {"leased": len(leased), "expired": len(expired)},
         bridge_messages=[
-            {"lease": lease, "route": route, "commands": part}
-            for (_, route), part in sorted(messages.items())
+            {"lease": lease, "route": route, "commands": part, "retried": retried}
+            for (retried, route), part in sorted(messages.items())
         ],
         more=bool(expired) or len(leased) < len(wanted),
     )

@@ -103,7 +103,7 @@ def render(request: Request, template: str, status: int = 200, **values: object)
         actor=request.state.actor,
         may=partial(may, request),
         notice=notice,
-        simulating=settings().acs == "simulated",
+        simulating=settings().acs == "simulated" and not settings().acs_file,  # The file may name real ones.
         status=status,
         **values,
     )

@@ -18,7 +18,7 @@ from fcc_models.actor import OPERATE, Actor
 from fcc_models.api.base import Named, Response, Warned
 from fcc_models.api.definitions import Definitions
 from fcc_models.api.files import InspectSampleRequest, RowFault, SampleColumn, SampleGroup
-from fcc_models.definition import AnyDefinition, Definition, Location, Targets
+from fcc_models.definition import DEFAULT_ACS, AnyDefinition, Definition, Location, Targets
 from fcc_models.fields import Id, Mbps, Name, Strict, ZoneName
 from fcc_models.notices import Notice, notice
 from fcc_models.profiles import Profile
@@ -28,6 +28,7 @@ from fcc_models.schedule import DAYS_IN_WEEK, EPOCH, Span, Timetable, WeekStart
 from fcc_models.tables import campaigns, locations, revisions
 from fcc_models.us_zones import guess_zone, short_name
 from fcc_workers import db
+from fcc_workers.acs import named
 from fcc_workers.bulk import any_of
 from fcc_workers.files.definition_toml import stated_keys
 from fcc_workers.services import definitions, files
@@ -74,10 +75,14 @@ class Proposal(Warned):
     """Empty while a row is bad, because a campaign would then lack that location."""
     week_of: date
     targets: Targets | None
+    acs_choices: list[str] = Field(default_factory=named.choices)
+    acs: str | None = None
+    """The ACS of the campaign that is copied."""
 
 
 class Choice(Tier):
     name: Name | None = None  # By default, one is made of the study area, tier and quarter.
+    acs: Name | None = None
     locations: list[Location]
 
 
@@ -137,6 +142,7 @@ def from_campaign(tx: Connection, actor: Actor, request: Named) -> Proposal:
         groups=[group],
         week_of=_first_week(earliest),
         targets=original.targets,
+        acs=original.acs,
     )
 
 
@@ -152,6 +158,9 @@ def draft(tx: Connection, actor: Actor, request: DraftRequest) -> Draft:
         if name in (each.definition.name for each in drafted):
             raise Refusal("name_given_twice", field=f"campaigns.{key}.name", campaign=name)
         chosen = dict(request.campaigns[key]) | {"name": name, "targets": request.targets}
+        # The form offers no choice while there is one ACS, and a definition leaves the default unsaid.
+        acs = chosen["acs"] or kept.get("acs")
+        chosen["acs"] = None if acs == DEFAULT_ACS else acs
         definition = with_week(kept | chosen, request.week_of, now)
         warnings += _try_creating(tx, actor, key, definition)
         evenings = list(definition.with_evening_windows().timetable.windows(EPOCH))
