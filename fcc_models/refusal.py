@@ -10,6 +10,7 @@ from fcc_models.notices import BadValue, Notice, catalogue, notice
 
 Error = Literal["denied", "not_found", "invalid", "conflict", "stale", "forbidden", "unavailable"]
 Model = TypeVar("Model", bound=BaseModel)
+_MAX_FAULTS = 10_000
 _CODES = {
     "extra_forbidden": "unknown_key",
     "missing": "missing",
@@ -74,7 +75,9 @@ def parse(model: type[Model], value: object, *, from_text: bool = False) -> Mode
     try:
         return model.model_validate(value, strict=False if from_text else None)
     except ValidationError as error:
-        raise Refusal(first_fault(error.errors(include_input=False, include_url=False))) from None
+        if error.error_count() > _MAX_FAULTS:  # Listing them would take about a kilobyte for each.
+            raise Refusal("too_many_faults", count=error.error_count()) from None
+        raise Refusal(first_fault(error.errors(include_input=False))) from None
 
 
 def describe(error: ValidationError) -> str:

@@ -91,6 +91,10 @@ def test_a_workbook_past_a_limit_is_refused(old, new):
     assert code(read_sample, workbook) == "workbook_too_complex"
 
 
+def test_a_file_of_nothing_but_unknown_keys_is_refused_without_a_look_at_each():
+    assert code(read_definition, "".join(f"key{n} = 1\n" for n in range(20_000))) == "too_many_faults"
+
+
 def test_a_huge_cell_is_a_fault_only_in_a_column_that_is_read():
     short, huge = '<c t="s"><v>0</v></c>', '<c t="s"><v>1</v></c>'
     rows = f"<row>{short * 3}{huge}</row><row>{huge * 4}</row>"
