@@ -54,7 +54,8 @@ def test_windows_that_opened_at_18_whatever_the_rules_said_stay_until_an_update_
     file.write_text(f"rules = {{ evening_from_hour = 17 }}\n{released}")
     unchanged = fcc("update", file)
     assert fcc("create", file)["created"] == unchanged["updated"] == []
-    assert [each["code"] for each in unchanged["warning_details"]] == ["windows_open_off_the_evening"]
+    warned = [each["code"] for each in unchanged["warning_details"]]
+    assert warned == ["windows_open_off_the_evening", "looser_rules"]
     assert (
         fcc("show", "between")["scheduled_at"] == release.recorded("readings")["show between"]["scheduled_at"]
     )
