@@ -39,6 +39,7 @@ class Question(NamedTuple):
     ended: int  # How many of the slots have ended.
     sample: int | None = None  # The revision whose locations `by_campaign` expects.
     excusable: bool = True  # Whether a crosstalk result fills its slot.
+    filed: bool = True  # False between a schedule's windows, where results neither count nor are exported.
     hours: Sequence[datetime] = ()  # The starts and ends of the spans in which a test counts.
     threshold: float = 0
     shortest_seconds: float = 0  # A speed test under this length is flagged.
@@ -59,17 +60,17 @@ class LocationCount(NamedTuple):
     question: int
     location_id: str
     filled: int  # Slots that are measured or excused.
-    early: int  # Those of them that have not ended.
-    excused: int  # Those of them with no ok result.
+    early: int  # Filled slots that have not ended.
+    excused: int  # Filled slots with no ok result.
     causes: list[str] | None  # One for each slot that has ended with results, none of which fills it.
     tests: int
     passed: int
     packets: int  # The most that a ping sent.
-    counted: int  # Results that are tests. The flags and the measures are of these.
+    counted: int  # Results that are tests. The flags and measures below leave out all others.
     excluded: list[str] | None  # For each result that is no test, the reason.
     above_advertised: int
     too_short: int
-    too_brief: int  # Those that passed in under half of the shortest length.
+    too_brief: int  # Speed tests that passed in under half of the shortest length.
     measures: int  # Counted results with a speed or a latency.
     measures_sum: float
 
@@ -91,7 +92,7 @@ _NONE_DUE = DueSlots()
 QUESTIONS = """
     json_to_recordset(CAST(:batch AS json)) AS asked (
         number int, campaigns bigint[], of_kind text, since timestamptz, until timestamptz, period float8,
-        ended int, sample int, excusable bool, hours timestamptz[], threshold float8,
+        ended int, sample int, excusable bool, filed bool, hours timestamptz[], threshold float8,
         shortest_seconds numeric, advertised_percent numeric, corrected_by int, held_by jsonb,
         filled_by bigint[])
     CROSS JOIN unnest(campaigns) AS campaign
@@ -126,9 +127,9 @@ RESULTS = f"""
            coalesce(
                CASE WHEN r.campaign_id <> campaign THEN 'elsewhere'
                     WHEN held_by IS NOT NULL THEN ({_HELD}) END,
-               CASE status WHEN 'ok' THEN
-                   CASE WHEN width_bucket(started_at, hours) % 2 = 0 THEN 'outside_hours' END
-               WHEN 'crosstalk' THEN 'crosstalk' ELSE 'not_run' END
+               CASE WHEN NOT filed THEN 'outside_windows'
+                    WHEN status = 'crosstalk' THEN 'crosstalk' WHEN status = 'failed' THEN 'not_run'
+                    WHEN width_bucket(started_at, hours) % 2 = 0 THEN 'outside_hours' END
            ) AS excluded
     FROM results r
     WHERE r.campaign_id = ANY(campaign || filled_by) AND (r.location_id, r.kind) = (l.location_id, of_kind)

@@ -1,17 +1,18 @@
 """Reads what a campaign did during a span: its activations, its changes of state, and its samples."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import NamedTuple
 
 from sqlalchemy import Connection, text
 
 from fcc_models.causes import StateChange, Timeline
 from fcc_models.machines.campaign import Event, State
+from fcc_models.quarter import Period, Quarter
 from fcc_models.reports import LONGEST_CAUSE
 from fcc_models.schedule import Span
-from fcc_models.slots import Revision, Run, Window
-from fcc_workers.compliance.campaigns import EACH_SERIES, OF_SERIES
+from fcc_models.slots import Run, Window
+from fcc_workers.compliance.campaigns import EACH_SERIES, OF_SERIES, JudgedCampaign
 
 # Of a row of `activations`: it is neither still planned, nor was it cancelled before its time.
 FELL_DUE = "(command_seq > 0 OR state = 'MISSED')"
@@ -78,9 +79,15 @@ def samples(tx: Connection, campaign: int, windows: Iterable[Window]) -> dict[in
     return found
 
 
-def replaced(tx: Connection, campaign: int, latest: int, corrections: Sequence[Revision]) -> dict[str, str]:
-    """For each location, the one whose place it took, by the revisions up to `latest` and the corrections."""
-    asked = {"campaign": campaign, "latest": latest, "corrections": [each.number for each in corrections]}
+def replaced(tx: Connection, campaign: JudgedCampaign, quarter: Quarter, judging: int) -> dict[str, str]:
+    """For each location, the one whose place it took.
+
+    Any revision up to the quarter's end, or up to the `judging` one, may say so, and so may a correction.
+    """
+    ends_at = campaign.span(Period(quarter)).ends_at
+    latest = max([judging, *(each.number for each in campaign.revisions if each.created_at < ends_at)])
+    corrections = [each.number for each in campaign.corrections(quarter)]
+    asked = {"campaign": campaign.id, "latest": latest, "corrections": corrections}
     return {newcomer: leaver for newcomer, leaver in tx.execute(_REPLACED, asked) if leaver}
 
 

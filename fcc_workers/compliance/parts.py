@@ -8,7 +8,6 @@ from typing import NamedTuple
 from fcc_models.causes import NO_REPORT, by_first_slot
 from fcc_models.profiles import SHORTEST_SPEED_TEST_SECONDS, excuses_crosstalk
 from fcc_models.reports import Kind
-from fcc_models.schedule import Span
 from fcc_models.slots import Slots, Window
 from fcc_models.verdict import KINDS
 from fcc_workers.compliance.counting import Holder, Question
@@ -23,25 +22,11 @@ class Part(NamedTuple):
 
     quarter: CampaignQuarter
     question: Question
-    span: Span
     evening: date | None = None
     hour: datetime | None = None
     slots: int = 0
     sample: Set[str] = frozenset()  # The locations that are expected to fill them.
     cause: str = NO_REPORT  # Why a slot was lost that has no result at all.
-
-    @property
-    def filed(self) -> bool:
-        """Whether this part's results count and are exported. Results between scheduled windows are not."""
-        return self.hour is not None or not self.quarter.scheduled
-
-    def single_slots(self) -> Iterator["Part"]:
-        """Divide it into a part for each slot that has ended."""
-        slots = Slots(*self.span, timedelta(seconds=self.question.period))
-        for number in range(self.question.ended):
-            since, until = slots.start(number), slots.end(number)
-            question = self.question._replace(since=since, until=until, ended=1)
-            yield self._replace(question=question, span=Span(since, until), slots=1)
 
 
 def parts(quarter: CampaignQuarter, now: datetime) -> Iterator[Part]:
@@ -58,7 +43,8 @@ def parts(quarter: CampaignQuarter, now: datetime) -> Iterator[Part]:
         if since < until:
             between = Slots(since, until, until - since)
             for kind in KINDS:
-                yield Part(quarter, _question(quarter, kind, between, since), Span(since, until))
+                question = _question(quarter, kind, between, since)
+                yield Part(quarter, question._replace(filed=not quarter.scheduled))
 
 
 def _parts_of_window(quarter: CampaignQuarter, window: Window, kind: Kind, now: datetime) -> Iterator[Part]:
@@ -75,9 +61,8 @@ def _parts_of_window(quarter: CampaignQuarter, window: Window, kind: Kind, now: 
             each.locations for each in absences if each.span.starts_at < slots.end(0) <= each.span.ends_at
         ]
         sample = quarter.samples[revision].difference(*absent) if absent else quarter.samples[revision]
-        question, span = _question(quarter, kind, slots, ended_by), Span(slots.opens_at, slots.ends_at)
-        hour = _hour_of(window, slots.opens_at)
-        yield Part(quarter, question, span, window.evening, hour, slots.total, sample, cause)
+        question, hour = _question(quarter, kind, slots, ended_by), _hour_of(window, slots.opens_at)
+        yield Part(quarter, question, window.evening, hour, slots.total, sample, cause)
 
 
 def _question(quarter: CampaignQuarter, kind: Kind, slots: Slots, now: datetime) -> Question:

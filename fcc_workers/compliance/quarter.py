@@ -30,10 +30,11 @@ from fcc_workers.compliance.measured import measured_in
 MAX_WINDOWS = 20_000
 
 _ANY_THAT_COUNTS = text(f"""
-    SELECT bool_or(width_bucket(started_at, CAST(:filed AS timestamptz[])) % 2 = 1
-                   AND width_bucket(started_at, CAST(:hours AS timestamptz[])) % 2 = 1)
-    FROM results WHERE {IN_SPAN} AND revision = :revision AND status = 'ok'
-      AND NOT (started_at >= :starts_at AND started_at < :ends_at)
+    SELECT EXISTS (
+        SELECT FROM results WHERE {IN_SPAN} AND revision = :revision AND status = 'ok'
+          AND width_bucket(started_at, CAST(:filed AS timestamptz[])) % 2 = 1
+          AND width_bucket(started_at, CAST(:hours AS timestamptz[])) % 2 = 1
+          AND NOT (started_at >= :first_created_at AND started_at < :created_at))
 """)
 
 
@@ -124,7 +125,6 @@ def campaign_quarter(
     span = campaign.span(period)
     found, timeline = measured_in(tx, campaign, span), history.timeline(tx, campaign.id, span)
     measured = [campaign.revisions[number - 1] for number in found.revisions]
-    corrections = campaign.corrections(period.quarter)
 
     planning = campaign.planning(period.quarter, has_results=bool(measured))
     life = _life(campaign, span, found.first_and_last or (), now)
@@ -138,22 +138,11 @@ def campaign_quarter(
     runs = [run._replace(starts_at=max(run.starts_at, span.starts_at)) for run in timeline.runs]
     windows = [_until(span.ends_at, window) for window in expected_windows(planning, runs, planned)]
 
-    # The revisions with results, but for those that only hold results from before they existed.
-    testing = [each for each in measured if not _all_in(_before(campaign, each), found.first_and_last or ())]
-    planned_under = planning[windows[-1].samples[-1].revision - 1] if windows else planning[-1]
-
-    # Any revision that exists when the quarter ends may say which location replaced which.
-    quarter_end = campaign.span(Period(period.quarter)).ends_at
-    in_time = [each for each in planning if each.created_at < quarter_end]
-    latest = max(each.number for each in (planning[0], *testing, *in_time))
-    replaced = history.replaced(tx, campaign.id, latest, corrections)
-    takeovers = history.takeovers(tx, campaign.id, replaced, span) if campaign.archived and replaced else ()
-
     quarter = CampaignQuarter(
         campaign=campaign,
         period=period,
         span=span,
-        judged_by=testing[-1] if testing else planned_under,
+        judged_by=planning[windows[-1].samples[-1].revision - 1] if windows else planning[-1],
         measured=measured,
         windows=windows,
         samples=history.samples(tx, campaign.id, windows),
@@ -162,13 +151,11 @@ def campaign_quarter(
         results=found.results,
         last_result=max(found.first_and_last or (), default=None),
         simulated=found.simulated,
-        replaced=replaced,
-        absences=list(takeovers),
     )
-    candidates = [_latest_that_counts(tx, quarter), *corrections]
-    if period.week_of and campaign.revisions[1:]:  # A week is held to the tier and rules of its quarter.
-        candidates.append(campaign_quarter(tx, campaign, Period(period.quarter), now).judged_by)
-    return replace(quarter, judged_by=max(candidates, key=lambda revision: revision.number))
+    judged_by = _judging_revision(tx, quarter, now)
+    replaced = history.replaced(tx, campaign, period.quarter, judged_by.number)
+    takeovers = history.takeovers(tx, campaign.id, replaced, span) if campaign.archived and replaced else ()
+    return replace(quarter, judged_by=judged_by, replaced=replaced, absences=list(takeovers))
 
 
 def results_in_quarter(tx: Connection, judged: CampaignQuarter) -> int:
@@ -176,32 +163,31 @@ def results_in_quarter(tx: Connection, judged: CampaignQuarter) -> int:
     return measured_in(tx, judged.campaign, judged.campaign.span(Period(judged.period.quarter))).results
 
 
-def _latest_that_counts(tx: Connection, quarter: CampaignQuarter) -> Revision:
-    """The latest revision with a result that counts by that revision's own rules.
+def _judging_revision(tx: Connection, quarter: CampaignQuarter, now: datetime) -> Revision:
+    """The latest revision with a result that counts, or else the planned one, unless a correction is later.
 
     A short trial run later in the quarter does not change the rules that judge the real week.
     """
-    if quarter.measured[1:]:
-        for revision in sorted(quarter.measured, key=lambda each: (is_rehearsal(each.config), -each.number)):
-            own = replace(quarter, judged_by=revision)
-            spans = {"revision": revision.number, "filed": own.filed, "hours": own.hours}
-            before = _before(quarter.campaign, revision)._asdict()
-            if tx.scalar(_ANY_THAT_COUNTS, quarter.campaign.within(quarter.span) | spans | before):
-                return revision
-    return quarter.judged_by
+    campaign, period = quarter.campaign, quarter.period
+    if not campaign.revisions[1:]:
+        return campaign.revisions[0]
+    if period.week_of:  # A week is held to the tier and rules of its quarter.
+        return campaign_quarter(tx, campaign, Period(period.quarter), now).judged_by
+    ranked = sorted(quarter.measured, key=lambda each: (is_rehearsal(each.config), -each.number))
+    found = next((each for each in ranked if _has_a_test(tx, quarter, each)), quarter.judged_by)
+    return max([found, *campaign.corrections(period.quarter)], key=lambda revision: revision.number)
 
 
-def _before(campaign: JudgedCampaign, revision: Revision) -> Span:
-    """The time in which only earlier revisions existed.
+def _has_a_test(tx: Connection, quarter: CampaignQuarter, revision: Revision) -> bool:
+    """Whether a revision has a result that counts by that revision's own rules.
 
-    A result of that time can be stored under this revision, as when an ACS sends it again for a later
-    activation. It counts, but it must not bring a later tier into its quarter.
+    An ACS may send January's result again under April's revision. Such a result, from when only earlier
+    revisions existed, must not bring April's tier into January.
     """
-    return Span(campaign.revisions[0].created_at, revision.created_at)
-
-
-def _all_in(span: Span, instants: Iterable[datetime]) -> bool:
-    return all(span.starts_at <= instant < span.ends_at for instant in instants)
+    own, first = replace(quarter, judged_by=revision), quarter.campaign.revisions[0]
+    asked = {"revision": revision.number, "filed": own.filed, "hours": own.hours}
+    before = {"first_created_at": first.created_at, "created_at": revision.created_at}
+    return bool(tx.scalar(_ANY_THAT_COUNTS, quarter.campaign.within(quarter.span) | asked | before))
 
 
 def _life(campaign: JudgedCampaign, span: Span, results: Sequence[datetime], now: datetime) -> Span:

@@ -13,7 +13,6 @@ from sqlalchemy import Connection
 
 from fcc_models.refusal import Refusal
 from fcc_models.reports import Kind
-from fcc_models.schedule import Span
 from fcc_models.verdict import KINDS, Counts, total
 from fcc_workers.compliance import counting
 from fcc_workers.compliance.counting import LocationCount
@@ -24,7 +23,6 @@ MAX_CELLS = 3_000_000  # Twice a week of the largest sample.
 EXCLUDED = ("crosstalk", "not_run", "outside_hours", "outside_windows")  # Why a result is no test.
 HELD_TWICE = "held_twice"  # Another campaign of the pool counts it.
 DISPUTED = "disputed"  # The same, but that campaign's copy has another measurement.
-ELSEWHERE = "elsewhere"  # It is another campaign's, and only fills a slot here.
 _NOTHING = LocationCount(0, "", 0, 0, 0, None, 0, 0, 0, 0, None, 0, 0, 0, 0, 0)
 
 Key = TypeVar("Key")
@@ -42,7 +40,7 @@ class Cell(NamedTuple):
     counts: Counts
     causes: Mapping[str, int]  # How many of its slots were lost for each cause.
     reported: bool  # Whether it has any result, even a failed one.
-    span: Span
+    since: datetime  # When its first slot starts.
 
 
 @dataclass
@@ -123,16 +121,8 @@ def tally_parts(tx: Connection, every: Sequence[Part], only: str | None = None) 
     results: dict[tuple[str, str, Kind], Results] = defaultdict(Results)
     for row in counting.by_location(tx, [part.question for part in every], only):
         part = every[row.question]
-        of_location = results[part.quarter.name, row.location_id, part.question.of_kind]
-        if part.filed:
-            found[row.question][row.location_id] = row
-            of_location.add(row)
-        else:
-            of_location.excluded.update(["outside_windows"] * row.counted)
-            of_location.excluded.update(
-                why if why in (HELD_TWICE, DISPUTED, ELSEWHERE) else "outside_windows"
-                for why in row.excluded or ()
-            )
+        found[row.question][row.location_id] = row
+        results[part.quarter.name, row.location_id, part.question.of_kind].add(row)
 
     cells = [
         cell
@@ -159,10 +149,8 @@ def _cell(part: Part, location: str, found: LocationCount) -> Cell | None:
         counts = Counts(found.tests, found.passed, too_brief=found.too_brief)
     else:
         return None
-    when = part.evening, part.hour
-    return Cell(
-        part.quarter.name, location, question.of_kind, *when, counts, causes, found is not _NOTHING, part.span
-    )
+    key = part.quarter.name, location, question.of_kind, part.evening, part.hour
+    return Cell(*key, counts, causes, found is not _NOTHING, question.since)
 
 
 def _within_limit(every: Iterable[Part]) -> Iterator[Part]:

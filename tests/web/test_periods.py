@@ -40,8 +40,8 @@ def test_the_standing_leads_to_a_pooled_quarter_its_week_and_its_year(world, per
     assert re.search(r"411001 25/3 Mbit/s, fcc FAIL", words(page))
     assert "File 2025Q1 by 2025-04-15, in 62 days" in words(page)
     assert link(page, "File 2025Q1") == "/filing?name=east&name=west&quarter=2025Q1"
-    quarter = person.get(link(page, "Failing"))
-    assert "FAILING: the download standard is out of reach" in words(quarter)
+    quarter = person.get(link(page, "FAIL"))
+    assert "FAIL: compliance 62.50%" in words(quarter)
     assert (
         len(re.findall(r'<td class="[^>]*><a href="/location\?name=west&amp;id=02&amp;hour', quarter.text))
         == 42
@@ -59,9 +59,9 @@ def test_a_campaign_leads_to_the_quarters_and_the_year_that_other_campaigns_meas
     weeks.create("spring", study_area="411001", schedule={"week_of": "2025-04-07"}, locations=sample("01"))
     page = person.get("/verdict?name=spring")
     assert "2025Q1 FAIL" in words(person.get(link(page, "The year 2025")))
-    assert "FAILING" in words(person.get(link(page, "2025Q1")))
+    assert "FAIL: " in words(person.get(link(page, "2025Q1")))
     in_the_box = dict(re.findall(r'type="hidden" name="(name|study_area)" value="([^"]*)"', page.text))
-    assert "FAILING" in words(person.get("/verdict", params=in_the_box | {"quarter": "2025Q1"}))
+    assert "FAIL: " in words(person.get("/verdict", params=in_the_box | {"quarter": "2025Q1"}))
 
 
 def test_an_obligations_year_leaves_out_the_quarters_of_another_study_area(world, person, carrier):
