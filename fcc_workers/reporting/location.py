@@ -9,10 +9,10 @@ from typing import NamedTuple
 from fcc_models.causes import NO_REPORT, Cause
 from fcc_models.reports import Kind
 from fcc_models.verdict import KINDS, pass_percent
-from fcc_workers.compliance.location import LocationQuarter, LostSlot
 from fcc_workers.compliance.parts import HOUR
 from fcc_workers.compliance.standards import threshold
 from fcc_workers.compliance.verdict import Verdict
+from fcc_workers.reporting.location_results import LocationQuarter, LostSlot
 from fcc_workers.reporting.plots import Plot, Spread
 from fcc_workers.reporting.tables import UNITS
 

@@ -8,7 +8,7 @@ import pytest
 from fcc_models.api.standing import FilingRequest
 from fcc_workers import db
 from fcc_workers.compliance import kept
-from fcc_workers.compliance.location import location_quarter
+from fcc_workers.reporting.location_results import location_quarter
 from fcc_workers.services import standing
 from fcc_workers.web.views import home
 from tests.support import weeks

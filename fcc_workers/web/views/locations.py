@@ -20,13 +20,13 @@ from fcc_models.tables import campaigns, locations
 from fcc_models.verdict import Counts
 from fcc_workers import db
 from fcc_workers.compliance import campaigns as choose
-from fcc_workers.compliance.location import LocationTest, location_quarter
 from fcc_workers.compliance.parts import HOUR
 from fcc_workers.compliance.quarter import campaign_quarter
 from fcc_workers.compliance.verdict import Verdict
 from fcc_workers.reporting import location as report
 from fcc_workers.reporting import wording
 from fcc_workers.reporting.grid import Grid, grid
+from fcc_workers.reporting.location_results import LocationTest, location_quarter
 from fcc_workers.services.service import service
 from fcc_workers.web.views.dashboard import PageNumber
 
