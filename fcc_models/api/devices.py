@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from fcc_models.api.base import Ok, Response
+from fcc_models.causes import Cause
 from fcc_models.definition import DEFAULT_ACS
 from fcc_models.fields import Name, Strict
 
@@ -35,6 +36,8 @@ class DeviceCheck(Response):
     """What the table of router models sets for this device, by key."""
     problems: list[str] = Field(default_factory=list)
     """Each would leave slots without a true measurement. A device with none is ready."""
+    cause: Cause | None = None
+    """Of the first problem, if it is one for which a test would fail, such as `offline`."""
 
 
 class LocationCheck(DeviceCheck):

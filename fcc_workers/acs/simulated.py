@@ -70,7 +70,7 @@ class Simulated:
                 check.download = check.upload = "by time"
                 check.latency, check.counters = "yes", "move"
             else:
-                check.problems.append(str(OFFLINE))
+                check.problems, check.cause = [str(OFFLINE)], OFFLINE.cause
             yield check
 
 

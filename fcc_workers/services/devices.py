@@ -73,7 +73,11 @@ def _check_each_acs(definition: Definition) -> Iterator[LocationCheck]:
             problem = f"{Cause.ACS_UNREACHABLE}: {_naming(name, error)}"
             for each in locations:
                 yield LocationCheck(
-                    location_id=each.location_id, device=each.device, acs=name, problems=[problem]
+                    location_id=each.location_id,
+                    device=each.device,
+                    acs=name,
+                    problems=[problem],
+                    cause=Cause.ACS_UNREACHABLE,
                 )
 
 
