@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
+from tests.faults import neighbours
 from tests.faults.system import SETTINGS
 from tests.faults.workload import CAMPAIGNS, EVENING_OPENED, EVENINGS, PERIOD, SLOT_SECONDS, STEADY
 
@@ -11,6 +12,8 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 AT_THE_ACS = ("DISPATCHING", "RUNNING")
 PUBLISHES = {"DISPATCHING": "ACTIVATE", "STOPPING": "STOP"}
 GRACES = timedelta(seconds=sum(float(SETTINGS[f"FCC_{name}_GRACE_SECONDS"]) for name in ("OVERRUN", "STOP")))
+# Far less than the frozen ACSs' calls would take, if they held the bridge's processes in turn.
+LONGEST_WAIT_SECONDS = 6
 
 
 def grouped(rows, key):
@@ -229,6 +232,17 @@ def every_answered_request_is_in_the_audit_trail(records):
                 yield f"{id} was answered {outcome}, and the trail has {found or 'nothing'}"
 
 
+def frozen_acss_cost_the_others_nothing(records):
+    if not (seen := records.log.beside_frozen):
+        yield "the run did not get as far as freezing them"
+        return
+    if seen.statuses != ["ok"] * neighbours.SLOTS:
+        yield f"a campaign on another ACS has the results {seen.statuses}"
+    for campaign, seconds in seen.waits:
+        if seconds > LONGEST_WAIT_SECONDS:
+            yield f"a command of {campaign} waited {seconds:.1f} s"
+
+
 def no_report_became_a_dead_letter(records):
     yield from (letter.reason for letter in records.dead_letters)
 
@@ -256,7 +270,6 @@ ALWAYS = [
 
 def judge(records):
     """Each promise in words, with what breaks it."""
-    of_results = (
-        every_slot_has_one_result if records.arrivals is None else every_answered_result_is_stored_once
-    )
-    return {check.__name__.replace("_", " "): list(check(records)) for check in [*ALWAYS, of_results]}
+    of_prober = [every_slot_has_one_result, frozen_acss_cost_the_others_nothing]
+    more = of_prober if records.arrivals is None else [every_answered_result_is_stored_once]
+    return {check.__name__.replace("_", " "): list(check(records)) for check in ALWAYS + more}

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from tests.faults.neighbours import PREFIX
 from tests.faults.system import fcc
 
 TABLES = ("history", "activations", "commands", "results")
@@ -31,6 +32,7 @@ def collect(system, log):
     with system.connect() as connection:
         connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
         named = "SELECT c.name AS campaign, t.* FROM {} t JOIN campaigns c ON c.id = t.campaign_id"
+        named += f" WHERE NOT starts_with(c.name, '{PREFIX}')"
         tables = {table: connection.execute(named.format(table)).fetchall() for table in TABLES}
         tables["audit"] = connection.execute("SELECT * FROM audit").fetchall()
         # The others are the malformed messages that the run itself sent, which name no activation.
@@ -39,16 +41,17 @@ def collect(system, log):
         probed = {row.id: row for row in connection.execute("SELECT id, seq, plan FROM probed_activations")}
     tables["history"].sort(key=lambda row: row.id)
     tables["activations"].sort(key=lambda row: row.ordinal)
-    acs = system.acs
+    acs, ours = system.acs, {row.id for row in tables["activations"]}
+    calls = [call for sender in system.senders for call in list(sender.calls) if call.task != "create"]
     return Records(
         log=log,
         held=[instant for proxy in system.proxies.values() for instant in proxy.held],
-        requests=[call for sender in system.senders for call in list(sender.calls) if call.task != "create"],
+        requests=[call for call in calls if not call.arguments["campaign"].startswith(PREFIX)],
         reports=acs and list(acs.reporter.calls),
         arrivals=acs and list(acs.arrivals),
         ignored=acs and list(acs.ignored),
-        probed=probed,
-        events=list(system.receiver.taken),
+        probed={id: row for id, row in probed.items() if id in ours},
+        events=[event for event in list(system.receiver.taken) if not event["campaign"].startswith(PREFIX)],
         postgres_log="".join(server.process.log.read_text() for server in vars(system.postgres).values()),
         fcc_check=fcc(system.env | {"FCC_DATABASE_URL": system.postgres.primary.url}, "check"),
         **tables,

@@ -13,7 +13,7 @@ from random import Random
 
 import redis
 
-from tests.faults import records, schedule, workload
+from tests.faults import neighbours, records, schedule, workload
 from tests.faults.faults import every_kind
 from tests.faults.system import prepared
 from tests.faults.upgrade import old_release
@@ -69,6 +69,7 @@ class Log:
     resumptions: list = field(default_factory=list)  # Likewise, until every evening campaign had a result.
     bursts_ended: list = field(default_factory=list)
     stuck: list = field(default_factory=list)
+    beside_frozen: neighbours.Witnessed | None = None  # Only with the prober.
     upgraded_at: datetime | None = None  # When the older release had stopped.
 
 
@@ -106,6 +107,10 @@ def run(folder, plan):
             for burst in schedule.bursts(plan, [named[name] for name in plan.only or named], log.struck):
                 _strike(burst, log)
                 recover()
+            if plan.acs == "simulated":
+                until("catch up", _query(LEFT_OVER))
+                is_over = partial(until, "get past the frozen ACSs", _query(neighbours.NOT_OVER))
+                log.beside_frozen = neighbours.strike(system, is_over)
             over.set()
             # First with the campaigns left as they are, because a stop would clear away much that is stuck.
             until("drain", unanswered, _query(LEFT_OVER))

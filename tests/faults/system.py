@@ -13,7 +13,7 @@ from psycopg.rows import namedtuple_row
 from fcc_workers.local import children, servers
 from fcc_workers.local.ports import free_port
 from fcc_workers.local.process import Process, start_all, stop_all
-from tests.faults import web
+from tests.faults import neighbours, web
 from tests.faults.acs import Acs
 from tests.faults.forks import Parent
 from tests.faults.mutations import copy_source
@@ -104,6 +104,8 @@ def prepared(folder, driver, without=None, fake_clocks=False):
             "FCC_HTTP_PORT": str(free_port()),
             "FCC_API_TOKEN": web.TOKEN,
         }
+        if driver == "simulated":
+            env["FCC_ACS_FILE"] = str(stack.enter_context(neighbours.frozen_acss(folder / "acs.toml")))
         clock = folder / "clock"
         faked = _fake_clock(clock, folder / "source") if fake_clocks else {}
         parent = stack.enter_context(Parent(folder / "logs", env | faked))

@@ -91,6 +91,12 @@ def falsifications(records):
         yield checks.no_stop_arrived_before_its_activate, {"probed": {"1": SimpleNamespace(plan=None)}}
         yield checks.every_slot_has_one_result, {"results": [r for r in results if r.kind != "latency"]}
         yield checks.every_slot_has_one_result, {"results": [*results, results[0]]}
+        seen = records.log.beside_frozen
+        for worse in (replace(seen, statuses=seen.statuses[1:]), replace(seen, waits=[("steady-0", 10)])):
+            yield (
+                checks.frozen_acss_cost_the_others_nothing,
+                {"log": replace(records.log, beside_frozen=worse)},
+            )
 
 
 @pytest.mark.slow
