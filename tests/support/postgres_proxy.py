@@ -10,7 +10,13 @@ from fcc_workers.local.ports import LOOPBACK
 
 COMMIT = b"Q\0\0\0\x0bCOMMIT\0"
 # Most transactions are idle ticks, and a fault at their commit would show nothing.
-WRITES = (b"INSERT INTO history", b"INSERT INTO results", b"UPDATE commands", b"UPDATE probed_devices")
+WRITES = (
+    b"INSERT INTO history",
+    b"INSERT INTO results",
+    b"UPDATE commands",
+    b"UPDATE probed_devices",
+    b"DELETE FROM events WHERE events.activation_id = ",
+)
 
 
 @dataclass(eq=False)
