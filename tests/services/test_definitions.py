@@ -48,9 +48,13 @@ def location(location_id, **more):
     }
 
 
+def warned_of(answer):
+    return [warning["code"] for warning in answer["warning_details"]]
+
+
 def test_week_of_follows_the_rules_evening_and_the_same_file_changes_nothing(world, ask, update):
     given = definition(schedule=WEEK, rules=EARLY)
-    assert ask(definitions.create, definitions=[given])["warnings"] == []
+    assert warned_of(ask(definitions.create, definitions=[given])) == ["looser_rules"]
     assert ask(definitions.create, definitions=[given])["created"] == update(given)["updated"] == []
     [previewed] = ask(definitions.windows, definition=given, after=world.now, count=1)["items"]
     assert list(previewed.values()) == [at(11, "17:00").isoformat(), at(11, "22:00").isoformat()]
@@ -91,7 +95,9 @@ def test_a_revision_stored_before_week_of_followed_the_rules_stays_as_it_was(
     world.ask("activate")
     assert world.scheduled_at() == at(11)
 
-    assert update(definition(schedule=WEEK | {"opening_hour": 17}, rules=EARLY))["warnings"] == []
+    assert warned_of(update(definition(schedule=WEEK | {"opening_hour": 17}, rules=EARLY))) == [
+        "looser_rules"
+    ]
     assert world.scheduled_at() == at(11, "17:00")
 
 
