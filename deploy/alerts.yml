@@ -125,4 +125,22 @@ groups:
         expr: max by (job) (fcc_problems{kind="filing_due"}) > 0
         labels: {severity: critical}
         annotations:
-          summary: "Campaigns to be certified within seven days: {{ $value }}."
+          summary: "Quarters to be certified within seven days: {{ $value }}."
+
+      - alert: FccFilingOverdue
+        expr: max by (job) (fcc_problems{kind="filing_overdue"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Owed quarters whose deadline has passed: {{ $value }}."
+
+      - alert: FccQuarterUntested
+        expr: max by (job) (fcc_problems{kind="quarter_untested"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Owed quarters that have no week of tests: {{ $value }}."
+
+      - alert: FccFilingChanged
+        expr: max by (job) (fcc_problems{kind="filing_changed"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Certified filings from which the data now differs: {{ $value }}."

@@ -1,6 +1,6 @@
 """Each programme's cadence and thresholds. A definition may override them, and its revision stores them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import ConfigDict, Field
 
@@ -66,6 +66,25 @@ def excuses_crosstalk(profile: Profile, kind: Kind) -> bool:
     """Whether a test that the subscriber's own traffic put off is excused. BEAD excuses no ping."""
     return (profile, kind) != ("bead", "latency")
 
+
+SMALLEST_SAMPLE = 5  # Locations, unless an obligation states its size.
+
+
+class MeasuredElsewhere(NamedTuple):
+    """A standard of a whole year, whose figure the carrier declares."""
+
+    name: str
+    limit: float
+    lower_is_better: bool
+
+    def met_by(self, value: float) -> bool:
+        return value <= self.limit if self.lower_is_better else value >= self.limit
+
+
+DECLARED_STANDARDS: dict[Profile, MeasuredElsewhere] = {
+    "bead": MeasuredElsewhere("outage_hours", 48, lower_is_better=True),
+    "fcc-high-latency": MeasuredElsewhere("mos", 4, lower_is_better=False),
+}
 
 _FCC = {
     "speed_percent_of_tier": 80,

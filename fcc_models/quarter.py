@@ -20,7 +20,7 @@ class Quarter(NamedTuple):
     def parse(text: str) -> "Quarter":
         match = re.fullmatch(r"(19[7-9]\d|[2-8]\d{3})-?Q([1-4])", text.upper())
         if not match:
-            raise Refusal("invalid", f"{text[:50]!r} is not a quarter, such as 2027Q1")
+            raise Refusal("not_a_quarter", given=text[:50])
         return Quarter(int(match[1]), int(match[2]))
 
     @staticmethod
@@ -42,6 +42,10 @@ class Quarter(NamedTuple):
     @property
     def following(self) -> "Quarter":
         return Quarter(self.year + self.number // 4, self.number % 4 + 1)
+
+    @property
+    def previous(self) -> "Quarter":
+        return Quarter.of(self.first_day - timedelta(days=1))
 
     @property
     def file_by(self) -> date:

@@ -39,8 +39,7 @@ def tick_plans() -> dict[str, TickPlan]:
     # The functions of tasks/background.py, by name, with their intervals.
     background = {
         "alerts": slow,
-        "reviews": slow,
-        "summaries": 6 * slow,
+        "statuses": slow,
         "imports": 2 * fast,
         "preflights": 2 * fast,
     }

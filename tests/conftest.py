@@ -9,7 +9,8 @@ import hypothesis
 from tests.support.nodes import *  # noqa: F403
 
 pytest_plugins = [
-    f"tests.support.{name}" for name in ("servers", "programs", "world", "lab", "local", "web", "named")
+    f"tests.support.{name}"
+    for name in ("servers", "programs", "world", "lab", "local", "web", "named", "carrier")
 ]
 
 hypothesis.settings.register_profile(

@@ -6,17 +6,19 @@ FOLDER keeps the database for later runs. It takes 12 GB, and as much again duri
 """
 
 import argparse
+import math
 import os
 from functools import partial
 from pathlib import Path
 
 from benchmarks.decade import build, databases, reading, upkeep
 from fcc_workers import db
+from fcc_workers.health.statuses import renew_due
 from fcc_workers.local import servers
 from fcc_workers.settings import settings
 
 QUICK = [reading.tonight, reading.pages, reading.results, reading.verdict, reading.export]
-ALONE = [*QUICK, reading.summaries, upkeep.disk, upkeep.check, upkeep.upgrade, upkeep.backup]
+ALONE = [*QUICK, reading.statuses, upkeep.disk, upkeep.check, upkeep.upgrade, upkeep.backup]
 BESIDE_RELEASE = [upkeep.ingest, upkeep.archive]
 
 
@@ -45,6 +47,7 @@ def build_once(folder: Path, database: str, obligations: int, quarters: int) -> 
         finished.touch()
     databases.use(database)
     db.migrate()
+    renew_due(math.inf)
 
 
 def main() -> None:

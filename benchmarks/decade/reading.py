@@ -1,12 +1,14 @@
 """Times what people read: the pages, a verdict and an export."""
 
+import math
 import os
 import statistics
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import datetime, timedelta
 from functools import partial
 from multiprocessing import get_context
+from unittest.mock import patch
 from urllib.parse import urlencode
 
 import httpx
@@ -20,8 +22,8 @@ from fcc_models.api.standing import StandingRequest
 from fcc_models.api.verdicts import VerdictRequest
 from fcc_models.quarter import Quarter
 from fcc_workers import db
-from fcc_workers.compliance import warming
 from fcc_workers.compliance.campaigns import named
+from fcc_workers.health.statuses import renew_due
 from fcc_workers.local.ports import free_port
 from fcc_workers.services import files, standing, verdicts
 from fcc_workers.services import results as listing
@@ -35,7 +37,7 @@ LAST_EVENING = evening_start(LAST, 6) + timedelta(hours=5)
 
 
 def pages() -> Figures:
-    """The standing, a location's page and a search over HTTP, once the year's summaries are stored."""
+    """The standing, a location's page and a search over HTTP, once the quarters' statuses are stored."""
     paths = [f"/standing?year={LAST.year}"]
     paths += [f"/location?name={campaign_name(each, LAST)}&id={location_id(each, 25)}" for each in SHAPES]
     paths += [f"/search?q={text}" for text in (f"SN{location_id(1, 25)}", "1")]
@@ -69,14 +71,14 @@ def results() -> Figures:
             yield f"`{first}`", f"{time_of(first)}, and deep {time_of(far)}"
 
 
-def summaries() -> Figures:
-    """What the stored summaries cost: to make a year's, to make all, and to find that all still hold."""
+def statuses() -> Figures:
+    """What the statuses cost: a standing without them, making them all, and finding that all still hold."""
     with db.transaction() as tx:
-        tx.exec_driver_sql("DELETE FROM summaries")
+        tx.exec_driver_sql("UPDATE statuses SET marked = true")
     request = StandingRequest(year=LAST.year)
-    yield "A year's standing with no summary stored", spend(lambda: standing.standing(TESTER, request))
-    yield "The other years' summaries", spend(lambda: warming.renew_outdated(float("inf")))
-    yield "A round of the tick with nothing to renew", spend(lambda: warming.renew_outdated(float("inf")))
+    yield "A year's standing with every quarter marked", spend(lambda: standing.standing(TESTER, request))
+    yield "Renewing every status", spend(lambda: renew_due(math.inf))
+    yield "A round with nothing to renew", spend(lambda: renew_due(math.inf))
 
 
 def verdict() -> Figures:
@@ -124,6 +126,8 @@ def _page_time(client: httpx.Client, server: int, path: str) -> str:
 @contextmanager
 def _served(now: datetime | None) -> Iterator[Callable[[str], str]]:
     """Start the server, and give a function that times a path. If `now` is given, its clock stands there."""
+    with patch.object(db, "now", lambda tx: now) if now else nullcontext():
+        renew_due(math.inf)
     port, token = free_port(), os.urandom(16).hex()
     os.environ.update(FCC_LISTEN="127.0.0.1", FCC_HTTP_PORT=str(port), FCC_API_TOKEN=token)
     server = get_context("spawn").Process(target=_serve, args=[now], daemon=True)

@@ -103,10 +103,10 @@ def upgrade() -> Figures:
 
 
 def check() -> Figures:
-    """`fcc check`, which judges every stored summary again."""
+    """`fcc check`, which judges every status again."""
     with db.transaction() as tx:
-        stored = tx.exec_driver_sql("SELECT count(DISTINCT (scope, quarter)) FROM summaries").scalar()
-    yield f"`fcc check`, with {stored} summaries", command("check")
+        stored = tx.exec_driver_sql("SELECT count(*) FROM statuses WHERE summary IS NOT NULL").scalar()
+    yield f"`fcc check`, with {stored} statuses", command("check")
 
 
 def _output(*arguments: Path | str, cwd: Path | None = None) -> str:

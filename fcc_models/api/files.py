@@ -6,8 +6,9 @@ from typing import IO, Any, Literal
 from pydantic import Field, InstanceOf, computed_field
 from pydantic.json_schema import SkipJsonSchema
 
-from fcc_models.api.base import Ok, Response, Warned
-from fcc_models.api.verdicts import PeriodSelection
+from fcc_models.api.base import Ok, Reason, Response, Warned
+from fcc_models.api.filings import ExportedFile
+from fcc_models.api.selection import PeriodSelection
 from fcc_models.fields import Strict, ZoneName
 from fcc_models.notices import Notice
 
@@ -29,11 +30,7 @@ class ExportRequest(PeriodSelection):
     """Export even if the week is not whole."""
     not_for_filing: bool = False
     """Export even simulated or practice results."""
-
-
-class ExportedFile(Response):
-    rows: int
-    sha256: str
+    reason: Reason | None = None
 
 
 class Manifest(Response):
@@ -49,6 +46,8 @@ class Manifest(Response):
 
 
 class ExportResponse(Manifest, Ok):
+    filing_id: int | None
+    """Null for a part of an obligation, or an export that is not for filing."""
     campaigns: SkipJsonSchema[list[str]] = Field(exclude=True)  # For the audit trail.
     # The three files, each at its start. They are temporary: closing one deletes it.
     contents: SkipJsonSchema[list[File]] = Field(exclude=True)

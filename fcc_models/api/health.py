@@ -16,6 +16,8 @@ class ListedProblem(Response):
     """One of the kinds in the runbook, such as `idle_window`."""
     campaign: str | None
     locations: list[str]
+    study_area: str | None
+    quarter: str | None
     text: str
 
 

@@ -1,19 +1,17 @@
-"""The year's verdict, every obligation's standing, and the record of filings."""
+"""The year's verdict, and every obligation's standing."""
 
 from datetime import date
-from typing import Annotated, Literal
 
 from pydantic import Field
 
-from fcc_models.api.base import IsoInstant, Ok, Paged, Response
-from fcc_models.api.files import ExportedFile
-from fcc_models.api.verdicts import GradeFigures, Selection, Table, YearNumber
+from fcc_models.api.base import IsoInstant, Paged, Response, Warned
+from fcc_models.api.filings import FiledFigures, FilingState
+from fcc_models.api.obligations import DeclaredStandard
+from fcc_models.api.selection import YearNumber
+from fcc_models.api.verdicts import GradeFigures, Table
 from fcc_models.fields import Id
 from fcc_models.profiles import Profile
 from fcc_models.verdict import Outcome, Outlook
-
-FilingState = Literal["exported", "certified"]
-FilingEvent = Literal["exported", "exported_not_for_filing", "certified"]
 
 
 class Judged(Response):
@@ -29,6 +27,8 @@ class QuarterStanding(Judged):
     complete_weeks: list[date] = Field(default_factory=list)
     """If it is incomplete, the first days of its weeks that are complete by themselves, as a retest is."""
     filing: FilingState | None = None
+    filed: FiledFigures | None = None
+    """The certified filing, whose campaigns and figures these then are."""
     file_by: date
     as_of: IsoInstant | None = None
     """When it was judged, if `recent` let it lag. Null when it is up to date."""
@@ -46,7 +46,7 @@ class YearStandard(Response):
     """Of the tests to come, for the year to pass. Null if none is to come."""
 
 
-class YearResponse(GradeFigures):
+class YearResponse(GradeFigures, Warned):
     year: int
     campaign: str
     campaigns: list[str]
@@ -59,25 +59,34 @@ class YearResponse(GradeFigures):
     rehearsal: bool
     outcome: Outcome
     outlook: Outlook | None
+    waiver: str | None
+    pre_testing: bool = False
     complete: bool
+    final: bool
+    """Whether every week is over, and no needed quarter can still be tested."""
     quarters_needed: int
+    untested_quarters: list[str]
+    """Those that are needed, and have no results."""
+    lacking_quarters: list[str]
+    """Those that have results, but lack an evening or a location."""
+    declared: DeclaredStandard | None
+    """The standard that the carrier measures elsewhere, if the profile has one."""
     worst_case: GradeFigures
     download: YearStandard
     upload: YearStandard
     latency: YearStandard
     quarters: list[QuarterStanding]
-    warnings: list[str]
 
 
 class StandingRequest(Paged):
     year: YearNumber | None = None
-    """By default, the present one."""
+    """By default, the carrier's present one."""
     study_area: Id | None = None
     recent: bool = False
     """Accept a verdict up to three minutes old for a week whose window is open, which is much quicker."""
 
 
-class Standing(Response):
+class Standing(Warned):
     """One obligation's year."""
 
     study_area: str | None
@@ -86,33 +95,11 @@ class Standing(Response):
     profile: Profile
     simulated: bool
     rehearsal: bool
+    waiver: str | None
+    pre_testing: bool
     campaigns: list[str]
     quarters: list[QuarterStanding]
     year: Judged
-    warnings: list[str]
-
-
-class FilingRequest(Selection):
-    quarter: Annotated[str, Field(max_length=50)]
-    """Such as 2027Q1."""
-
-
-class Certified(Ok):
-    campaigns: list[str]
-    quarter: str
-    filing: FilingState
-    warnings: list[str]
-
-
-class FilingRecord(Response):
-    campaign: str
-    quarter: str
-    event: FilingEvent
-    at: IsoInstant
-    actor: str
-    files: dict[str, ExportedFile] | None
-    results: int | None
-    """How many results the campaign had in the quarter, when it was exported."""
 
 
 class YearExplanation(Response):

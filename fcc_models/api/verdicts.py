@@ -1,51 +1,16 @@
 """A quarter's verdict. docs/rules.md says how each figure is worked out."""
 
 from datetime import date
-from typing import Annotated, Self
+from typing import Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import JsonValue, model_validator
 
 from fcc_models.api.base import IsoInstant, Response, Warned
-from fcc_models.fields import Day, Id, Strict
-from fcc_models.notices import Notice
+from fcc_models.api.filings import FiledFigures
+from fcc_models.api.selection import PeriodSelection, YearNumber
+from fcc_models.notices import BadValue, Notice
 from fcc_models.profiles import Cadence, Profile, Rules
-from fcc_models.quarter import Period, Quarter
-from fcc_models.refusal import Refusal
 from fcc_models.verdict import Outcome, Outlook
-
-YearNumber = Annotated[int, Field(ge=1971, le=8998)]
-
-
-class Selection(Strict):
-    """Campaigns by name, or a study area."""
-
-    campaigns: list[str] = Field(default_factory=list, max_length=10_000)
-    """Exactly these are pooled."""
-    study_area: Id | None = None
-    """In place of names: each of its obligations, with its campaigns that have windows or results."""
-
-    @model_validator(mode="after")
-    def _one_way(self) -> Self:
-        if bool(self.campaigns) == bool(self.study_area):
-            raise ValueError("give either campaigns' names or a study area")
-        return self
-
-
-class PeriodSelection(Selection):
-    quarter: Annotated[str, Field(max_length=50)] | None = None
-    """Such as 2027Q1. By default, the latest with results."""
-    week: Day | None = None
-    """The first of seven days, to take only those of their quarter, as for a retest."""
-
-    @property
-    def period(self) -> Period | None:
-        """The quarter or week that was asked for, if any was."""
-        quarter = Quarter.parse(self.quarter) if self.quarter else None
-        if not self.week:
-            return Period(quarter) if quarter else None
-        if quarter and quarter != Quarter.of(self.week):
-            raise Refusal("week_outside_quarter", field="week", week=self.week, quarter=quarter)
-        return Period(Quarter.of(self.week), self.week)
 
 
 class VerdictRequest(PeriodSelection):
@@ -55,7 +20,7 @@ class VerdictRequest(PeriodSelection):
     @model_validator(mode="after")
     def _one_period(self) -> Self:
         if self.year and (self.quarter or self.week):
-            raise ValueError("give a year, or a quarter or week, but not both")
+            raise BadValue("year_or_quarter")
         return self
 
 
@@ -191,6 +156,8 @@ class VerdictResponse(GradeFigures, Warned):
     simulated: bool
     practice: bool
     rehearsal: bool
+    filed: FiledFigures | None
+    """The figures of the obligation's certified filing. All the others are counted afresh."""
     waiver: str | None
     """What allows the obligation looser rules than its profile's."""
     pre_testing: bool

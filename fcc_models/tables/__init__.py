@@ -1,14 +1,14 @@
 """The declared schema. A test holds the migrations equal to it."""
 
 from fcc_models.tables.access import accounts, audit, sessions
-from fcc_models.tables.alerting import alerts, events, findings, ongoing_problems, reviews
+from fcc_models.tables.alerting import alerts, events, ongoing_problems
 from fcc_models.tables.base import metadata
-from fcc_models.tables.filings import filings
+from fcc_models.tables.filings import filing_events, filing_files, filings
 from fcc_models.tables.jobs import job_files, jobs
-from fcc_models.tables.kept import result_counts, summaries
 from fcc_models.tables.lifecycle import activations, campaigns, history, locations, revisions
+from fcc_models.tables.obligations import declarations, marks, members, obligations, statuses
 from fcc_models.tables.prober import probed_activations, probed_devices, probes
-from fcc_models.tables.reported import dead_letters, results
+from fcc_models.tables.reported import dead_letters, result_counts, results
 from fcc_models.tables.work import commands, deferred_reports, failures, requests, ticks
 
 __all__ = [
@@ -19,16 +19,21 @@ __all__ = [
     "campaigns",
     "commands",
     "dead_letters",
+    "declarations",
     "deferred_reports",
     "events",
     "failures",
+    "filing_events",
+    "filing_files",
     "filings",
-    "findings",
     "history",
     "job_files",
     "jobs",
     "locations",
+    "marks",
+    "members",
     "metadata",
+    "obligations",
     "ongoing_problems",
     "probed_activations",
     "probed_devices",
@@ -36,9 +41,8 @@ __all__ = [
     "requests",
     "result_counts",
     "results",
-    "reviews",
     "revisions",
     "sessions",
-    "summaries",
+    "statuses",
     "ticks",
 ]

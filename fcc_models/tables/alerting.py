@@ -1,6 +1,6 @@
 """Alerts and events that wait to be sent, and what is stored in order to find problems."""
 
-from sqlalchemy import ARRAY, BigInteger, Column, ForeignKey, Index, Integer, Table, Text, func, text
+from sqlalchemy import ARRAY, Column, ForeignKey, Index, Integer, Table, Text, func, text
 
 from fcc_models.tables.base import Key, Timestamp, metadata
 from fcc_models.tables.lifecycle import activations
@@ -39,31 +39,6 @@ events = Table(
     Index("events_due", "due_at"),
     # Keeps pruning from reading events that are still young.
     Index("events_aged", "created_at"),
-)
-
-# When each campaign was last searched for the problems that take long to find. Neither this table nor the
-# next has a foreign key, whose check would lock the campaign and make a tick pass it over.
-reviews = Table(
-    "reviews",
-    metadata,
-    Column("campaign_id", BigInteger, primary_key=True),
-    Column("subject", Text, primary_key=True),
-    Column("reviewed_at", Timestamp, nullable=False),
-    Column("state", Text, nullable=False),  # The campaign's then, like its revision.
-    Column("revision", Integer, nullable=False),
-)
-
-# The problems that those reviews found.
-findings = Table(
-    "findings",
-    metadata,
-    Column("campaign_id", BigInteger, primary_key=True),
-    Column("kind", Text, primary_key=True),
-    Column("text", Text, nullable=False),
-    Column("occasion", Text, nullable=False),
-    Column("locations", ARRAY(Text), nullable=False),
-    Column("quarter", Text),  # If set, certifying this quarter ends the problem.
-    Column("expires_at", Timestamp, nullable=False),
 )
 
 # The problems that can come back, such as a late tick, for as long as each lasts.

@@ -7,6 +7,7 @@ from sqlalchemy import (
     Boolean,
     CheckConstraint,
     Column,
+    Date,
     Double,
     ForeignKey,
     ForeignKeyConstraint,
@@ -15,6 +16,7 @@ from sqlalchemy import (
     Integer,
     Table,
     Text,
+    false,
 )
 
 from fcc_models.reports import Kind, Status
@@ -74,4 +76,20 @@ dead_letters = Table(
     Column("simulated", Boolean, nullable=False),
     Column("created_at", Timestamp, nullable=False),
     Column("dismissed_at", Timestamp),  # Once it is set, the dead letter is no longer counted.
+)
+
+# How many results were ever added to, and removed from, a campaign's day: the sums of its rows. Triggers on
+# `results` add a row for each statement, so no writer waits for another, and the counts commit with the
+# results. There is no foreign key, whose check would lock the campaign and make a tick pass it over.
+result_counts = Table(
+    "result_counts",
+    metadata,
+    Column("campaign_id", BigInteger, primary_key=True),
+    Column("day", Date, primary_key=True),  # In UTC.
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("revision", Integer, nullable=False),
+    Column("simulated", Boolean, nullable=False),
+    Column("added", BigInteger, nullable=False),
+    Column("removed", BigInteger, nullable=False),  # Only somebody's own SQL removes or changes a result.
+    Column("noticed", Boolean, nullable=False, server_default=false()),  # Until then, it marks its quarter.
 )

@@ -106,12 +106,20 @@ PANELS = {
         ),
         Listed(
             "certified",
-            "verdicts:certified",
+            "filings:certified",
             "Record that you have certified a quarter's filing in USAC's portal.",
         ),
+        Listed("uncertify", "filings:uncertify", "Withdraw a quarter's certification or attestation."),
+        Listed("attested", "filings:attested", "Record that USAC was told of no subscribers or no testing."),
+        Listed(
+            "obligation",
+            "obligations:obligation",
+            "Show or state an obligation's sample size, last quarter, pre-testing and waiver.",
+        ),
+        Listed("declare", "obligations:declare", "Record a year's hours of outage, or its voice score."),
         Listed(
             "filings",
-            "verdicts:filings",
+            "filings:list_filings",
             "A quarter's exports, with their files' hashes, and its certifications.",
         ),
         Listed(
@@ -121,8 +129,8 @@ PANELS = {
         ),
         Listed(
             "export",
-            "files:export",
-            "Write a quarter's speed.csv and latency.csv for USAC's PMM, and a manifest.",
+            "filings:export",
+            "Write a quarter's speed.csv and latency.csv for USAC's PMM, or those of a stored filing.",
         ),
         Listed(
             "archive",

@@ -1,19 +1,59 @@
-"""How far a quarter's filing has got: exported, and then certified. An upload alone is no filing."""
+"""Filings, and how far each quarter has got: exported, and then certified or attested."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import cached_property
+from typing import NamedTuple
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import ColumnElement, Connection, func, insert, select
+from sqlalchemy.dialects.postgresql import distinct_on
 
-from fcc_models.api.standing import FilingEvent, FilingRecord, FilingState
+from fcc_models.api.filings import FiledFigures, FilingEvent, FilingRecord, FilingState, Origin
 from fcc_models.fields import zone
 from fcc_models.profiles import Profile
 from fcc_models.quarter import Quarter
-from fcc_models.tables import campaigns, filings
+from fcc_models.tables import campaigns, filing_events, filings
+from fcc_models.year import QuarterSummary
 from fcc_workers.bulk import any_of
-from fcc_workers.compliance.quarter import CampaignQuarter
-from fcc_workers.compliance.summary import Member
+
+_QUARTER = filing_events.c["obligation_id", "quarter"]
+_LATEST = (
+    select(filing_events)
+    .ext(distinct_on(*_QUARTER))
+    .where(filing_events.c.event.in_(["certified", "attested", "uncertified"]), _QUARTER[0].is_not(None))
+    .order_by(*_QUARTER, filing_events.c.id.desc())
+    .subquery()
+)
+# For each obligation's quarter, the certification or attestation that has not been withdrawn or replaced.
+CERTIFICATIONS = select(_LATEST).where(_LATEST.c.event != "uncertified").subquery("certifications")
+
+
+@dataclass(frozen=True)
+class Filing:
+    """A row of `filings`."""
+
+    id: int
+    obligation_id: int
+    quarter: str
+    origin: Origin
+    created_at: datetime
+    digest: str
+    summary_json: str
+
+    @cached_property
+    def summary(self) -> QuarterSummary:
+        return QuarterSummary.model_validate_json(self.summary_json)
+
+    @property
+    def figures(self) -> FiledFigures:
+        return FiledFigures.model_validate(dict(self.summary) | {"filing_id": self.id, "origin": self.origin})
+
+
+class Certification(NamedTuple):
+    id: int  # Of its event.
+    accepted: str | None  # The digest of data that differs from the filing, if somebody has accepted that.
+    filing: Filing | None  # None for an attestation.
 
 
 @dataclass(frozen=True)
@@ -28,62 +68,64 @@ class Deadline:
 
 
 def deadline(usac_day: date, profile: Profile, timezone: str, now: datetime) -> Deadline:
-    """Count the days to a filing's last day, which ends at midnight in the campaign's time zone."""
+    """Count the days to a filing's last day, which ends at midnight in the obligation's time zone."""
     return Deadline(usac_day, (usac_day - now.astimezone(zone(timezone)).date()).days, profile == "bead")
+
+
+def load(tx: Connection, which: ColumnElement[bool]) -> list[Filing]:
+    """Read the filings that meet a condition, the one that was last exported or stored first."""
+    exports = select(func.max(filing_events.c.id)).where(
+        filing_events.c.obligation_id == filings.c.obligation_id,
+        filing_events.c.filing_id == filings.c.id,
+        filing_events.c.event == "exported",
+    )
+    latest_first = exports.scalar_subquery().desc().nulls_last(), filings.c.id.desc()
+    return [Filing(*row) for row in tx.execute(select(filings).where(which).order_by(*latest_first))]
+
+
+def of_quarter(tx: Connection, obligation_id: int, quarter: Quarter) -> list[Filing]:
+    return load(tx, (filings.c.obligation_id == obligation_id) & (filings.c.quarter == str(quarter)))
+
+
+def certifications(tx: Connection, obligation_ids: Iterable[int]) -> dict[tuple[int, str], Certification]:
+    """Read these obligations' certifications and attestations, by obligation and quarter."""
+    query = select(*CERTIFICATIONS.c["obligation_id", "quarter", "id", "accepted"], filings)
+    query = query.outerjoin_from(CERTIFICATIONS, filings, filings.c.id == CERTIFICATIONS.c.filing_id)
+    rows = tx.execute(query.where(any_of(CERTIFICATIONS.c.obligation_id, obligation_ids)))
+    return {
+        (obligation, quarter): Certification(id, accepted, Filing(*filing) if filing[0] else None)
+        for obligation, quarter, id, accepted, *filing in rows
+    }
+
+
+def state(certification: Certification | None, stored: Iterable[Filing]) -> FilingState | None:
+    """Say how far a quarter has got, given its certification and its filings."""
+    if certification:
+        return "certified" if certification.filing else "attested"
+    return "exported" if any(filing.origin == "export" for filing in stored) else None
 
 
 def record(
     tx: Connection,
-    campaign_ids: Iterable[int],
-    quarter: Quarter,
     event: FilingEvent,
+    results: Mapping[int, int | None],
+    quarter: Quarter,
     actor: str,
     now: datetime,
-    files: Mapping[str, object] | None = None,
-    results: int | None = None,
+    **columns: object,
 ) -> None:
-    shared: dict[str, object] = {"quarter": str(quarter), "event": event, "at": now, "actor": actor}
-    shared |= {"files": files, "results": results}
-    tx.execute(insert(filings), [{"campaign_id": campaign_id, **shared} for campaign_id in campaign_ids])
-
-
-def records(tx: Connection, campaign_ids: Iterable[int], *quarters: Quarter) -> list[FilingRecord]:
-    """Read these campaigns' exports and certifications of these quarters, oldest first."""
-    query = select(filings, campaigns.c.name.label("campaign")).join_from(filings, campaigns)
-    query = query.where(
-        any_of(filings.c.campaign_id, campaign_ids), any_of(filings.c.quarter, map(str, quarters))
+    """Add an event. `results` has the id of each of its campaigns, and for an export its count of results."""
+    shared = {"quarter": str(quarter), "event": event, "at": now, "actor": actor, **columns}
+    tx.execute(
+        insert(filing_events), [{"campaign_id": id, "results": n, **shared} for id, n in results.items()]
     )
-    return [FilingRecord.model_validate(row) for row in tx.execute(query.order_by(filings.c.id))]
 
 
-def in_the_files(members: Sequence[CampaignQuarter] | Sequence[Member]) -> list[str]:
-    """Name the campaigns that a pool's filing waits for: those with results, or all if none has any."""
-    return [each.name for each in members if each.results] or [each.name for each in members]
-
-
-def late_results(found: Iterable[FilingRecord], results: Mapping[str, int]) -> Iterator[str]:
-    """Name the campaigns whose results in a quarter, counted by name, have grown since its last export."""
-    for each in {each.campaign: each for each in found if each.event == "exported"}.values():
-        if each.results is not None and (late := results.get(each.campaign, 0) - each.results) > 0:
-            since = f"since its last export of {each.quarter}, which lacks them"
-            yield f"Results of {each.campaign} have arrived {since}: {late:,}. Export it again."
-
-
-def state(found: Iterable[FilingRecord], names: Iterable[str]) -> FilingState | None:
-    """Work out the state of a filing of these campaigns, which is that of the one least far along.
-
-    An export after a certification needs certifying again, unless its files are the same as before.
-    """
-    states: dict[str, FilingState | None] = dict.fromkeys(names)
-    latest_files: dict[str, object] = {}
-    for each in found:
-        if each.campaign not in states:
-            continue
-        if each.event == "certified":
-            states[each.campaign] = "certified"
-        elif each.event == "exported":
-            unchanged = latest_files.get(each.campaign, each.files) == each.files
-            if not (unchanged and states[each.campaign] == "certified"):
-                states[each.campaign] = "exported"
-            latest_files[each.campaign] = each.files
-    return min(states.values(), key=[None, "exported", "certified"].index, default=None)
+def records(tx: Connection, quarter: Quarter, which: ColumnElement[bool]) -> list[FilingRecord]:
+    """Read a quarter's events that meet a condition, oldest first, each with its filing's verdict."""
+    query = select(filing_events, campaigns.c.name.label("campaign")).join_from(filing_events, campaigns)
+    query = query.where(filing_events.c.quarter == str(quarter), which).order_by(filing_events.c.id)
+    rows = tx.execute(query).mappings().all()
+    filed = load(tx, any_of(filings.c.id, {row["filing_id"] for row in rows} - {None}))
+    figures = {filing.id: dict(filing.figures) | {"filed": filing.figures} for filing in filed}
+    return [FilingRecord.model_validate({**row, **figures.get(row["filing_id"], {})}) for row in rows]

@@ -1,130 +1,153 @@
-"""Obligations: which campaigns are judged and filed together.
+"""An obligation is a study area, a tier and a profile. Its campaigns are judged and filed together.
 
-An obligation is a study area, a tier and a profile. A campaign without a study area is one by itself.
+A campaign without a study area is an obligation by itself. `engine/enrolment.py` stores both kinds.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
+from fcc_models.fields import zone
+from fcc_models.notices import Notice, notice
 from fcc_models.profiles import Profile
-from fcc_models.quarter import Period
+from fcc_models.quarter import Period, Quarter
 from fcc_models.refusal import Refusal
-from fcc_models.tables import campaigns, results
+from fcc_models.tables import campaigns, members, obligations, results
+from fcc_models.terms import Terms
 from fcc_workers.bulk import any_of
-from fcc_workers.compliance import inputs
-from fcc_workers.compliance.campaigns import JudgedCampaign, load, possibly_in
+from fcc_workers.compliance import campaigns as choose
+from fcc_workers.compliance.campaigns import JudgedCampaign
 from fcc_workers.compliance.quarter import CampaignQuarter, campaign_quarter
 
-SortKey = tuple[bool, float, float, Profile, bool, bool]
+ORDER = obligations.c["owner", "download_mbps", "upload_mbps", "profile"]
 
 
 class Obligation(NamedTuple):
-    """Campaigns are pooled only if all of this is equal."""
+    """A row of `obligations`."""
 
+    id: int
+    owner: str
     study_area: str | None
-    lone_campaign: str | None  # The campaign's name, where it has no study area.
     download_mbps: float
     upload_mbps: float
     profile: Profile
-    simulated: bool
-    rehearsal: bool
+    timezone: str
+    sample_sizes: Mapping[str, int]
+    last_quarter: str | None
+    pre_testing_until: str | None
+    waiver: str | None
+    let_off_until: str | None
+
+    def __str__(self) -> str:
+        return f"{self.owner.partition(' ')[2]}, {self.download_mbps:g}/{self.upload_mbps:g} {self.profile}"
+
+    def stated_size(self, quarter: Quarter) -> int | None:
+        begun = [first for first in self.sample_sizes if first <= str(quarter)]
+        return self.sample_sizes[max(begun)] if begun else None
+
+    def is_pre_testing(self, quarter: Quarter) -> bool:
+        return str(quarter) <= (self.pre_testing_until or "")
+
+    def has_ended_by(self, quarter: Quarter) -> bool:
+        return self.last_quarter is not None and self.last_quarter < str(quarter)
+
+
+class Enrolled(NamedTuple):
+    campaign: JudgedCampaign
+    revisions: Sequence[int]  # Those that are in the obligation.
 
     @property
-    def real(self) -> bool:
-        return not (self.simulated or self.rehearsal)
-
-    @property
-    def sort_key(self) -> SortKey:
-        """What orders the obligations of one study area, real ones first."""
-        return not self.real, *self[2:]
+    def is_current(self) -> bool:
+        """Whether the campaign has neither been retired, nor moved to another obligation by an update."""
+        return not self.campaign.retired and len(self.campaign.revisions) in self.revisions
 
 
-@dataclass(frozen=True)
-class Pool:
-    """An obligation's campaigns that have windows or results in one period."""
-
-    obligation: Obligation
-    members: Sequence[CampaignQuarter]
-    warnings: Sequence[str]  # Each names a campaign that is left out, and says why.
+def load(tx: Connection, which: ColumnElement[bool], limit: int | None = None) -> list[Obligation]:
+    """Read the obligations that meet a condition: study areas in order, and then lone campaigns."""
+    return [
+        Obligation(*row) for row in tx.execute(select(obligations).where(which).order_by(*ORDER).limit(limit))
+    ]
 
 
-def poolable(tx: Connection, study_area: str) -> list[JudgedCampaign]:
-    """Load the campaigns that a study area has ever had, but for practice runs. Refuse one that has none."""
-    if found := inputs.scopes(tx, study_area):
-        return load(tx, any_of(campaigns.c.id, found[0].ids))
-    raise Refusal("not_found", f"no campaign has the study area {study_area!r}")
+def of_campaigns(tx: Connection, ids: Iterable[int]) -> list[Obligation]:
+    theirs = select(members.c.obligation_id).where(
+        any_of(members.c.campaign_id, ids), members.c.revisions != []
+    )
+    return load(tx, obligations.c.id.in_(theirs))
 
 
-def pools(tx: Connection, candidates: Sequence[JudgedCampaign], period: Period, now: datetime) -> list[Pool]:
-    """Sort campaigns into their obligations for a period. Real ones come first, and retired ones in none."""
-    alike: dict[Obligation, list[tuple[Obligation, CampaignQuarter]]] = defaultdict(list)
-    for campaign in possibly_in(tx, candidates, period):
+def of_quarter(tx: Connection, quarter: CampaignQuarter) -> Obligation | None:
+    """Find the obligation that a campaign's quarter belongs to. A practice run's belongs to none."""
+    judging = members.c.revisions.contains([quarter.judged_by.number])
+    its_own = select(members.c.obligation_id).where(members.c.campaign_id == quarter.id, judging)
+    return None if quarter.practice else next(iter(load(tx, obligations.c.id.in_(its_own))), None)
+
+
+def enrolled(tx: Connection, obligation: Obligation) -> list[Enrolled]:
+    """Load the obligation's campaigns, the retired ones too, in the order of their names."""
+    rows = tx.execute(select(*members.c["campaign_id", "revisions"]).filter_by(obligation_id=obligation.id))
+    revisions = {campaign: numbers for campaign, numbers in rows if numbers}
+    found = choose.load(tx, any_of(campaigns.c.id, revisions) & ~campaigns.c.practice)
+    return [Enrolled(campaign, revisions[campaign.id]) for campaign in found]
+
+
+def present_year(tx: Connection, now: datetime) -> int:
+    """The carrier's year, which lasts until it has ended in the time zone of every obligation."""
+    zones = tx.scalars(select(obligations.c.timezone).distinct())
+    return min((now.astimezone(zone(name)).year for name in zones), default=now.year)
+
+
+def pool(
+    tx: Connection, candidates: Sequence[Enrolled], period: Period, terms: Terms, now: datetime
+) -> tuple[list[CampaignQuarter], list[Notice]]:
+    """Choose the campaigns that are judged together, and name those with results that are left out.
+
+    Real campaigns displace rehearsals and simulated ones. Campaigns with windows displace those with only a
+    stray result, such as a late one of the quarter before.
+    """
+    revisions = {each.campaign.id: each.revisions for each in candidates}
+    found, refusals = [], []
+    for campaign in choose.possibly_in(tx, [each.campaign for each in candidates], period):
         try:
             quarter = campaign_quarter(tx, campaign, period, now)
-        except Refusal:
-            if campaign.retired:  # It is read only for a warning, which must not cost the others' verdicts.
-                continue
-            raise
-        if quarter.has_windows_or_results:
-            obligation = _obligation(tx, quarter)
-            alike[obligation._replace(simulated=False, rehearsal=False)].append((obligation, quarter))
-    found = [pool for group in alike.values() for pool in _split(group)]
-    if period.week_of:
-        of_quarter = pools(tx, candidates, Period(period.quarter), now)
-        found = [replace(pool, warnings=[*pool.warnings, *_absent(pool, of_quarter)]) for pool in found]
-    return sorted(found, key=lambda pool: pool.obligation.sort_key)
+        except Refusal as refusal:
+            if not campaign.retired:
+                refusals.append((campaign, refusal))
+            continue
+        if quarter.has_windows_or_results and quarter.judged_by.number in revisions[campaign.id]:
+            flaws = is_simulated(tx, quarter), terms.is_rehearsal(quarter.config), not quarter.windows
+            found.append((_Flaws(campaign.retired, *flaws), quarter))
+    fewest = min((flaws for flaws, _ in found if not flaws.retired), default=None)
+    for campaign, unjudged in refusals:  # A forgotten rehearsal must not cost the others their verdict.
+        if not (fewest and all(terms.is_rehearsal(each.config) for each in campaign.revisions)):
+            raise unjudged
+    warnings = [
+        notice("campaign_left_out", name=quarter.name, period=period, why=notice(flaws.beyond(fewest)))
+        for flaws, quarter in found
+        if fewest and flaws != fewest and quarter.measured
+    ]
+    return [quarter for flaws, quarter in found if flaws == fewest], warnings
 
 
-def _obligation(tx: Connection, quarter: CampaignQuarter) -> Obligation:
-    config, study_area = quarter.config, quarter.study_area
-    simulated = quarter.simulated
-    if not quarter.measured:  # A quarter without results will be of the same kind as the campaign's others.
-        first = select(results.c.simulated).filter_by(campaign_id=quarter.id).order_by(*results.primary_key)
-        simulated = bool(tx.scalar(first.limit(1)))
-    lone = None if study_area else quarter.name
-    tier = config.download_mbps, config.upload_mbps
-    return Obligation(study_area, lone, *tier, config.profile, simulated, quarter.rehearsal)
+class _Flaws(NamedTuple):
+    """Why a campaign might be left out of its obligation's verdict, the weightiest reason first."""
+
+    retired: bool
+    simulated: bool
+    rehearsal: bool
+    without_windows: bool
+
+    def beyond(self, fewest: "_Flaws") -> str:
+        """Give the code of the notice for the first flaw that the chosen campaigns do not share."""
+        name = next(name for name in self._fields if getattr(self, name) != getattr(fewest, name))
+        return f"left_out_as_{name}"
 
 
-def _split(group: Sequence[tuple[Obligation, CampaignQuarter]]) -> Iterator[Pool]:
-    """Divide the campaigns of one study area, tier and profile into those that can be judged together."""
-    members: dict[tuple[Obligation, str], list[CampaignQuarter]] = defaultdict(list)
-    for obligation, quarter in group:
-        if not quarter.campaign.retired:
-            members[obligation, quarter.config.rules.model_dump_json()].append(quarter)
-    for (obligation, _), alike in members.items():
-        # A stray result of another quarter's campaign must not keep this quarter's week incomplete.
-        pooled = [quarter for quarter in alike if quarter.windows] or alike
-        names = {quarter.name for quarter in pooled}
-        warnings = [
-            f"{quarter.name} has results in {quarter.period}, but is left out:"
-            f" {_why(obligation, theirs, quarter)}."
-            for theirs, quarter in group
-            if quarter.measured and quarter.name not in names
-        ]
-        yield Pool(obligation, pooled, warnings)
-
-
-def _absent(week: Pool, of_quarter: Sequence[Pool]) -> Iterator[str]:
-    """Name the obligation's campaigns with locations that the quarter has, but this week of it lacks."""
-    tested = {location for member in week.members for location in member.locations}
-    for each in (each for pool in of_quarter if pool.obligation == week.obligation for each in pool.members):
-        if absent := each.locations - tested:
-            theirs = f"the locations that {each.name} has in {each.period}"
-            yield f"This week leaves out {len(absent):,} of {theirs}."
-
-
-def _why(ours: Obligation, theirs: Obligation, quarter: CampaignQuarter) -> str:
-    """Say why a campaign is not in a pool of its own study area, tier and profile."""
-    if quarter.campaign.retired:
-        return "it is retired"
-    if theirs.simulated != ours.simulated:
-        return "they are simulated" if theirs.simulated else "they are real"
-    if theirs.rehearsal != ours.rehearsal:
-        return "it is a rehearsal" if theirs.rehearsal else "it is no rehearsal"
-    return "its rules differ" if quarter.windows else "it has no window there"
+def is_simulated(tx: Connection, quarter: CampaignQuarter) -> bool:
+    """A quarter without results will be of the same kind as the campaign's other results."""
+    if quarter.measured:
+        return quarter.simulated
+    first = select(results.c.simulated).filter_by(campaign_id=quarter.id).order_by(*results.primary_key)
+    return bool(tx.scalar(first.limit(1)))

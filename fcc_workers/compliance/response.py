@@ -28,6 +28,7 @@ def response(verdict: "Verdict") -> api.VerdictResponse:
         simulated=verdict.simulated,
         practice=verdict.practice,
         rehearsal=verdict.rehearsal,
+        filed=verdict.filed,
         waiver=verdict.terms.waiver,
         pre_testing=verdict.terms.pre_testing,
         left_out=list(verdict.terms.left_out),

@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from fcc_models.api.filings import FiledFigures
 from fcc_models.definition import CampaignConfig
 from fcc_models.fields import local
 from fcc_models.notices import Notice, notice
@@ -39,6 +40,7 @@ class Verdict:
     other_quarters: dict[Quarter, bool]  # Those with results (True), or with nothing but windows (False).
     warnings: Sequence[Notice] = ()  # About how the campaigns were chosen, or about their results.
     terms: Terms = NO_TERMS
+    filed: FiledFigures | None = None  # What was certified for this quarter, to show beside it.
 
     # What is judged.
 
@@ -269,7 +271,7 @@ def judge_quarters(
     tx: Connection,
     quarters: Sequence[CampaignQuarter],
     now: datetime,
-    warnings: Sequence[Notice | str] = (),
+    warnings: Sequence[Notice] = (),
     terms: Terms = NO_TERMS,
 ) -> Verdict:
     """Count and judge several campaigns' quarters as one. They must share a tier and their judging rules."""
@@ -282,9 +284,8 @@ def judge_quarters(
     pool = pooled(tx, quarters)
     counted = tally(tx, pool, now)
     ceilings = [warning for each in quarters for warning in ceiling_warnings(tx, each)]
-    found: list[Notice | str] = [*warnings, *disputes(pool, counted), *ceilings]
-    coded = [notice("invalid", text=each) if isinstance(each, str) else each for each in found]
-    return Verdict(pool, counted, now, dict(sorted(others.items())), coded, terms)
+    found: list[Notice] = [*warnings, *disputes(pool, counted), *ceilings]
+    return Verdict(pool, counted, now, dict(sorted(others.items())), found, terms)
 
 
 def _differences(one: CampaignConfig, other: CampaignConfig) -> Iterator[str]:

@@ -1,146 +1,183 @@
-"""A year of quarterly verdicts, for named campaigns or for each obligation."""
+"""An obligation's year, from its ledger, as the figures that the standing and `fcc verdict --year` give."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import cached_property
-from itertools import groupby
-from typing import NamedTuple
+from math import ceil
 
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection, select, true, tuple_
 
-from fcc_models.profiles import Profile, Rules
-from fcc_models.quarter import Period, Quarter
-from fcc_models.refusal import Refusal
-from fcc_models.year import Year
-from fcc_workers.compliance import inputs, kept, obligations
-from fcc_workers.compliance.campaigns import JudgedCampaign, possibly_in
-from fcc_workers.compliance.inputs import Inputs
-from fcc_workers.compliance.kept import Kept
-from fcc_workers.compliance.obligations import Obligation, SortKey
-from fcc_workers.compliance.quarter import campaign_quarter
-from fcc_workers.compliance.summary import Member, QuarterSummary
-from fcc_workers.compliance.verdict import judge_quarters
+from fcc_models import tables
+from fcc_models.api.obligations import DeclaredStandard
+from fcc_models.api.standing import QuarterStanding, YearResponse, YearStandard
+from fcc_models.api.verdicts import GradeFigures
+from fcc_models.definition import CampaignConfig
+from fcc_models.notices import Notice, notice
+from fcc_models.profiles import DECLARED_STANDARDS, Profile, Rules, profile_rules
+from fcc_models.quarter import Quarter
+from fcc_models.reports import Kind
+from fcc_models.tables import declarations
+from fcc_models.verdict import shown
+from fcc_models.year import QuarterSummary, Year
+from fcc_workers.bulk import any_of
+from fcc_workers.compliance import filings, obligations
+from fcc_workers.compliance.filings import Filing
+from fcc_workers.compliance.ledger import Ledger, ledgers
+from fcc_workers.compliance.obligations import ORDER, Obligation
+from fcc_workers.compliance.response import grade_fields
 
-ByQuarter = dict[Quarter, QuarterSummary]
-# What orders the years of one scope: the obligation's sort key, and a number for each of its sets of rules.
-Rank = tuple[SortKey, int]
-
-
-@dataclass(frozen=True)
-class YearVerdict:
-    verdicts: Mapping[Quarter, QuarterSummary]  # In order, of the quarters that have windows or results.
-    as_of: datetime
-    real: bool = True  # False for a simulated or rehearsed obligation.
-
-    @property
-    def latest(self) -> QuarterSummary:
-        """The last quarter's verdict, whose pass marks and levels judge the year."""
-        return self.verdicts[max(self.verdicts)]
-
-    @property
-    def number(self) -> int:
-        return max(self.verdicts).year
-
-    @property
-    def quarters(self) -> list[Quarter]:
-        return Quarter.all_of(self.number)
-
-    @property
-    def members(self) -> list[Member]:
-        return [each for verdict in self.verdicts.values() for each in verdict.members]
-
-    @property
-    def names(self) -> list[str]:
-        return sorted({each.name for each in self.members})
-
-    @cached_property
-    def year(self) -> Year:
-        today = Quarter.at(self.as_of, self.latest.timezone)
-        planned = {quarter for quarter, verdict in self.verdicts.items() if verdict.slots}
-        return Year(
-            [verdict.for_year for verdict in self.verdicts.values()],
-            still_open=sum(quarter >= today and quarter not in planned for quarter in self.quarters),
-            profile=self.latest.profile,
-            rules=self.latest.rules,
-        )
+AT_ONCE = 200  # Obligations, so that a page does not wait for the statuses of later pages.
 
 
-class ScopeYear(NamedTuple):
-    """The obligations of one study area, or of a campaign that has none. Real ones come first."""
-
-    scope: str
-    obligations: dict[Rank, YearVerdict]
-    refusal: Refusal | None = None  # Why it cannot be judged, which leaves it without obligations.
-
-    def judged(self) -> dict[Rank, YearVerdict]:
-        if self.refusal:
-            raise self.refusal
-        return self.obligations
-
-
-def of_campaigns(
-    tx: Connection, campaigns: Sequence[JudgedCampaign], year: int, now: datetime
-) -> list[YearVerdict]:
-    """Judge exactly these campaigns. In each quarter, those of them with windows or results are pooled.
-
-    Quarters that differ in tier or profile are not one obligation, so each gets a year of its own.
-    """
-    found: dict[tuple[float, float, Profile], ByQuarter] = defaultdict(dict)
-    for period in map(Period, Quarter.all_of(year)):
-        quarters = [campaign_quarter(tx, each, period, now) for each in possibly_in(tx, campaigns, period)]
-        if members := [each for each in quarters if each.has_windows_or_results]:
-            summary = QuarterSummary.of(judge_quarters(tx, members, now))
-            found[summary.download_mbps, summary.upload_mbps, summary.profile][period.quarter] = summary
-    if not found:
-        names = ", ".join(campaign.name for campaign in campaigns)
-        raise Refusal("invalid", f"there is no window and no result of {names} in {year}")
-    return [YearVerdict(verdicts, now) for verdicts in found.values()]
-
-
-def by_scope(
+def years(
     tx: Connection,
-    year: int,
+    number: int,
     now: datetime,
-    study_area: str | None = None,
+    which: ColumnElement[bool],
     *,
+    after: int | None = None,
     recent: bool = False,
-    since: str = "",
-) -> Iterator[ScopeYear]:
-    """Give the year of each scope from `since` on, in order, or of one study area, from stored summaries.
+) -> Iterator[tuple[Obligation, YearResponse | None]]:
+    """Give the year of each obligation that meets a condition, in order, from after the one with this id.
 
-    A scope is judged only when it is reached, so that a page does not wait for those on later pages.
+    An obligation is judged only when it is reached. One with nothing in that year has no verdict.
     """
-    if not (scopes := inputs.scopes(tx, study_area)) and study_area:
-        obligations.poolable(tx, study_area)  # Refuses a study area that no campaign has.
-    stored = kept.with_inputs(tx, year, [scope for scope in scopes if scope.name >= since])
-    for scope, quarters in groupby(stored, key=lambda each: each[0].scope):
-        try:
-            found = ScopeYear(scope, _obligations(tx, quarters, now, recent))
-        except Refusal as refusal:
-            found = ScopeYear(scope, {}, refusal)
-        yield found
+    while True:
+        last = select(*ORDER).where(tables.obligations.c.id == after).correlate(None).scalar_subquery()
+        some = obligations.load(tx, which & (tuple_(*ORDER) > last if after else true()), AT_ONCE)
+        ids = [obligation.id for obligation in some]
+        figures = select(*declarations.c["obligation_id", "value"]).filter_by(year=number)
+        figures = figures.where(any_of(declarations.c.obligation_id, ids)).order_by(declarations.c.id)
+        declared = {row.obligation_id: row.value for row in tx.execute(figures)}
+        stored_filings = defaultdict(list)
+        of_year = any_of(tables.filings.c.quarter, map(str, Quarter.all_of(number)))
+        for filing in filings.load(tx, any_of(tables.filings.c.obligation_id, ids) & of_year):
+            stored_filings[filing.obligation_id].append(filing)
+        for ledger in ledgers(tx, some, number, now):
+            id = ledger.obligation.id
+            yield ledger.obligation, _year(ledger, number, declared.get(id), stored_filings[id], recent)
+        if len(some) < AT_ONCE:
+            return
+        after = ids[-1]
 
 
-def _obligations(
-    tx: Connection, quarters: Iterable[tuple[Inputs, Kept | None]], now: datetime, recent: bool
-) -> dict[Rank, YearVerdict]:
-    found: dict[Obligation, list[ByQuarter]] = defaultdict(list)
-    for given, latest in quarters:
-        quarter = Quarter.parse(given.quarter)
-        for obligation, summary in kept.current(tx, given, latest, now, recent=recent):
-            _year_for(summary.rules, quarter, found[obligation])[quarter] = summary
-    return {
-        (each.sort_key, number): YearVerdict(verdicts, now, each.real)
-        for each in sorted(found, key=lambda obligation: obligation.sort_key)
-        for number, verdicts in enumerate(found[each])
+def _year(
+    ledger: Ledger, number: int, declared: float | None, stored: Sequence[Filing], recent: bool
+) -> YearResponse | None:
+    obligation, quarters = ledger.obligation, Quarter.all_of(number)
+    read = {quarter: ledger.summary(quarter, recent=recent) for quarter in quarters}
+    summaries, warnings = _most_real({quarter: summary for quarter, (summary, _) in read.items() if summary})
+    if not summaries and not any(map(ledger.is_attested, quarters)):
+        return None
+
+    standings = []
+    for quarter in quarters:
+        standing = quarter_standing(quarter, summaries.get(quarter))
+        standing.as_of = read[quarter][1]
+        its_own = (filing for filing in stored if filing.quarter == standing.quarter)
+        standing.filing = filings.state(ledger.certifications.get(standing.quarter), its_own)
+        standing.filed = filing.figures if (filing := ledger.filed(quarter)) else None
+        standings.append(standing)
+
+    owed = [q for q in quarters if not (ledger.is_attested(q) or obligation.has_ended_by(q))]
+    # No further test can join a filing, so what was still to come when it was stored is lacking for good.
+    counted = {
+        quarter: summary.model_copy(update={"over": True, "lacking": True, "can_be_whole": False})
+        if ledger.filed(quarter) and not summary.over
+        else summary
+        for quarter, summary in summaries.items()
+        if summary.has_results or quarter in owed
     }
+    pre_testing = obligation.is_pre_testing(max(counted, default=quarters[-1]))
+    present = Quarter.at(ledger.now, obligation.timezone)
+    rules = _latest_rules(counted, obligation)
+    year = Year(counted, owed, present, obligation.profile, rules, declared, withholds=not pre_testing)
+    found = year_response(year, obligation.study_area, obligation, standings, warnings)
+    found.pre_testing = pre_testing
+    return found
 
 
-def _year_for(rules: Rules, quarter: Quarter, years: list[ByQuarter]) -> ByQuarter:
-    """Pick the year that a pool joins. There is a second only where one quarter has two sets of rules."""
-    if not (free := [verdicts for verdicts in years if quarter not in verdicts]):
-        years.append({})
-        return years[-1]
-    return max(free, key=lambda verdicts: verdicts[max(verdicts)].rules == rules)
+def _most_real(
+    summaries: Mapping[Quarter, QuarterSummary],
+) -> tuple[dict[Quarter, QuarterSummary], list[Notice]]:
+    """Leave simulated and rehearsed quarters out of a year that has real results, and say so."""
+    kinds = {quarter: (summary.simulated, summary.rehearsal) for quarter, summary in summaries.items()}
+    measured = [kinds[quarter] for quarter, summary in summaries.items() if summary.has_results]
+    best = min(measured or kinds.values(), default=(False, False))
+    warnings = [
+        notice("quarter_left_out", quarter=quarter, campaigns=summary.campaigns)
+        for quarter, summary in summaries.items()
+        if kinds[quarter] > best
+    ]
+    return {quarter: summary for quarter, summary in summaries.items() if kinds[quarter] <= best}, warnings
+
+
+def _latest_rules(summaries: Mapping[Quarter, QuarterSummary], of: Obligation) -> Rules:
+    """The last quarter's rules, whose pass marks and levels judge the year."""
+    usual = Rules.model_validate(profile_rules(of.profile, of.download_mbps, of.upload_mbps))
+    return next((summary.rules for summary in reversed([*summaries.values()]) if summary.rules), usual)
+
+
+def quarter_standing(quarter: Quarter, summary: QuarterSummary | None) -> QuarterStanding:
+    return QuarterStanding.model_validate(
+        dict(summary or ()) | {"quarter": str(quarter), "file_by": quarter.file_by}
+    )
+
+
+def year_response(
+    year: Year,
+    study_area: str | None,
+    tier: Obligation | CampaignConfig,
+    quarters: Sequence[QuarterStanding],
+    warnings: Sequence[Notice],
+) -> YearResponse:
+    summaries = year.quarters.values()
+    names = sorted({name for quarter in quarters for name in quarter.campaigns})
+    warnings = [*warnings, *(warning for summary in summaries for warning in summary.warnings)]
+    if any(summary.rules not in (None, year.rules) for summary in summaries):
+        warnings.append(notice("quarters_rules_differ"))
+    return YearResponse(
+        year=Quarter.parse(quarters[0].quarter).year,
+        campaign=", ".join(names),
+        campaigns=names,
+        study_area=study_area,
+        download_mbps=tier.download_mbps,
+        upload_mbps=tier.upload_mbps,
+        profile=year.profile,
+        waiver=next((summary.waiver for summary in summaries if summary.waiver), None),
+        simulated=any(summary.simulated for summary in summaries),
+        practice=any(summary.practice for summary in summaries),
+        rehearsal=any(summary.rehearsal for summary in summaries),
+        outcome=year.outcome,
+        outlook=year.outlook,
+        **grade_fields(year.grade),
+        complete=year.complete,
+        final=year.final,
+        quarters_needed=year.quarters_needed,
+        untested_quarters=list(map(str, year.untested)),
+        lacking_quarters=[str(q) for q, each in year.quarters.items() if each.has_results and each.lacking],
+        declared=declared_standard(year.profile, year.declared),
+        worst_case=GradeFigures(**grade_fields(year.judgement.worst_case)),
+        download=_standard(year, "download"),
+        upload=_standard(year, "upload"),
+        latency=_standard(year, "latency"),
+        quarters=list(quarters),
+        warning_details=warnings,
+    )
+
+
+def declared_standard(profile: Profile, value: float | None) -> DeclaredStandard | None:
+    if not (standard := DECLARED_STANDARDS.get(profile)):
+        return None
+    met = None if value is None else standard.met_by(value)
+    return DeclaredStandard(standard=standard.name, limit=standard.limit, value=value, met=met)
+
+
+def _standard(year: Year, kind: Kind) -> YearStandard:
+    standard, must_pass = year.judgement.standards[kind], year.must_pass(kind)
+    return YearStandard(
+        **standard.counts._asdict(),
+        compliance=shown(standard.compliance),
+        out_of_reach=standard.out_of_reach,
+        must_pass_percent=must_pass and ceil(must_pass * 100) / 100,  # Rounded up, so that it is enough.
+    )

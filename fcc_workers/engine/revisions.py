@@ -13,6 +13,7 @@ from fcc_models.refusal import Refusal
 from fcc_models.revisions import Stored, check_replacements
 from fcc_models.tables import campaigns, history, locations, revisions
 from fcc_workers.bulk import any_of, batch, insert_all
+from fcc_workers.engine.enrolment import enrol
 
 _REVISION_COLUMNS = ("campaign_id", "revision", "definition", "created_at", "corrects", "acs_names")
 
@@ -77,6 +78,7 @@ def add_revisions(
     tx.execute(insert_all(revisions, _REVISION_COLUMNS), batch(revision_rows))
     tx.execute(insert_all(locations), batch(location_rows))
     tx.execute(insert_all(history), batch(history_rows))
+    enrol(tx, [one.campaign_id for one in new])
 
 
 def _acs_of(new: NewRevision, location: Stored) -> str | None:

@@ -16,7 +16,8 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection, text
 
-from fcc_models.api.files import ExportedFile, Manifest, NamedFile
+from fcc_models.api.files import Manifest, NamedFile
+from fcc_models.api.filings import ExportedFile
 from fcc_models.fields import zone
 from fcc_workers import db
 from fcc_workers.compliance.campaigns import IN_SPAN

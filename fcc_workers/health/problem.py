@@ -20,7 +20,10 @@ Kind = Literal[
     "activation_failed",
     "window_missed",
     "bad_outlook",
+    "filing_overdue",
+    "quarter_untested",
     "filing_due",
+    "filing_changed",
     "upcoming_window",
     "failures",
     "dead_letters",
@@ -42,6 +45,8 @@ class Problem(NamedTuple):
     # Tells this problem from others of its kind, such as by its window. Each occasion is alerted once.
     occasion: str = ""
     locations: tuple[str, ...] = ()
+    study_area: str | None = None  # These two are set for a problem with an obligation's quarter.
+    quarter: str | None = None
 
     @property
     def text(self) -> str:

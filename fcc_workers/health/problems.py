@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from fcc_models.notices import notice
 from fcc_workers.compliance.coverage import Coverage
-from fcc_workers.health import acss, backlog, endings, liveness, lost_slots, reviews, windows
+from fcc_workers.health import acss, backlog, endings, liveness, lost_slots, quarters, windows
 from fcc_workers.health.problem import KINDS, Problem
 
 
@@ -25,7 +25,8 @@ def problems(
         *windows.not_measuring(tx, now, name),
         *lost_slots.low_coverage(tx, now, {k: v for k, v in coverages.items() if name in (None, k)}),
         *endings.failed_or_missed(tx, now, name),
-        *reviews.stored_problems(tx, now, name),
+        *quarters.found(tx, now, name),
+        *quarters.unfiled(tx, now, name),
         *(() if name else backlog.of_system(tx, now)),
     ]
     return sorted(found, key=lambda problem: KINDS.index(problem.kind))

@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from itertools import count
 from typing import NamedTuple
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, text, true
 
 from fcc_models.actor import Actor, Role
 from fcc_models.api.campaigns import Activate
@@ -16,15 +16,17 @@ from fcc_models.definition import Definition
 from fcc_models.fields import zone
 from fcc_models.machines.activation import Event as Report
 from fcc_models.machines.campaign import Event
-from fcc_models.quarter import Quarter
+from fcc_models.quarter import Period, Quarter, at_hour
 from fcc_models.schedule import DAYS_IN_WEEK, EPOCH, Span
 from fcc_models.tables import campaigns
 from fcc_workers import db
 from fcc_workers.acs import simulated
 from fcc_workers.bulk import batch
-from fcc_workers.compliance import filings
+from fcc_workers.compliance import filings, obligations
+from fcc_workers.compliance.ledger import ledger
 from fcc_workers.engine import definitions, locking, requests
 from fcc_workers.engine.transitions import Transitions
+from fcc_workers.files.filing import drafted, store
 
 ACTOR = Actor("demo", Role.ADMIN, "cli")
 PAST_QUARTERS = 4
@@ -93,13 +95,13 @@ def create() -> None:
     with db.transaction(long=True) as tx:
         now = db.now(tx)
         timezone = next(name for name in ZONES if 19 <= now.astimezone(zone(name)).hour < 23)
-        names = [
-            _campaign(tx, sample, timezone, week, ago, now)
-            for ago, week in _weeks(now.astimezone(zone(timezone)).date())
-            for sample in SAMPLES
-        ]
+        weeks = _weeks(now.astimezone(zone(timezone)).date())
+        names = [_campaign(tx, sample, timezone, week, ago, now) for ago, week in weeks for sample in SAMPLES]
         tx.execute(_ACCEPT)
         tx.exec_driver_sql("ANALYZE")
+        for obligation in obligations.load(tx, true()):
+            for _, week in weeks[:-1]:
+                _file(tx, obligation, week, timezone)
         for name in names[-len(SAMPLES) :]:
             requests.activate(tx, Activate(campaign=name), ACTOR)
 
@@ -115,7 +117,7 @@ def _weeks(today: date) -> list[tuple[int, date]]:
 
 
 def _campaign(tx: Connection, sample: DemoSample, timezone: str, week: date, ago: int, now: datetime) -> str:
-    """Store one sample's week, with its evenings up to now and its filing. Return the campaign's name."""
+    """Store one sample's week, with its evenings up to now. Return the campaign's name."""
     quarter, locations, lines = Quarter.of(week), [], []
     for number in range(1, sample.size + 1):
         line, since = sample.troubles.get(number, ("fast", 0))
@@ -134,11 +136,19 @@ def _campaign(tx: Connection, sample: DemoSample, timezone: str, week: date, ago
     campaign = _run(tx, name, windows, now)
     asked = {"campaign": campaign, "down": down, "up": up, "offline": str(simulated.OFFLINE)}
     tx.execute(_RESULTS, asked | {"offline_since": now - timedelta(days=1)} | batch(lines))
-    if ago:
-        filed_at = windows[-1].ends_at + timedelta(days=DAYS_IN_WEEK)
-        filings.record(tx, [campaign], quarter, "exported", ACTOR.name, filed_at)
-        filings.record(tx, [campaign], quarter, "certified", ACTOR.name, filed_at)
     return name
+
+
+def _file(tx: Connection, obligation: obligations.Obligation, week: date, timezone: str) -> None:
+    """Store a past quarter's filing, as if it had been exported and certified a week after its tests."""
+    quarter, day = Quarter.of(week), week + timedelta(days=2 * DAYS_IN_WEEK)
+    then = ledger(tx, obligation, quarter.year, at_hour(day, 10, timezone))
+    subject = then.whole(Period(quarter))
+    with drafted(then, subject.judge(tx, then.now)) as draft:
+        links = {"obligation_id": obligation.id, "filing_id": store(then, draft, "export").id}
+    results, files = {each.id: each.results for each in subject.quarters}, draft.manifest.as_json()["files"]
+    filings.record(tx, "exported", results, quarter, ACTOR.name, then.now, files=files, **links)
+    filings.record(tx, "certified", dict.fromkeys(results), quarter, ACTOR.name, then.now, **links)
 
 
 def _run(tx: Connection, name: str, windows: list[Span], now: datetime) -> int:

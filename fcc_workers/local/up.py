@@ -22,6 +22,7 @@ from fcc_workers.local.forked import ForkedProcess, import_shared_modules
 from fcc_workers.local.ports import require_free
 from fcc_workers.local.process import Process, StartError, start_all, stop_all
 from fcc_workers.local.supervise import keep_running
+from fcc_workers.services import database
 from fcc_workers.settings import data_dir, env_file, settings
 
 SECRETS = ["flower_password", "api_token"]
@@ -68,7 +69,7 @@ def running(names: list[str], **child_env: str) -> Iterator[list[Process]]:
         if acs_file := settings().acs_file:
             values["acs_file"] = str(acs_file)
         _write_env_file(values)
-        db.migrate()
+        database.upgrade()
         db.engine().dispose()  # The children must not inherit a connection.
         stack.callback(db.engine().dispose)
         import_shared_modules()

@@ -12,6 +12,7 @@ from fcc_models.verdict import KINDS, Grade, shown, total
 from fcc_workers.compliance import differences
 from fcc_workers.compliance.lacks import AWAITED
 from fcc_workers.compliance.verdict import Verdict
+from fcc_workers.reporting.year import filed
 
 PROJECTION = "This is a projection from the rules stored with the campaign. USAC's own verdict decides."
 _EXCLUDED = {
@@ -71,6 +72,8 @@ def findings(verdict: Verdict, audience: Audience = "text") -> Iterator[str]:
     """What follows the headline: what keeps the week from a pass, and then what the verdict rests on."""
     if _outlook(verdict):
         yield f"{outcome(verdict)}."
+    if filing := verdict.filed:
+        yield notice("quarter_is_filed", id=filing.filing_id, verdict=filed(filing)).words(audience)
     yield from _shortfalls(verdict)
     yield from (notice("whole_week", week=day).words(audience) for day in verdict.complete_weeks)
     yield from _rules(verdict, audience)

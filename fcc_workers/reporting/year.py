@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+from fcc_models.api.filings import FiledFigures
+from fcc_models.api.obligations import DeclaredStandard, ObligationResponse
 from fcc_models.api.standing import Judged, QuarterStanding, Standing, YearExplanation, YearResponse
 from fcc_models.api.verdicts import Table
+from fcc_models.notices import Audience, Notice, notice
+from fcc_models.profiles import SMALLEST_SAMPLE
 from fcc_models.verdict import KINDS
 
 
-def explain(year: YearResponse) -> YearExplanation:
+def explain(year: YearResponse, audience: Audience = "text") -> YearExplanation:
     standards = [
         [
             kind.title(),
@@ -18,14 +22,14 @@ def explain(year: YearResponse) -> YearExplanation:
         for kind, each in zip(KINDS, (year.download, year.upload, year.latency), strict=True)
     ]
     quarters = [
-        [each.quarter, standing(each), each.filing or "", ", ".join(each.campaigns)] for each in year.quarters
+        [each.quarter, standing(each), filing(each), ", ".join(each.campaigns)] for each in year.quarters
     ]
     return YearExplanation(
         verdict=year,
-        title=f"{obligation(year)}, {year.year}",
+        title=", ".join([obligation(year), str(year.year), *terms(year)]),
         marks=[f"{mark.upper()}: not for filing." for mark in marks(year)],
         headline=_headline(year),
-        findings=[*_findings(year), *year.warnings],
+        findings=[each.words(audience) for each in (*_findings(year), *year.warning_details)],
         tables=[
             Table(title="Quarters", headers=["Quarter", "Verdict", "Filing", "Campaigns"], rows=quarters),
             Table(
@@ -42,7 +46,7 @@ def standing_table(found: Sequence[Standing]) -> Table:
     """Lay out obligations as rows, with a column for each quarter and one for the year."""
     rows = [
         [
-            ", ".join([obligation(each), *map(str.upper, marks(each))]),
+            ", ".join([obligation(each), *map(str.upper, marks(each)), *terms(each)]),
             *(", ".join(filter(None, [standing(one), _filing(one, each)])) for one in each.quarters),
             standing(each.year),
         ]
@@ -54,16 +58,56 @@ def standing_table(found: Sequence[Standing]) -> Table:
 
 def _filing(quarter: QuarterStanding, of: Standing) -> str | None:
     """Say how far a filing has got, and by when it is due, once the quarter has something to file."""
-    if of.rehearsal or quarter.filing == "certified" or (quarter.outcome == "none" and not quarter.filing):
-        return quarter.filing
+    nothing_to_file = of.rehearsal or (quarter.outcome == "none" and not quarter.filing)
+    if nothing_to_file or quarter.filing in ("certified", "attested"):
+        return filing(quarter)
     state = "exported, not certified" if quarter.filing else "not exported"
     # Each state sets its own date for BEAD.
     return state if of.profile == "bead" else f"{state}, due {quarter.file_by}"
 
 
-def obligation(of: YearResponse | Standing) -> str:
+def filing(quarter: QuarterStanding) -> str:
+    """Say how far a quarter has got, and what sets its certified filing apart from an export of all of it."""
+    return ", ".join(filter(None, [quarter.filing, *(labels(quarter.filed) if quarter.filed else ())]))
+
+
+def filed(figures: FiledFigures) -> str:
+    return ", ".join([standing(figures), *labels(figures)])
+
+
+def labels(figures: FiledFigures) -> Iterator[str]:
+    if figures.week:
+        yield f"only the week of {figures.week} (results left out: {figures.results_left_out:,})"
+    if figures.origin != "export":
+        yield "rebuilt from later data" if figures.origin == "rebuilt" else "with no export on record"
+
+
+def obligation(of: YearResponse | Standing | ObligationResponse) -> str:
     """Name an obligation by its study area, or else its campaigns, with its tier and profile."""
     return f"{of.study_area or ', '.join(of.campaigns)}, {of.download_mbps:g}/{of.upload_mbps:g} {of.profile}"
+
+
+def stated(of: ObligationResponse) -> dict[str, str]:
+    """Put what an obligation owes in words, by label."""
+    sizes = [
+        f"{size:,} from {first}" if first else f"{size:,}" for first, size in sorted(of.sample_sizes.items())
+    ]
+    unstated = f"not stated, so the most that an earlier quarter had, and at least {SMALLEST_SAMPLE}"
+    return {
+        "Sample size": ", then ".join(sizes) or unstated,
+        "Last quarter": of.last_quarter or "none",
+        "Pre-testing until": of.pre_testing_until or "none",
+        "Waiver": of.waiver or "none",
+    }
+
+
+def declared(figure: DeclaredStandard, year: int) -> Notice:
+    state = "undeclared" if figure.met is None else "met" if figure.met else "missed"
+    standard, flag = (
+        notice(f"standard_{figure.standard}", limit=figure.limit),
+        figure.standard.replace("_", "-"),
+    )
+    return notice(f"standard_{state}", standard=standard, value=figure.value, flag=flag, year=year)
 
 
 def marks(of: YearResponse | Standing) -> list[str]:
@@ -71,62 +115,68 @@ def marks(of: YearResponse | Standing) -> list[str]:
     return [mark for mark in ("simulated", "practice", "rehearsal") if getattr(of, mark, False)]
 
 
-def standing(judged: Judged) -> str:
+def terms(of: YearResponse | Standing) -> list[str]:
+    """List what the obligation changes about its verdicts."""
+    return ["pre-testing"] * of.pre_testing + [f"waiver: {of.waiver}"] * bool(of.waiver)
+
+
+def standing(judged: Judged | YearResponse | FiledFigures) -> str:
     """Say in a few words how a quarter or a year stands. An incomplete one is told by its outlook."""
     if isinstance(judged, QuarterStanding) and not judged.campaigns:
         return "-"
     if judged.outcome in ("pass", "fail"):
         return f"{judged.outcome.upper()} {_percent(judged.compliance)}"
+    if isinstance(judged, FiledFigures):
+        return "no verdict" if judged.outcome == "none" else f"incomplete at {_percent(judged.compliance)}"
     if not judged.outlook:
         return "not begun" if judged.outcome == "none" else "incomplete"
     return f"{judged.outlook.replace('_', ' ')}, {'no verdict' if judged.outcome == 'none' else 'incomplete'}"
 
 
-def retests(of: YearResponse | Standing) -> Iterator[str]:
-    """Point to the complete weeks of incomplete quarters. The year counts those quarters whole."""
+def retests(of: YearResponse | Standing) -> Iterator[Notice]:
+    """Point to the complete weeks of incomplete quarters. All weeks count until one is filed."""
     for quarter in of.quarters:
-        for day in quarter.complete_weeks:
-            command = f"fcc verdict {' '.join(quarter.campaigns)} --week {day}"
-            yield f"{quarter.quarter} is incomplete, but one of its weeks is complete: see `{command}`."
+        for day in [] if quarter.filed or of.profile == "bead" else quarter.complete_weeks:
+            chosen = f"--study-area {of.study_area}" if of.study_area else " ".join(quarter.campaigns)
+            yield notice("quarter_has_complete_week", quarter=quarter.quarter, chosen=chosen, day=day)
 
 
 def _headline(year: YearResponse) -> str:
     if year.outcome == "none":
         return f"NO VERDICT: not every standard has a test that counts in {year.year}"
-    compliance = f"compliance {_percent(year.compliance)}"
+    compliance, decided = f"compliance {_percent(year.compliance)}", year.outcome != "incomplete"
     if year.withheld_percent:
         level = f"level {year.level}, {year.withheld_percent:g}% of support withheld"
-        compliance += f", {level}" if year.complete else f"; if the year ends like this, {level}"
-    if year.complete:
+        compliance += f", {level}" if decided else f"; if the year ends like this, {level}"
+    if decided:
         return f"{year.outcome.upper()}: {compliance}"
     outlook = f"{year.outlook.replace('_', ' ').upper()}, and " if year.outlook else ""
     return f"{outlook}INCOMPLETE: so far, {compliance}"
 
 
-def _findings(year: YearResponse) -> Iterator[str]:
-    if not year.complete:
-        done = sum(each.outcome in ("pass", "fail") for each in year.quarters)
-        yield f"Complete quarters: {done}, of the {year.quarters_needed} that the year needs."
-        if absent := [each.quarter for each in year.quarters if not each.campaigns]:
-            yield f"No windows or results: {', '.join(absent)}. `fcc archive` imports another tool's results."
-    if begun := [each.quarter for each in year.quarters if each.outcome == "incomplete"]:
-        yield f"Incomplete quarters, whose tests count all the same: {', '.join(begun)}."
+def _findings(year: YearResponse) -> Iterator[Notice]:
+    if year.pre_testing:
+        yield notice("year_of_pre_testing")
+    if year.declared:
+        yield declared(year.declared, year.year)
+    if year.untested_quarters:
+        code = "no_quarter_tested" if year.profile == "bead" else "quarters_untested"
+        yield notice(code, quarters=year.untested_quarters)
+    if year.lacking_quarters:
+        yield notice("quarters_lacking", quarters=year.lacking_quarters)
     yield from retests(year)
     if lost := year.download.lost + year.upload.lost + year.latency.lost:
-        yield f"Lost tests: {lost:,}. The percentages leave them out, and the outlook takes them as failures."
+        yield notice("tests_lost_in_year", lost=lost)
     for kind, each in zip(KINDS, (year.download, year.upload, year.latency), strict=True):
         if each.out_of_reach and each.to_come:
-            yield f"The {kind} standard is out of reach this year, even if every test to come meets it."
+            yield notice("out_of_reach_this_year", kind=kind)
         elif each.to_come and each.compliance is not None and each.compliance < 100:
-            needed = _percent(each.must_pass_percent)
-            yield f"To restore the {kind} standard, {needed} of its tests to come must pass."
+            yield notice("must_pass_to_restore", kind=kind, percent=_percent(each.must_pass_percent))
 
 
 def _remarks(year: YearResponse) -> Iterator[str]:
     if year.latency.to_come:
         yield "A quarter that has not ended and is still to be defined is taken to be as large as the latest."
-    if year.profile == "bead":
-        yield "This covers three of BEAD's four standards: availability is not measured."
     yield "This is a projection from the rules stored with the campaigns. USAC's own verdict decides."
 
 

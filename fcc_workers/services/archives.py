@@ -8,8 +8,10 @@ from fcc_models.refusal import Refusal
 from fcc_models.tables import campaigns
 from fcc_workers import db
 from fcc_workers.engine.definitions import create_archived
+from fcc_workers.engine.enrolment import enrol
 from fcc_workers.files.archive import Progress, read_archive_definition, stage_results, store_results
 from fcc_workers.files.archive_windows import infer_windows
+from fcc_workers.services.obligations import refuse_disagreement
 from fcc_workers.services.service import service
 
 _RETIRED_ARCHIVE = (campaigns.c.state == "ARCHIVED") & campaigns.c.retired_at.is_not(None)
@@ -27,6 +29,8 @@ def archive(
     campaign = create_archived(tx, config, staged.sample, actor.cause, actor.name)
     stored = store_results(tx, campaign, request, staged)
     infer_windows(tx, [config.name])
+    enrol(tx, [campaign])  # Storing the results may have added revisions, or shown it to be a practice run.
+    refuse_disagreement(tx, [config.name])
     return ArchiveResponse(
         campaign=config.name, locations=len(staged.sample), results=stored, repeats=staged.rows - stored
     )

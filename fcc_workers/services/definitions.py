@@ -42,6 +42,7 @@ from fcc_workers.files.definition_toml import to_toml
 from fcc_workers.files.sample_warnings import shared_between_locations, tier_above_advertised
 from fcc_workers.services.acs_choice import check_acs_change, check_acs_choice
 from fcc_workers.services.changes import describe_changes
+from fcc_workers.services.obligations import disagreements, refuse_disagreement
 from fcc_workers.services.service import service, service_without_transaction
 from fcc_workers.services.status import find_campaign
 
@@ -51,8 +52,10 @@ def create(tx: Connection, actor: Actor, request: Definitions) -> Created:
     """Store new campaigns, all or none."""
     given, now = request.definitions, db.now(tx)
     check_acs_choice(given)
+    created = definitions.create(tx, given, actor).created
+    refuse_disagreement(tx, created)
     return Created(
-        created=definitions.create(tx, given, actor).created,
+        created=created,
         locations={one.name: len(one.locations) for one in given},
         warning_details=_warnings(tx, given, now)
         + [late for one in given for late in created_too_late(one, now)],
@@ -72,6 +75,7 @@ def update(tx: Connection, actor: Actor, request: Update) -> Updated:
             infer_windows(tx, updated)
         now = db.now(tx)
         changes, warnings = describe_changes(tx, updated, now), _warnings(tx, given, now)
+        warnings += disagreements(tx, updated)  # No refusal, so that campaigns can be corrected one by one.
         if savepoint:
             savepoint.rollback()
     return Updated(updated=updated, dry_run=request.dry_run, changes=changes, warning_details=warnings)

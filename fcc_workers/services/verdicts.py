@@ -1,31 +1,34 @@
 """How a carrier stands: a quarter's verdict, as figures for programs or explained for people."""
 
+from dataclasses import replace
+from datetime import datetime
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from fcc_models.actor import READ, Actor
-from fcc_models.api.base import Listing, Named
+from fcc_models.api.base import Listing
+from fcc_models.api.selection import PeriodSelection
 from fcc_models.api.standing import YearExplanation, YearResponse
 from fcc_models.api.verdicts import (
     ExplainRequest,
     Explanation,
-    PeriodSelection,
     VerdictRequest,
     VerdictResponse,
 )
+from fcc_models.notices import Audience, notice
 from fcc_workers import db
-from fcc_workers.compliance import verdict as verdicts
+from fcc_workers.compliance.ledger import Subject
+from fcc_workers.compliance.obligations import present_year
 from fcc_workers.compliance.response import response
 from fcc_workers.compliance.verdict import Verdict
+from fcc_workers.compliance.year import quarter_standing
 from fcc_workers.reporting import report, year
 from fcc_workers.reporting.grid import Grid, grid
 from fcc_workers.services import selection
 from fcc_workers.services.service import service
 from fcc_workers.services.standing import judge_year
-from fcc_workers.services.status import find_campaign
 
-CACHE_SECONDS = 30
 # A study area with several obligations gives a list.
 Verdicts = VerdictResponse | YearResponse | Listing[VerdictResponse | YearResponse]
 
@@ -69,19 +72,32 @@ def explain_with_grid(tx: Connection, actor: Actor, request: ExplainRequest) -> 
 
 
 @service(READ, transaction=db.snapshot)
-def explain_year(tx: Connection, actor: Actor, request: VerdictRequest) -> list[YearExplanation]:
+def explain_year(
+    tx: Connection, actor: Actor, request: VerdictRequest, audience: Audience = "text"
+) -> list[YearExplanation]:
     """Give each selected verdict of a year, by default the present one, with its words and tables."""
-    return [year.explain(each) for each in judge_year(tx, request, request.year or db.now(tx).year)]
-
-
-@service(READ)
-def freshness(tx: Connection, actor: Actor, request: Named) -> object:
-    """Give a value that changes when a cached verdict is stale: with the campaign, and every half minute."""
-    campaign = find_campaign(tx, request.campaign)
-    return campaign.state, campaign.revision, db.now(tx).timestamp() // CACHE_SECONDS
+    return [
+        year.explain(each, audience)
+        for each in judge_year(tx, request, request.year or present_year(tx, db.now(tx)))
+    ]
 
 
 def _judge(tx: Connection, request: PeriodSelection) -> list[Verdict]:
     now = db.now(tx)
-    groups = selection.groups(tx, request, request.period, now)
-    return [verdicts.judge_quarters(tx, members, now, warnings) for members, warnings in groups]
+    return [judge(tx, subject, now) for subject in selection.subjects(tx, request, request.period, now)]
+
+
+def judge(tx: Connection, subject: Subject, now: datetime) -> Verdict:
+    """Judge a subject afresh. Beside that, say what was certified, and for a part what the whole comes to."""
+    verdict, ledger, notes = subject.judge(tx, now), subject.ledger, []
+    filing = ledger.filed(verdict.quarter) if ledger else None
+    if ledger and not subject.is_whole:
+        whole = year.standing(
+            quarter_standing(verdict.quarter, ledger.summary(verdict.quarter, recent=True)[0])
+        )
+        notes.append(
+            notice(
+                "verdict_of_whole", obligation=str(ledger.obligation), quarter=verdict.quarter, verdict=whole
+            )
+        )
+    return replace(verdict, warnings=[*notes, *verdict.warnings], filed=filing.figures if filing else None)

@@ -8,11 +8,10 @@ from collections.abc import Callable
 
 from fcc_workers import db
 from fcc_workers.celery import app
-from fcc_workers.compliance import warming
 from fcc_workers.engine import ticks
 from fcc_workers.health import alerts as alerting
 from fcc_workers.health import events as activation_events
-from fcc_workers.health import reviews as reviewing
+from fcc_workers.health import statuses as quarter_statuses
 from fcc_workers.leases import Lease, lease
 from fcc_workers.services import job_runner
 from fcc_workers.settings import settings
@@ -56,17 +55,9 @@ def events(_: Lease) -> dict[str, int]:
 
 
 @background(time_limit=10 * MINUTE)
-def reviews(_: Lease) -> dict[str, int]:
-    """Search campaigns for the problems that take long to find, for about a tenth of the time."""
-    return {"reviewed": reviewing.review_due(seconds=settings().slow_tick_seconds / 10)}
-
-
-@background(time_limit=10 * MINUTE)
-def summaries(_: Lease) -> dict[str, int]:
-    """Renew the stored summaries of verdicts, for about a quarter of the time."""
-    with db.transaction() as tx:
-        warming.tidy(tx)
-    return {"renewed": warming.renew_outdated(seconds=1.5 * settings().slow_tick_seconds)}
+def statuses(_: Lease) -> dict[str, int]:
+    """Judge the quarters that are marked or whose time has come, for about a quarter of the time."""
+    return {"renewed": quarter_statuses.renew_due(seconds=settings().slow_tick_seconds / 4)}
 
 
 # These two can hold a process for minutes. BACKGROUND_PROCESSES in tick_table.py leaves room beside them.

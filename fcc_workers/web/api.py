@@ -59,12 +59,13 @@ _FROM_TEXT = ConfigDict(
 def _add(route: Route) -> None:
     """Add a route's endpoints: one for its query or JSON, and one for its upload."""
     model, zipped = route.service.request_type, route.service.response_type is ExportResponse
+    shares_path = route.method == "GET" and any(each.name == route.name and each != route for each in ROUTES)
     add = partial(
         router.add_api_route,
         f"/{route.name}",
         methods=[route.method],
         status_code=route.status,
-        operation_id=route.name.replace("-", "_"),
+        operation_id="get_" * shares_path + route.name.replace("-", "_"),
         summary=route.service.summary.removesuffix("."),
         description=f"For the roles {', '.join(role for role in Role if role in route.service.roles)}.",
         response_model=None if zipped else route.answer_type or route.service.response_type,

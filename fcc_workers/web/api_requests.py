@@ -15,14 +15,15 @@ from starlette.types import Scope
 from fcc_models.refusal import Refusal
 from fcc_workers.web import body, errors
 from fcc_workers.web.calls import show_in_flower
-from fcc_workers.web.routes import ROUTES
+from fcc_workers.web.routes import ROUTES, Route
 
-_ROUTES = {f"/FCC/{route.name}": route for route in ROUTES}
+_ROUTES: dict[tuple[str, str], Route] = {(route.method, f"/FCC/{route.name}"): route for route in ROUTES}
 
 
 class ApiRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        bind_and_serve, route = super().get_route_handler(), _ROUTES[self.path]
+        method = "GET" if self.methods == {"GET"} else "POST"
+        bind_and_serve, route = super().get_route_handler(), _ROUTES[method, self.path]
 
         async def handle(request: Request) -> Response:
             actor, limit = request.state.actor, body.MAX_JSON_BYTES

@@ -28,6 +28,7 @@ def test_from_results_to_a_filing_and_back(fcc, tmp_path, database):
     ids = [location.location_id for location in read_definition(EXAMPLE).definition.locations]
     create(locations=sample(ids[0]))
     store(evenings(location=ids[0]))
+    assert "Sample size: 1\n" in fcc("obligation", "week", "--sample-size", 1).stdout
 
     exported = fcc("export", "week", "--out", tmp_path)
     assert "PASS: compliance 105.26%, level full, no support withheld" in exported.stdout

@@ -33,6 +33,7 @@ def _defined(world, tmp_path, monkeypatch):
     Path("quarter.toml").write_text(EXAMPLE.replace("2027-01-11", "2025-01-13").replace("2027q1", "2025q1"))
     Path("sample.csv").write_text(HEADER + "01,S01,SN01,\n")
     fcc("create quarter.toml")
+    fcc("obligation --study-area 411001 --sample-size 1")
 
 
 def test_a_cancelled_subscriber_and_the_filing(world):
@@ -78,11 +79,21 @@ def test_a_retest_and_the_next_quarter(world):
     assert "INCOMPLETE" in fcc(f"verdict {NAME}")
     assert "PASS" in fcc(f"verdict {NAME} --week 2025-01-27")
     fcc(f"export {NAME} --week 2025-01-27 --out retest")
-    hint = f"one of its weeks is complete: see `fcc verdict {NAME} --week 2025-01-27`."
+    hint = "one of its weeks is complete: see `fcc verdict --study-area 411001 --week 2025-01-27`."
     standing = fcc("standing")
     assert hint in standing and "exported, not certified, due 2025-04-15" in standing
     year = fcc(f"verdict {NAME} --year 2025")
     assert hint in " ".join(year.split()) and "Lost tests: 1,488." in year
+
+    fcc(f"certified {NAME} --quarter 2025Q1 --confirmation PMM-17")
+    assert "PASS 105.26%, certified, only the week of 2025-01-27 (results left out: 1,116)" in fcc("standing")
+    assert "Confirmation: PMM-17" in fcc(f"filings {NAME} --quarter 2025Q1")
+    fcc("export --filing 1 --out audit")
+    assert [each.read_bytes() for each in sorted(Path("audit").iterdir())] == [
+        each.read_bytes() for each in sorted(Path("retest").iterdir())
+    ]
+    assert "no longer certified" in fcc(f"uncertify {NAME} --quarter 2025Q1 --reason 'A mistake'")
+    assert "on record as attested" in fcc(f"attested {NAME} --quarter 2025Q1 --reason 'No subscribers'")
 
     Path("next.toml").write_text(fcc(f"definition {NAME}"))
     edit(NAME, "ks-25-3-2025q2", "next.toml")

@@ -17,6 +17,7 @@ from tests.support.weeks import (
     downloads_at,
     evenings,
     export,
+    owes,
     pick,
     result,
     said,
@@ -116,9 +117,8 @@ def test_an_export_of_part_of_an_obligation_says_so(tmp_path):
     for name, location in (("week", "01"), ("west", "02")):
         create(name, study_area="411001", locations=sample(location))
         store(evenings(location=location), name)
-    part = "This is only part of its obligation: USAC judges it together with west."
-    assert export(tmp_path / "one")["verdict"]["warnings"] == [part]
-    assert export(tmp_path / "both", "week", "west")["verdict"]["warnings"] == []
+    assert export(tmp_path / "one")["verdict"]["left_out"] == ["west"]
+    assert export(tmp_path / "both", "week", "west")["verdict"]["left_out"] == []
 
 
 def test_only_a_correction_changes_a_week_that_is_over():
@@ -168,6 +168,7 @@ def test_a_replacement_counts_as_one_with_the_location_it_replaces_once_that_is_
     assert pick(verdict().answer(), "outcome", "outlook", "evenings") == ("pass", "safe", 7)
     assert "02 then 03. Whether USAC accepts a replacement in mid-week is unknown." in said()
 
+    owes(2)
     export(tmp_path, incomplete=False)
     (tmp_path / "sample.csv").write_text(
         "HUBB Location ID,Subscriber ID,Replaces\n01,S01,\n02,S02,\n03,S03,02\n"
@@ -299,6 +300,7 @@ def test_an_incomplete_quarter_points_to_its_complete_week(tmp_path):
     store(evenings([0, 1, *range(14, 21)]))
     assert verdict().complete_weeks == [date(2025, 1, 27)]
     assert "--week 2025-01-27" in said()
+    owes(1)
     with pytest.raises(Refusal, match="or --week 2025-01-27 its complete week"):
         export(tmp_path, incomplete=False)
     with db.snapshot() as tx:

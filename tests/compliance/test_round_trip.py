@@ -15,6 +15,7 @@ from tests.support.weeks import (
     create,
     evenings,
     export,
+    owes,
     pick,
     result,
     run_by_hand,
@@ -104,7 +105,7 @@ def on_days(first, last):
 
 
 def test_two_live_campaigns_count_and_file_once_what_both_hold(tmp_path):
-    create(), create("other")
+    create(study_area="411001"), create("other", study_area="411001"), owes(1)
     store(evenings(range(5)))
     store(evenings(range(3, 7)), "other")
     answer = verdict("week", "other").answer()

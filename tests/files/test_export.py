@@ -11,7 +11,19 @@ from fcc_models.fields import storable
 from fcc_models.refusal import Refusal
 from fcc_workers.cli import local_files
 from tests.support import weeks
-from tests.support.weeks import archive, at, create, evenings, export, result, sample, store, update, verdict
+from tests.support.weeks import (
+    archive,
+    at,
+    create,
+    evenings,
+    export,
+    owes,
+    result,
+    sample,
+    store,
+    update,
+    verdict,
+)
 
 pytestmark = pytest.mark.usefixtures("database")
 CSVS = "speed.csv", "latency.csv"
@@ -50,7 +62,7 @@ def test_the_files_have_pmms_layout(tmp_path):
             "",
         ],
     ]
-    assert json.loads((tmp_path / "manifest.json").read_text()) == manifest
+    assert json.loads((tmp_path / "manifest.json").read_text()) | {"filing_id": 1} == manifest
     assert (manifest["quarter"], manifest["revisions"]) == ("2025Q1", {"week": [1]})
     hashes = [hashlib.sha256(each).hexdigest() for each in contents(tmp_path)]
     assert [manifest["files"][name]["sha256"] for name in CSVS] == hashes
@@ -68,6 +80,7 @@ def test_a_devices_text_cannot_become_a_formula(tmp_path):
 
 def test_an_evening_without_results_is_refused_and_lost_slots_are_not(tmp_path):
     create(locations=sample("01", "02"))
+    owes(2)
     kinds = "download", "upload", "latency"
     store(evenings() + [result(kind, at(day), "02") for day in range(6) for kind in kinds])
     with pytest.raises(Refusal, match=r"location 02 lacks the whole evening of 2025-01-19 .--incomplete"):

@@ -228,5 +228,41 @@ tests:
         eval_time: 0m
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "Campaigns to be certified within seven days: 1."}
+            exp_annotations: {summary: "Quarters to be certified within seven days: 1."}
       - {alertname: FccFilingDue, eval_time: 1m, exp_alerts: []}
+
+  - name: filing_overdue fires while it lasts
+    interval: 1m
+    input_series:
+      - {series: 'fcc_problems{kind="filing_overdue"}', values: 1 0}
+    alert_rule_test:
+      - alertname: FccFilingOverdue
+        eval_time: 0m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "Owed quarters whose deadline has passed: 1."}
+      - {alertname: FccFilingOverdue, eval_time: 1m, exp_alerts: []}
+
+  - name: quarter_untested fires while it lasts
+    interval: 1m
+    input_series:
+      - {series: 'fcc_problems{kind="quarter_untested"}', values: 1 0}
+    alert_rule_test:
+      - alertname: FccQuarterUntested
+        eval_time: 0m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "Owed quarters that have no week of tests: 1."}
+      - {alertname: FccQuarterUntested, eval_time: 1m, exp_alerts: []}
+
+  - name: filing_changed fires while it lasts
+    interval: 1m
+    input_series:
+      - {series: 'fcc_problems{kind="filing_changed"}', values: 1 0}
+    alert_rule_test:
+      - alertname: FccFilingChanged
+        eval_time: 0m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Certified filings from which the data now differs: 1."}
+      - {alertname: FccFilingChanged, eval_time: 1m, exp_alerts: []}

@@ -7,7 +7,7 @@ import pytest
 
 from fcc_workers.local.ports import LOOPBACK, free_port
 from fcc_workers.local.programs import bin_dir
-from tests.release.fronts import Release, fcc, sql, stop_clock
+from tests.release.fronts import Release, fcc, sql, state_sample_sizes, stop_clock
 
 
 @pytest.fixture(params=[Release("a24826f"), Release("bc4ca2d")], ids=lambda release: release.commit)
@@ -36,6 +36,7 @@ def unmigrated(release, empty_database):
 def database(unmigrated):
     """As after an upgrade in place."""
     assert fcc("migrate")["ok"]
+    state_sample_sizes(unmigrated)
     return unmigrated
 
 

@@ -81,6 +81,11 @@ def stop_clock(url):
     )
 
 
+def state_sample_sizes(url):
+    """Take the upgrade step for samples of under five locations, which the releases let pass."""
+    sql(url, """UPDATE obligations SET sample_sizes = '{"": 1}'""")
+
+
 def archive_released_export(release, folder, name):
     shutil.unpack_archive(release.file("export.zip"), folder)
     terms = f'name = "{name}"\ntimezone = "America/Chicago"\ndownload_mbps = 25\nupload_mbps = 3\n'

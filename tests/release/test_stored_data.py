@@ -1,13 +1,18 @@
 """What each release stored opens whole, reads the same and carries on."""
 
+import math
 from collections import Counter
 from datetime import datetime
+from hashlib import sha256
 from zipfile import ZipFile
 
 import pytest
 
+from fcc_workers import db
+from fcc_workers.health.quarters import unfiled
+from fcc_workers.health.statuses import renew_due
 from tests.release import fronts
-from tests.release.fronts import PASSWORD, REMEMBERED, Release, fcc, sql
+from tests.release.fronts import PASSWORD, REMEMBERED, Release, fcc, sql, state_sample_sizes
 from tests.support.chat import Chat
 from tests.support.wait import wait_for
 
@@ -77,6 +82,7 @@ def test_the_backup_restores(release, empty_database):
     campaigns = len(readings.get("list --all", readings["list"]))
     restored = fcc("restore", release.file("backup.dump"))
     assert_same(restored, {"ok": True, "campaigns": campaigns, "running": ["activate-waits", "probing"]})
+    state_sample_sizes(empty_database)
     for command in ("list", "history swapped", "show week", "verdict week", "dead-letters", "check"):
         assert_same(fcc(*command.split()), readings[command])
 
@@ -84,7 +90,47 @@ def test_the_backup_restores(release, empty_database):
 def test_the_export_archives(release, empty_database, tmp_path):
     fcc("migrate")
     assert fronts.archive_released_export(release, tmp_path, "archive")["results"] == 2604
+    state_sample_sizes(empty_database)
     assert_same(fcc("verdict", "archive"), release.recorded("readings")["verdict archive"])
+
+
+@since_0_2
+@pytest.mark.parametrize("restored", [False, True])
+def test_certified_quarters_get_their_filings_back(release, restored, request, tmp_path):
+    """The hashes of 411001 and 411002 still match. 411003 had no export, and 411004 has changed since."""
+    if restored:
+        request.getfixturevalue("empty_database"), fcc("restore", release.file("backup.dump"))
+    else:
+        request.getfixturevalue("database"), fcc("migrate")
+    quarters = {row["study_area"]: row["quarters"][3] for row in fcc("standing", "--year", 2025)}
+    assert {
+        area: (each["filing"], each["filed"]["origin"], each["filed"]["week"])
+        for area, each in quarters.items()
+    } == {
+        "411001": ("certified", "export", None),
+        "411002": ("certified", "export", "2025-11-17"),
+        "411003": ("certified", "rebuilt", None),
+        "411004": ("certified", "rebuilt", None),
+    }
+    for area in ("411001", "411002"):
+        record = fcc("filings", "--study-area", area, "--quarter", "2025Q4")
+        exported = next(each for each in record if each["event"] == "exported")
+        fcc("export", "--filing", record[-1]["filing_id"], "--out", tmp_path / area)
+        for name, file in exported["files"].items():
+            assert sha256((tmp_path / area / name).read_bytes()).hexdigest() == file["sha256"]
+
+
+@since_0_2
+def test_stored_quarters_whose_deadlines_have_passed_are_let_off(release, database):
+    def overdue():
+        with db.transaction() as tx:
+            return {each.quarter for each in unfiled(tx, db.now(tx), None)}
+
+    sql(database, "DELETE FROM filing_events; UPDATE clock.instant SET at = '2026-05-01'")
+    renew_due(math.inf)
+    assert overdue() == set()
+    sql(database, "UPDATE obligations SET let_off_until = NULL")
+    assert overdue() == {"2025Q4", "2026Q1"}
 
 
 @since_0_2

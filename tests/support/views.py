@@ -6,11 +6,11 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from fcc_workers.compliance.coverage import coverage
 from fcc_workers.engine import ticks
-from fcc_workers.health import alerts, metrics, problems, reviews
+from fcc_workers.health import alerts, metrics, problems, statuses
 from fcc_workers.tick_table import tick_plans
 
 TICKS = ("schedule", "reactivation", "watchdog", "outbox", "retention", "control", "acs")
-BACKGROUND_TASKS = ("alerts", "reviews", "summaries", "imports", "preflights")
+BACKGROUND_TASKS = ("alerts", "statuses", "imports", "preflights")
 
 
 def beat(world, *names):
@@ -18,10 +18,15 @@ def beat(world, *names):
         world.do(ticks.mark, name, world.now)
 
 
-def wrong(world, name=None):
-    """Each kind of problem with its words, while every tick commits."""
+def listed(world, name=None):
+    """The problems, while every tick commits."""
     beat(world)
-    found = world.do(problems.problems, world.now, world.do(coverage, world.now), name)
+    return world.do(problems.problems, world.now, world.do(coverage, world.now), name)
+
+
+def wrong(world, name=None):
+    """Each kind of problem with its words."""
+    found = listed(world, name)
     assert len({problem.kind for problem in found}) == len(found)
     return {problem.kind: problem.text for problem in found}
 
@@ -33,8 +38,8 @@ def alert(world):
 
 
 def review():
-    """Do every review that is due."""
-    reviews.review_due(seconds=math.inf)
+    """Renew every status that is due."""
+    statuses.renew_due(seconds=math.inf)
 
 
 def scrape(world):

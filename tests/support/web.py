@@ -13,7 +13,6 @@ from fastapi.routing import iter_route_contexts
 
 from fcc_workers.settings import settings
 from fcc_workers.web.app import create_app
-from fcc_workers.web.pages.verdict import judged
 from fcc_workers.web.session import COOKIE
 from tests.support.wait import wait_for
 
@@ -39,7 +38,6 @@ def _served():
 def url(_served, database, configure):
     """The app on a real socket, but in this process, so that it follows the test's database and clock."""
     configure(api_token=TOKEN)
-    judged.cache_clear()
     return _served
 
 

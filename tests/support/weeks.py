@@ -118,6 +118,12 @@ def said(*names, **options):
     return " ".join([*explained.marks, explained.headline, *explained.findings, *explained.remarks])
 
 
+def owes(locations):
+    """State every obligation's sample size, which a sample of under five needs in order to pass."""
+    with db.transaction() as tx:
+        tx.execute(tables.obligations.update().values(sample_sizes={"": locations}))
+
+
 def export(folder, *names, incomplete=True, **flags):
     """Export into the folder, and return the manifest."""
     request = ExportRequest(campaigns=list(names or ["week"]), incomplete=incomplete, **flags)

@@ -10,6 +10,7 @@ from fcc_workers.local.ports import free_port
 from fcc_workers.services import accounts, job_runner
 from tests.support import weeks
 from tests.support.forms import submit, values, words
+from tests.support.web import link
 
 DOWNLOAD = "Download the PMM files"
 
@@ -38,10 +39,10 @@ def test_the_files_have_the_guards_of_the_command(world, person):
         ("not_for_filing", "the week is incomplete"),
     ):
         assert f"Refused: week: {cause}" in words(submit(person, page, DOWNLOAD, {ticked: "on"}))
-    assert world.sql("SELECT event FROM filings") == []
+    assert world.sql("SELECT event FROM filing_events") == []
     files = unzipped(submit(person, page, DOWNLOAD, {"incomplete": "on", "not_for_filing": "on"}))
     assert list(files) == ["speed.csv", "latency.csv", "manifest.json"]
-    assert world.sql("SELECT event FROM filings") == [("exported_not_for_filing",)]
+    assert world.sql("SELECT event FROM filing_events") == [("exported_not_for_filing",)]
 
 
 def test_an_obligation_is_filed_together_and_another_tier_apart(world, person, evening):
@@ -58,18 +59,58 @@ def test_an_obligation_is_filed_together_and_another_tier_apart(world, person, e
     assert unzipped(submit(person, page, DOWNLOAD, {"incomplete": "on"}))["speed.csv"].count(b"\n") == 1 + 24
     done = words(submit(person, page, "Mark as certified", {"done": "on"}))
     assert "2025Q1 is on record as certified." in done and "Mark as certified" not in done
-    assert world.sql("SELECT count(*) FROM filings WHERE event = 'certified'") == [(2,)]
+    assert world.sql("SELECT count(*) FROM filing_events WHERE event = 'certified'") == [(2,)]
 
 
 def test_the_doubts_about_a_certification_are_shown_before_it_is_recorded(world, person, evening):
     world.now = weeks.at(day=1)
     said = words(page := person.get("/filing?name=week"))
-    assert "No export of 2025Q1 for filing" in said and "Windows of week in 2025Q1 are not over" in said
-    assert "cannot be undone" in said
+    assert "No export of 2025Q1 for filing" in said
+    submit(person, page, DOWNLOAD, {"incomplete": "on"})
+    assert "was not over" in words(person.get("/filing/progress?name=week"))
     world.now = weeks.at(day=8)
     submit(person, page, DOWNLOAD, {"incomplete": "on"})
     said = words(person.get("/filing/progress?name=week"))
     assert "Mark as certified" in said and "No export" not in said and "not over" not in said
+
+
+def test_a_filing_is_certified_downloaded_accepted_and_withdrawn(world, person, program, carrier):
+    def page():
+        return person.get("/filing?study_area=411001")
+
+    carrier.quarter("first", slow=2), carrier.quarter("retest", day="2025-02-03")
+    carrier.on("2025-04-02")
+    week = "/filing?study_area=411001&week=2025-02-03"
+    exported = unzipped(submit(person, person.get(week), DOWNLOAD))
+    done = submit(person, person.get(week), "Mark as certified", {"done": "on", "confirmation": "<PMM-17>"})
+    assert "with confirmation <PMM-17>" in words(done) and "<PMM-17>" not in done.text
+    label = "only the week of 2025-02-03 (results left out: 372)"
+    assert f"Certified, {label}" in words(person.get("/standing"))
+    assert unzipped(person.get(link(page(), "Download its files"))) == exported
+    assert unzipped(program.get("/FCC/export?filing=1")) == exported
+
+    carrier.retire("first"), carrier.problems()
+    assert link(person.get("/problems"), "Filing") == "/filing?name=retest&quarter=2025Q1"
+    assert "that is now accepted" in words(submit(person, page(), "Accept the difference"))
+    assert carrier.problems() == []
+    assert "Withdrawn" in words(submit(person, page(), "Withdraw it", {"reason": "The wrong row"}))
+    assert carrier.stands() == ("pass", "exported")
+
+
+def test_an_obligations_page_states_declares_and_attests(world, person, carrier):
+    carrier.quarter("east", profile="bead")
+    carrier.on("2025-08-01")
+    page = person.get(link(person.get("/standing"), "25/3 Mbit/s, bead"))
+    typed = {"sample_size": "7", "from": "2025Q2", "last_quarter": "next year"}
+    refused = submit(person, page, "Save", typed)
+    assert "is not a quarter" in words(refused) and values(refused, "Save")["sample_size"] == "7"
+    saved = words(submit(person, refused, "Save", {"last_quarter": "2030Q4"}))
+    assert "Sample size: 1, then 7 from 2025Q2 Last quarter: 2030Q4" in saved and "DA 25-1" in saved
+    assert "misses that with a declared 50" in words(
+        submit(person, page, "Declare", {"year": "2025", "outage_hours": "50"})
+    )
+    submit(person, page, "Mark as attested", {"quarter": "2025Q2", "why": "No subscribers"})
+    assert "2025Q2 No campaign, and attested" in words(person.get("/verdict?study_area=411001&year=2025"))
 
 
 def test_a_viewer_reads_the_filing_and_the_readiness_and_is_offered_no_change(world, stranger, evening):
@@ -94,7 +135,7 @@ def test_a_past_quarter_is_imported_and_a_refusal_keeps_what_was_typed(world, pe
         return person.get(page.url)
 
     page = submit(person, person.get("/import"), "Import", typed | files | {"name": "week"})
-    assert page.status_code == 409 and "Another campaign is named week" in words(page)
+    assert page.status_code == 409 and "named week exists already" in words(page)
     files["speed"] = "speed.csv", files["speed"][1].replace(b"-06:00", b"")
     page = finished(submit(person, page, "Import", files | {"name": "past"}))
     assert "speed.csv, row 2" in words(page) and "tick “Times without a UTC offset”" in words(page)

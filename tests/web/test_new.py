@@ -118,6 +118,26 @@ def test_the_next_quarter_is_a_copy_with_a_new_week_and_no_replacements(world, p
     assert stored(program, "ks-2027q2") == stored(program, "ks-2027Q1") | changed
 
 
+def test_the_next_quarter_copies_the_whole_obligation_but_no_retest(world, person, program):
+    same = {"schedule": {"week_of": "2027-01-11"}, "study_area": "411001"}
+    world.create("central", **same, locations=weeks.sample("01"))
+    world.create(
+        "mountain",
+        **same,
+        timezone="America/Denver",
+        rules={"retry_seconds": 30},
+        locations=weeks.sample("02"),
+    )
+    world.create("retest", **same | {"schedule": {"week_of": "2027-02-01"}}, locations=weeks.sample("01"))
+    submit(person, submit(person, person.get("/new?copy=central"), REVIEW), "Create only")
+    assert world.sql("SELECT name FROM campaigns WHERE id > 3 ORDER BY 1") == [
+        ("central-2027q2",),
+        ("mountain-2027q2",),
+    ]
+    changed = {"name": "mountain-2027q2", "schedule": {"week_of": ["2027-04-05"]}}
+    assert stored(program, "mountain-2027q2") == stored(program, "mountain") | changed
+
+
 def test_spellings_of_one_tier_and_time_zone_make_one_campaign(person):
     page = words(upload(person, [ROWS[0], "02,,008,SN2,411001,25/3 Mbps,CST"]))
     assert "1 campaign" in page and "411001 · 25/3 · Central 2 locations" in page

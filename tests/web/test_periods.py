@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from fcc_models.api.standing import FilingRequest
+from fcc_models.api.filings import CertifyRequest
 from fcc_workers import db
-from fcc_workers.compliance import kept
+from fcc_workers.compliance.ledger import Ledger
 from fcc_workers.reporting.location_results import location_quarter
-from fcc_workers.services import standing
+from fcc_workers.services import filings
 from fcc_workers.web.views import home
 from tests.support import weeks
 from tests.support.web import link, words
@@ -75,23 +75,21 @@ def test_last_years_filing_is_shown_in_january_until_it_is_certified(world, pers
     assert "from 2025 411001, 25/3 Mbit/s: File 2025Q1 by 2025-04-15, overdue" in words(
         person.get("/standing")
     )
-    world.call(standing.certified, FilingRequest(study_area="411001", quarter="2025Q1"))
+    world.call(filings.certified, CertifyRequest(study_area="411001", quarter="2025Q1"))
     assert "2025Q1" not in words(person.get("/standing"))
 
 
 def test_a_page_of_the_standing_judges_only_its_own_obligations_and_the_next(
     world, person, program, monkeypatch
 ):
-    def judged():
-        return [scope for (scope,) in world.sql("SELECT DISTINCT scope FROM summaries ORDER BY 1")]
-
+    judged, judge = set(), Ledger.judge
+    monkeypatch.setattr(Ledger, "judge", lambda self, q: judged.add(self.obligation.owner) or judge(self, q))
     world.now = at(-7)
     for name in "abcde":
         weeks.create(name)
     weeks.create("b-long-ago", schedule={"week_of": "2020-01-13"})
     first = program.get("/FCC/standing?year=2025&limit=1").json()
-    assert judged() == ["campaign a", "campaign b"]
-    world.sql("DELETE FROM summaries RETURNING 1")
+    assert judged == {"campaign a", "campaign b"}
     second = program.get("/FCC/standing", params={"year": 2025, "limit": 1, "cursor": first["next"]}).json()
     third = program.get("/FCC/standing", params={"year": 2025, "limit": 9, "cursor": second["next"]}).json()
     assert [each["campaigns"] for page in (first, second, third) for each in page["items"]] == [
@@ -99,11 +97,10 @@ def test_a_page_of_the_standing_judges_only_its_own_obligations_and_the_next(
     ]
     assert third["next"] is None
 
-    monkeypatch.setattr(home, "SCOPES_PER_PAGE", 2)
-    monkeypatch.setattr(kept, "SCOPES_AT_ONCE", 3)
-    world.sql("DELETE FROM summaries RETURNING 1")
+    monkeypatch.setattr(home, "PER_PAGE", 2)
+    judged.clear()
     pages = [person.get("/standing")]
-    assert judged() == ["campaign a", "campaign b", "campaign b-long-ago", "campaign c"]
+    assert judged == {"campaign a", "campaign b", "campaign b-long-ago", "campaign c"}
     while "Next →" in pages[-1].text:
         pages.append(person.get(link(pages[-1], "Next →")))
     assert [re.findall(r"(\w+) 25/3 Mbit/s", words(page)) for page in pages] == [
@@ -173,6 +170,7 @@ def test_the_pages_do_not_send_their_reader_to_the_terminal(world, person, carri
     world.now = at(7)
     weeks.create("retest", schedule={"week_of": ["2025-01-13", "2025-01-27"]}, locations=sample("03"))
     weeks.store(evenings(location="03"), "retest")
+    weeks.owes(1)
     for path, words_for_a_page in [
         ("/verdict?name=west", "To see a location's tests, follow its link."),
         ("/verdict?name=retest", "is complete: it can be judged and filed alone."),

@@ -12,6 +12,7 @@ from fcc_workers.cli.actor import system_user
 from fcc_workers.cli.output import Json, print_json, progress_bar
 from fcc_workers.local.database import running_database
 from fcc_workers.services import audit
+from fcc_workers.services.rebuilding import rebuild_filings
 
 MAX_NAMED = 10  # Running campaigns that a restore lists by name. The rest are counted.
 
@@ -31,6 +32,7 @@ def restore(file: Annotated[Path, typer.Argument(help="From `fcc backup`.")], js
     record = partial(audit.record, actor=system_user(), action="restore", request=None)
     with progress_bar("Restoring", json):
         campaigns, running = restore_backup(file, running_database(create=True), record)
+    rebuild_filings()
     if json:
         print_json({"ok": True, "campaigns": campaigns, "running": running})
         return

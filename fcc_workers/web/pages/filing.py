@@ -5,13 +5,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
+from fcc_models.api.filings import Certified
 from fcc_models.fields import storable
 from fcc_models.refusal import Refusal
-from fcc_workers.services import files, standing, verdicts
+from fcc_workers.services import files, filings, verdicts
+from fcc_workers.services.service import Service
 from fcc_workers.web.access import Form
 from fcc_workers.web.calls import call, zip_response
 from fcc_workers.web.pages.form import ask, filled, show
-from fcc_workers.web.pages.hints import for_pages
 from fcc_workers.web.pages.render import tell
 from fcc_workers.web.views import filing
 
@@ -45,7 +46,11 @@ def show_progress(request: Request, selected: Selected) -> Response:
 def download_report(request: Request, selected: Selected) -> Response:
     explained, *others = ask(request, verdicts.explain, selected | {"html": True})
     if others:
-        raise Refusal("invalid", "this study area has several obligations: name the campaigns of one")
+        raise Refusal(
+            "several_obligations",
+            count=len(others) + 1,
+            choices=[each.title for each in (explained, *others)],
+        )
     name = f"{explained.verdict.campaigns[0]}-{explained.verdict.quarter}.html"
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return HTMLResponse(storable(explained.html or ""), headers=headers)
@@ -60,16 +65,36 @@ def download_files(request: Request, selected: Selected, form: Form) -> Response
         return _back_with(request, refusal)
 
 
+@router.get("/files")
+def download_filing(request: Request, id: str = "") -> Response:
+    return zip_response(ask(request, files.filed_files, {"filing": id}))
+
+
 @router.post("/certified")
-def certify(request: Request, selected: Selected) -> Response:
-    selected.pop("week", None)  # USAC certifies a quarter, whichever of its weeks was uploaded.
+def certify(request: Request, selected: Selected, form: Form) -> Response:
+    given = filled({key: form.get(key, "").strip() for key in ("filing", "on", "confirmation")})
+    return _record(request, filings.certified, selected | given, "certified")
+
+
+@router.post("/uncertify")
+def withdraw(request: Request, selected: Selected, form: Form) -> Response:
+    return _record(request, filings.uncertify, selected | {"reason": form.get("reason", "")}, "withdrawn")
+
+
+@router.post("/attested")
+def attest(request: Request, selected: Selected, form: Form) -> Response:
+    return _record(request, filings.attested, selected | {"reason": form.get("reason", "")}, "attested")
+
+
+def _record(
+    request: Request, service: Service[Any, ..., Certified], given: dict[str, Any], state: str
+) -> Response:
     try:
-        done = call(request, standing.certified, selected)
+        done = call(request, service, given, from_text=True)
     except Refusal as refusal:
         return _back_with(request, refusal)
-    return tell(
-        request, _page(request), " ".join([f"{done.quarter} is on record as certified.", *done.warnings])
-    )
+    warnings = (each.words("page") for each in done.warning_details)
+    return tell(request, _page(request), " ".join([f"{done.quarter} is on record as {state}.", *warnings]))
 
 
 def _page(request: Request) -> str:
@@ -79,4 +104,4 @@ def _page(request: Request) -> str:
 def _back_with(request: Request, refusal: Refusal) -> Response:
     if refusal.error not in ("denied", "invalid"):
         raise refusal
-    return tell(request, _page(request), f"Refused: {for_pages(refusal.message)}.", ok=False)
+    return tell(request, _page(request), f"Refused: {refusal.notice.words('page')}.", ok=False)

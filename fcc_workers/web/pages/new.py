@@ -80,5 +80,5 @@ def _draft(request: Request, proposal: Proposal, typed: dict[str, str]) -> Draft
         for group in proposal.groups
         if f"skip.{group.key}" not in typed
     }
-    shared = {"targets": under(typed, "targets."), "copy_of": proposal.copy_of}
+    shared = {"targets": under(typed, "targets."), "is_copy": bool(proposal.copy_of)}
     return ask(request, drafts.draft, under(typed) | shared | {"campaigns": chosen})

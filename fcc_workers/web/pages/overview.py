@@ -31,8 +31,8 @@ def overview(
 
 
 @router.get("/standing")
-def standing(request: Request, year: int | None = None, since: str = "") -> Response:
-    found = home.year_standing(request.state.actor, parse(home.StandingPage, {"year": year, "since": since}))
+def standing(request: Request, year: int | None = None, after: int | None = None) -> Response:
+    found = home.year_standing(request.state.actor, parse(home.StandingPage, {"year": year, "after": after}))
     return render(request, "standing", **vars(found))
 
 

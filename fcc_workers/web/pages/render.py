@@ -88,6 +88,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters |= {"when": when, "number": "{:,}".format, "in_words": in_words, "tier": tier}
 _TEMPLATES.filters |= {"rounded_down": rounded_down, "standing": year.standing, "marks": year.marks}
 _TEMPLATES.filters |= {"for_pages": for_pages, "local": local, "words": words}
+_TEMPLATES.filters |= {"filed": year.filed, "filing": year.filing, "labels": year.labels, "terms": year.terms}
 _TEMPLATES.globals |= {
     "flower_url": flower_url,
     "form_secret": session.form_secret,

@@ -1,12 +1,9 @@
 """The verdict of any quarter, week or year: of one campaign, of several pooled, or of a study area."""
 
-from datetime import timedelta
-from functools import lru_cache
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from fcc_models.actor import Actor
 from fcc_models.api.base import named
 from fcc_models.api.standing import YearResponse
 from fcc_models.api.verdicts import ExplainRequest, VerdictRequest, VerdictResponse
@@ -37,7 +34,7 @@ def period(
     asked = parse(VerdictRequest, filled(given), from_text=True)
     try:
         if asked.year:
-            years = verdicts.explain_year(actor, asked)
+            years = verdicts.explain_year(actor, asked, "page")
             wider = _wider(selected, years[0].verdict)
             return render(request, "year", found=years, selected=selected, wider=wider)
         explain = ExplainRequest(**asked.model_dump(exclude={"year"}), all=all, plots=True)
@@ -46,22 +43,18 @@ def period(
         if refusal.error != "invalid":
             raise
         # The period is mistyped or empty, so the page offers another.
-        return render(request, "no_verdict", STATUS["invalid"], message=refusal.message, selected=selected)
+        return render(
+            request, "no_verdict", STATUS["invalid"], message=refusal.notice.words("page"), selected=selected
+        )
     return _show(request, found, selected, brief=False)
 
 
 @router.get("/campaign/verdict")
 def so_far(request: Request, name: str, all: bool = False, brief: bool = False) -> Response:
     """Show a campaign's latest quarter. That is slow, so its own page loads the `brief` form separately."""
-    actor = request.state.actor
-    found = judged(actor, name, all, verdicts.freshness(actor, named(name)))
+    asked = ExplainRequest(campaigns=[named(name).campaign], all=all, plots=True)
+    found = verdicts.explain_with_grid(request.state.actor, asked)
     return _show(request, found, {"name": [name], "study_area": ""}, brief=brief)
-
-
-@lru_cache(maxsize=16)
-def judged(actor: Actor, name: str, whole: bool, _freshness: object) -> list[verdicts.WithGrid]:
-    """Explain a campaign's verdict, and keep it while it is fresh, because every open page keeps asking."""
-    return verdicts.explain_with_grid(actor, ExplainRequest(campaigns=[name], all=whole, plots=True))
 
 
 def _show(request: Request, found: list[verdicts.WithGrid], selected: Selected, *, brief: bool) -> Response:
@@ -84,4 +77,4 @@ def _wider(selected: Selected, verdict: VerdictResponse | YearResponse) -> Selec
 
 
 def _neighbours(quarter: Quarter) -> list[str]:
-    return [str(Quarter.of(quarter.first_day - timedelta(days=1))), str(quarter.following)]
+    return [str(quarter.previous), str(quarter.following)]

@@ -22,7 +22,7 @@ from fcc_models.definition import DEFAULT_ACS, AnyDefinition, Definition, Locati
 from fcc_models.fields import Id, Mbps, Name, Strict, ZoneName
 from fcc_models.notices import Notice, notice
 from fcc_models.profiles import Profile
-from fcc_models.quarter import Quarter, at_hour
+from fcc_models.quarter import Period, Quarter, at_hour
 from fcc_models.refusal import Refusal, parse
 from fcc_models.schedule import DAYS_IN_WEEK, EPOCH, Span, Timetable, WeekStart
 from fcc_models.tables import campaigns, locations, revisions
@@ -30,8 +30,9 @@ from fcc_models.us_zones import guess_zone, short_name
 from fcc_workers import db
 from fcc_workers.acs import named
 from fcc_workers.bulk import any_of
+from fcc_workers.compliance import campaigns as choose
 from fcc_workers.files.definition_toml import stated_keys
-from fcc_workers.services import definitions, files
+from fcc_workers.services import definitions, files, selection
 from fcc_workers.services.service import service
 from fcc_workers.services.status import find_campaign
 
@@ -90,7 +91,7 @@ class DraftRequest(Strict):
     campaigns: Annotated[dict[str, Choice], Field(max_length=MAX_GROUPS)]  # By their group's key.
     week_of: WeekStart
     targets: Targets
-    copy_of: Id | None = None  # The campaign whose own cadence and rules are kept.
+    is_copy: bool = False  # If so, each key names the campaign whose own cadence and rules are kept.
 
 
 class Drafted(Response):
@@ -126,20 +127,23 @@ def from_sample(tx: Connection, actor: Actor, request: InspectSampleRequest) -> 
 
 @service(OPERATE, audited=False)
 def from_campaign(tx: Connection, actor: Actor, request: Named) -> Proposal:
-    """Propose a campaign's copy for its next quarter. Replacements become ordinary locations in it."""
+    """Propose the next quarter of a campaign's whole obligation. Replacements become ordinary locations."""
     original, earliest = _original(tx, request.campaign), db.now(tx).date()
     if original.schedule and original.schedule.week_of:
         earliest = max(earliest, Quarter.of(max(original.schedule.week_of)).following.first_day)
-    group = DraftGroup(
-        key="copy",
-        label=f"The copy of {original.name}",
-        suggested=original.model_dump(include=set(Tier.model_fields)),
-        locations=[each.model_copy(update={"replaces": None}) for each in original.locations],
-    )
+    groups = [
+        DraftGroup(
+            key=each.name,
+            label=f"The copy of {each.name}",
+            suggested=each.model_dump(include=set(Tier.model_fields)),
+            locations=[location.model_copy(update={"replaces": None}) for location in each.locations],
+        )
+        for each in _with_the_rest_of_its_sample(tx, original)
+    ]
     return Proposal(
         source=original.name,
         copy_of=original.name,
-        groups=[group],
+        groups=groups,
         week_of=_first_week(earliest),
         targets=original.targets,
         acs=original.acs,
@@ -152,11 +156,11 @@ def draft(tx: Connection, actor: Actor, request: DraftRequest) -> Draft:
     if not request.campaigns:
         raise Refusal("every_group_left_out")
     now, quarter = db.now(tx), Quarter.of(request.week_of)
-    kept = stated_keys(_original(tx, request.copy_of).stored()) if request.copy_of else {}
     drafted, warnings = list[Drafted](), list[Notice]()
     for key, name in _names(request, quarter).items():
         if name in (each.definition.name for each in drafted):
             raise Refusal("name_given_twice", field=f"campaigns.{key}.name", campaign=name)
+        kept = stated_keys(_original(tx, key).stored()) if request.is_copy else {}
         chosen = dict(request.campaigns[key]) | {"name": name, "targets": request.targets}
         # The form offers no choice while there is one ACS, and a definition leaves the default unsaid.
         acs = chosen["acs"] or kept.get("acs")
@@ -177,6 +181,22 @@ def with_week(keys: dict[str, Any], week_of: date, now: datetime) -> Definition:
     if not definition.with_evening_windows().timetable.window_after(now):
         raise Refusal("week_is_over", field="week_of", week=week_of)
     return definition
+
+
+def _with_the_rest_of_its_sample(tx: Connection, original: Definition) -> list[Definition]:
+    """Add the obligation's other campaigns of the same quarter, but for a retest of the same locations."""
+    now, [campaign] = db.now(tx), choose.named(tx, [original.name])
+    quarter = max(
+        choose.quarters_with_windows(campaign, now) or [choose.default_quarter(tx, [campaign], now)]
+    )
+    found, listed = [original], {each.location_id for each in original.locations}
+    for name in selection.of_campaigns(tx, [campaign], Period(quarter), now).terms.left_out:
+        if find_campaign(tx, name).state != "ARCHIVED":
+            other = _original(tx, name)
+            if not (theirs := {each.location_id for each in other.locations}) <= listed:
+                found.append(other)
+                listed |= theirs
+    return found
 
 
 def _original(tx: Connection, name: str) -> Definition:
@@ -220,8 +240,8 @@ def _names(request: DraftRequest, quarter: Quarter) -> dict[str, str]:
     for key, choice in request.campaigns.items():
         tier = f"{choice.download_mbps:g}-{choice.upload_mbps:g}"
         stem = f"{choice.study_area or 'tier'}-{tier}-{short_name(choice.timezone)}".lower()
-        if request.copy_of:
-            stem = re.sub(r"(?i)[._-]?\d{4}-?q[1-4]", "", request.copy_of)
+        if request.is_copy:
+            stem = re.sub(r"(?i)[._-]?\d{4}-?q[1-4]", "", key)
         made = f"{re.sub(r'[^A-Za-z0-9._-]+', '-', stem)[:85]}-{str(quarter).lower()}".lstrip("-")
         used[made] += not choice.name
         names[key] = choice.name or (made if used[made] == 1 else f"{made}-{used[made]}")

@@ -1,22 +1,26 @@
 """What a person needs to see before filing a quarter, and how far the filing has got. Not public."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
 from sqlalchemy import Connection
 
 from fcc_models.actor import READ, Actor
-from fcc_models.api.standing import FilingRecord, FilingState
-from fcc_models.api.verdicts import Explanation, PeriodSelection
+from fcc_models.api.filings import FiledFigures, FilingRecord, FilingState
+from fcc_models.api.selection import PeriodSelection
+from fcc_models.api.verdicts import Explanation
+from fcc_models.notices import Notice, notice
+from fcc_models.tables import filing_events
 from fcc_workers import db
+from fcc_workers.bulk import any_of
 from fcc_workers.compliance import filings
-from fcc_workers.compliance import verdict as verdicts
 from fcc_workers.compliance.filings import Deadline, deadline
+from fcc_workers.compliance.ledger import Subject
+from fcc_workers.health import quarters
 from fcc_workers.reporting import report
-from fcc_workers.services import selection
+from fcc_workers.services import selection, verdicts
 from fcc_workers.services.files import Obstacle, export_obstacles
+from fcc_workers.services.filings import doubts
 from fcc_workers.services.service import service
-from fcc_workers.services.standing import doubts_about_certifying
 
 
 @dataclass(frozen=True)
@@ -26,31 +30,33 @@ class FilingProgress:
     deadline: Deadline
     timezone: str
     state: FilingState | None
+    certified: FiledFigures | None
+    differs: bool  # Whether the data is known to differ from the certified filing.
+    latest: FiledFigures | None  # The filing that certifying would name.
     records: list[FilingRecord]  # Newest first.
+    in_obligation: bool
     may_certify: bool
-    doubts: list[str]  # To be read before certifying, which cannot be undone.
+    doubts: list[Notice]  # To be read before certifying.
 
 
 @dataclass(frozen=True)
-class Filing:
+class FilingSteps:
     explained: Explanation
     obstacles: list[Obstacle]
-    left_out: list[str]  # Campaigns of the same obligation that were not selected.
     progress: FilingProgress
 
 
 @service(READ, db.snapshot)
-def prepare(tx: Connection, actor: Actor, request: PeriodSelection) -> list[Filing]:
+def prepare(tx: Connection, actor: Actor, request: PeriodSelection) -> list[FilingSteps]:
     """Give each selected obligation's verdict, what its export would be refused for, and its progress."""
     now, found = db.now(tx), []
-    for group in selection.groups(tx, request, request.period, now):
-        verdict = verdicts.judge_quarters(tx, group.members, now, group.warnings)
+    for subject in selection.subjects(tx, request, request.period, now):
+        verdict = verdicts.judge(tx, subject, now)
         found.append(
-            Filing(
-                explained=report.explain(tx, verdict),
-                obstacles=export_obstacles(verdict),
-                left_out=selection.left_out(tx, group, now) if request.campaigns else [],
-                progress=_progress(tx, group, now),
+            FilingSteps(
+                report.explain(tx, verdict, audience="page"),
+                export_obstacles(verdict),
+                _progress(tx, subject),
             )
         )
     return found
@@ -59,21 +65,35 @@ def prepare(tx: Connection, actor: Actor, request: PeriodSelection) -> list[Fili
 @service(READ, db.snapshot)
 def progress(tx: Connection, actor: Actor, request: PeriodSelection) -> FilingProgress:
     """Say how far a filing has got, without judging its results."""
-    now = db.now(tx)
-    return _progress(tx, selection.one_group(tx, request, request.period, now), now)
+    return _progress(tx, selection.one_subject(tx, request, request.period, db.now(tx)))
 
 
-def _progress(tx: Connection, group: selection.Group, now: datetime) -> FilingProgress:
-    members = group.members
-    quarter, config = members[0].period.quarter, members[0].config
-    records = filings.records(tx, [each.id for each in members], quarter)
+def _progress(tx: Connection, subject: Subject) -> FilingProgress:
+    now, ledger, first = db.now(tx), subject.ledger, subject.quarters[0]
+    quarter, config = first.period.quarter, first.config
+    events = any_of(filing_events.c.campaign_id, (each.id for each in subject.quarters))
+    stored, certification = [], None
+    if ledger:
+        events |= filing_events.c.obligation_id == ledger.obligation.id
+        stored, certification = (
+            filings.of_quarter(tx, ledger.obligation.id, quarter),
+            ledger.certifications.get(str(quarter)),
+        )
+    certified = certification.filing if certification else None
+    found = quarters.found(tx, now, first.name) if certified else ()
+    # With no filing, certifying stores the whole quarter, which a page about one week of it must not offer.
+    can_store = not first.period.week_of and any(each.measured for each in subject.quarters)
     return FilingProgress(
-        campaigns=[each.name for each in members],
+        campaigns=[each.name for each in subject.quarters],
         quarter=str(quarter),
         deadline=deadline(quarter.file_by, config.profile, config.timezone, now),
         timezone=config.timezone,
-        state=filings.state(records, filings.in_the_files(members)),
-        records=records[::-1],
-        may_certify=any(each.measured for each in members) and not any(each.practice for each in members),
-        doubts=list(doubts_about_certifying(tx, members, records, now)),
+        state=filings.state(certification, stored),
+        certified=certified.figures if certified else None,
+        differs=any((each.kind, each.quarter) == ("filing_changed", str(quarter)) for each in found),
+        latest=stored[0].figures if stored else None,
+        records=filings.records(tx, quarter, events)[::-1],
+        in_obligation=ledger is not None,
+        may_certify=subject.is_whole and (bool(stored) or can_store),
+        doubts=list(doubts(stored[0])) if stored else [notice("no_export_on_record", quarter=quarter)],
     )

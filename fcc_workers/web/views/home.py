@@ -3,28 +3,30 @@
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from sqlalchemy import Connection
+from pydantic import Field
+from sqlalchemy import Connection, true
 
 from fcc_models.actor import READ, Actor
-from fcc_models.api.standing import QuarterStanding, Standing
-from fcc_models.api.verdicts import YearNumber
+from fcc_models.api.selection import YearNumber
+from fcc_models.api.standing import QuarterStanding, YearResponse
 from fcc_models.fields import Strict
 from fcc_models.quarter import Quarter
 from fcc_workers import db
-from fcc_workers.compliance import year as years
 from fcc_workers.compliance.filings import Deadline, deadline
-from fcc_workers.compliance.year import ScopeYear
+from fcc_workers.compliance.obligations import Obligation, present_year
+from fcc_workers.compliance.year import years
 from fcc_workers.services.service import service
-from fcc_workers.services.standing import standings
 
-SCOPES_PER_PAGE = 50  # Study areas, and campaigns that have none.
+PER_PAGE = 50
 
 
 class StandingPage(Strict):
     year: YearNumber | None = None
-    since: str = ""  # The page's first scope.
+    after: Annotated[int, Field(ge=1, lt=2**63)] | None = (
+        None  # The id of the last obligation on the page before.
+    )
 
 
 class NextFiling(NamedTuple):
@@ -34,8 +36,8 @@ class NextFiling(NamedTuple):
 
 @dataclass(frozen=True)
 class StandingRow:
-    standing: Standing
-    next_filing: NextFiling | None  # Its first quarter that is not certified.
+    standing: YearResponse
+    next_filing: NextFiling | None  # Its first quarter that is neither certified nor attested.
     trend: list[tuple[str, float]]  # Each quarter that has a compliance, in order.
 
 
@@ -43,65 +45,39 @@ class StandingRow:
 class YearStanding:
     year: int
     rows: list[StandingRow]
-    left_from_last_year: list[StandingRow]  # Of this page's scopes, those with a quarter to certify.
-    not_judged: list[str]  # Why some of this page's scopes have no row.
-    next_since: str | None  # Where the next page starts, if there is one.
+    left_from_last_year: list[StandingRow]  # Of this page's obligations, those with a quarter to certify.
+    next_after: int | None  # Where the next page starts, if there is one.
 
 
 @service(READ, db.snapshot)
 def year_standing(tx: Connection, actor: Actor, request: StandingPage) -> YearStanding:
     """Give a page of obligations. In a year's first quarter, the last year's filing is still due."""
     now = db.now(tx)
-    year = request.year or now.year
+    year = request.year or present_year(tx, now)
     shown = [year - 1, year] if Quarter.of(now.date()) == Quarter(year, 1) else [year]
-    scopes = zip(
-        *(years.by_scope(tx, each, now, recent=True, since=request.since) for each in shown), strict=True
-    )
-    in_use = (scope for scope in scopes if any(of_year.obligations or of_year.refusal for of_year in scope))
-    page = list(islice(in_use, SCOPES_PER_PAGE))
-
-    before = _rows(tx, [scope[0] for scope in page], now, []) if len(shown) > 1 else []
-    rows, following = _rows(tx, [scope[-1] for scope in page], now, before), next(in_use, None)
-    return YearStanding(
-        year,
-        rows,
-        left_from_last_year=[row for row in before if row.next_filing],
-        not_judged=[each.refusal.message for scope in page for each in scope if each.refusal],
-        next_since=following[0].scope if following else None,
-    )
+    each_year = (years(tx, number, now, true(), after=request.after, recent=True) for number in shown)
+    in_use = (found for found in zip(*each_year, strict=True) if any(verdict for _, verdict in found))
+    page, rows, left = list(islice(in_use, PER_PAGE)), [], []
+    for *before, (obligation, verdict) in page:
+        earlier = [each for _, each in before if each]
+        left += [_row(obligation, [each], now) for each in earlier]
+        rows += [_row(obligation, [*earlier, verdict], now)] if verdict else []
+    last = page[-1][0][0].id if next(in_use, None) else None
+    return YearStanding(year, rows, [row for row in left if row.next_filing], last)
 
 
-def _rows(
-    tx: Connection, scopes: list[ScopeYear], now: datetime, before: list[StandingRow]
-) -> list[StandingRow]:
-    """Make a row for each obligation. Its trend continues that of its row in `before`."""
-    found = [each for scope in scopes for each in scope.obligations.values()]
-    trends = {_obligation(row.standing): row.trend for row in before}
-    return [
-        StandingRow(
-            each,
-            _next_filing(each, verdict.latest.timezone, now),
-            trends.get(_obligation(each), []) + _trend(each),
-        )
-        for verdict, each in zip(found, standings(tx, found), strict=True)
-    ]
+def _row(obligation: Obligation, verdicts: list[YearResponse], now: datetime) -> StandingRow:
+    """Make the row of the last of these years, with the trend of them all."""
+    quarters = [quarter for year in verdicts for quarter in year.quarters]
+    trend = [(each.quarter, each.compliance) for each in quarters if each.compliance is not None]
+    return StandingRow(verdicts[-1], _next_filing(verdicts[-1], obligation, now), trend)
 
 
-def _next_filing(year: Standing, timezone: str, now: datetime) -> NextFiling | None:
-    """A quarter that passed without a test can never be certified, so it must not hide the next one."""
+def _next_filing(year: YearResponse, obligation: Obligation, now: datetime) -> NextFiling | None:
+    """A quarter that passed without a test is a problem of its own, and must not hide the next filing."""
     for quarter in () if year.rehearsal else year.quarters:
-        due = deadline(quarter.file_by, year.profile, timezone, now)
+        due = deadline(quarter.file_by, year.profile, obligation.timezone, now)
         passed_untested = due.days_left < 0 and quarter.outcome == "none"
-        if quarter.campaigns and quarter.filing != "certified" and not passed_untested:
+        if quarter.campaigns and quarter.filing in (None, "exported") and not passed_untested:
             return NextFiling(quarter, due)
     return None
-
-
-def _trend(year: Standing) -> list[tuple[str, float]]:
-    return [(each.quarter, each.compliance) for each in year.quarters if each.compliance is not None]
-
-
-def _obligation(year: Standing) -> tuple[object, ...]:
-    """What tells an obligation from the others, in any year."""
-    tier = year.download_mbps, year.upload_mbps
-    return year.study_area or year.campaigns[0], *tier, year.profile, year.simulated, year.rehearsal

@@ -1,13 +1,12 @@
-"""The problems that reviews find and store: silent locations, a bad outlook, and a filing that is due."""
+"""The problems that statuses find and store: silent locations, a bad outlook, and a filing that is due."""
 
 from datetime import datetime, timedelta
 
 import pytest
 
-from fcc_models.api.standing import FilingRequest
+from fcc_models.api.filings import CertifyRequest
 from fcc_models.quarter import Quarter
-from fcc_workers.health import findings, reviews
-from fcc_workers.services import standing
+from fcc_workers.services import filings
 from tests.support import weeks
 from tests.support.chat import Chat
 from tests.support.views import alert, beat, review, wrong
@@ -21,6 +20,10 @@ def chat(configure):
     with Chat() as chat:
         configure(alert_url=chat.url)
         yield chat
+
+
+def one_home_is_enough(world):
+    world.sql("""UPDATE obligations SET sample_sizes = '{"": 1}'""")
 
 
 def reviewed(world):
@@ -89,6 +92,7 @@ def test_no_router_is_blamed_for_the_slots_before_the_acs_started(world):
 
 def test_the_outlook_is_alerted_when_it_turns_and_ends_when_it_recovers(world, chat):
     world.running(schedule=WEEK, locations=weeks.sample("01"))
+    one_home_is_enough(world)
     pings(world, range(2, 20), ["01"])
     for world.now in (at(11, "18:20"), at(11, "18:22")):
         assert len(alerts_of("bad_outlook", world, chat)) == 1
@@ -103,7 +107,14 @@ def test_the_outlook_is_alerted_when_it_turns_and_ends_when_it_recovers(world, c
     ]
     assert "01 (failed latency tests)" in wrong(world)["bad_outlook"]
     world.ask("stop")
-    assert "bad_outlook" not in wrong(world)
+    assert "bad_outlook" in reviewed(world)
+
+
+def test_a_sample_that_is_too_small_is_told_of_on_its_first_evening(world):
+    world.running(schedule=WEEK, locations=weeks.sample("01"))
+    pings(world, range(20), ["01"])
+    world.now = at(11, "18:20")
+    assert "1 of the 5 locations" in reviewed(world)["bad_outlook"]
 
 
 def test_slots_from_before_a_campaign_existed_raise_nothing(world):
@@ -112,6 +123,7 @@ def test_slots_from_before_a_campaign_existed_raise_nothing(world):
     world.ask("activate")
     world.deliver()
     world.report("started")
+    one_home_is_enough(world)
     pings(world, range(221, 250), ["01"])
     for world.now in (at(11, "21:45"), at(11, "21:58"), at(11, "22:10")):
         assert reviewed(world) == {}
@@ -124,6 +136,7 @@ def test_evenings_from_before_a_campaign_existed_raise_nothing(world):
     world.now = at(14, "12:00")
     world.create(schedule=WEEK, locations=weeks.sample("01"))
     world.ask("activate")
+    one_home_is_enough(world)
     assert weeks.verdict("kansas", now=world.now).outlook in ("at_risk", "failing")
     assert reviewed(world) == {}
 
@@ -170,9 +183,9 @@ def test_a_quarter_that_is_not_certified_is_alerted_seven_days_and_one_day_ahead
         (april(15), 2),
     ):
         assert len(alerts_of("filing_due", world, chat)) == told
-    assert wrong(world)["filing_due"].startswith("kansas has results in 2027Q1 that are not certified.")
+    assert wrong(world)["filing_due"].startswith("2027Q1 of kansas, 25/3 fcc is not certified.")
     world.now = april(16)
-    assert wrong(world) == reviewed(world) == {}
+    assert wrong(world).keys() == reviewed(world).keys() == {"filing_overdue"}
 
 
 def test_a_bead_campaign_is_not_given_usacs_deadline(world):
@@ -185,7 +198,7 @@ def test_certifying_ends_the_problem_at_once(world):
     measured_and_stopped(world)
     world.now = april(10)
     assert reviewed(world).keys() == {"filing_due"}
-    assert world.call(standing.certified, FilingRequest(campaigns=["kansas"], quarter="2027Q1"))["ok"]
+    assert world.call(filings.certified, CertifyRequest(campaigns=["kansas"], quarter="2027Q1"))["ok"]
     assert wrong(world) == {}
     world.wait(3600)
     assert reviewed(world) == {}
@@ -205,21 +218,4 @@ def test_an_archive_has_no_deadline(world, tmp_path):
     world.now = april(10)
     weeks.archive(tmp_path)
     assert weeks.verdict("past").quarter == Quarter(2027, 1)
-    assert reviewed(world) == {}
-
-
-def test_a_review_that_fails_is_a_problem_and_is_not_repeated_until_it_is_due(world, monkeypatch):
-    tries = []
-
-    def broken(*_):
-        tries.append(world.now)
-        raise ValueError("a fault of ours")
-
-    monkeypatch.setitem(reviews.SUBJECTS, "quarters", reviews.SUBJECTS["quarters"]._replace(find=broken))
-    world.running(schedule=WEEK)
-    review()
-    assert reviewed(world)["bad_outlook"].endswith("could not be reviewed: ValueError: a fault of ours")
-    assert len(tries) == 1
-    monkeypatch.setitem(reviews.SUBJECTS, "quarters", reviews.Subject(findings.of_quarters, ("bad_outlook",)))
-    world.wait(50)
     assert reviewed(world) == {}
