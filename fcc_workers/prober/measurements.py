@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from fcc_workers.prober.gateway import SATURATED_COUNTS, Cause, Counters, Diagnostic, Failure, Ping, Transfer
-from fcc_workers.prober.plan import seconds
+from fcc_workers.prober.plan import host, seconds
 
 FASTEST_BITS_PER_SECOND = 100e9
 FASTEST_REPLY_MS = 0.1  # A time below this is in another unit. A device with whole milliseconds may give 0.
@@ -54,6 +54,9 @@ def speed(
         or not 0 < count * 8 <= FASTEST_BITS_PER_SECOND * length.total_seconds()
     ):
         return Failure(Cause.NONSENSE, moved)
+    unsent = count < (transfer.requested_bytes or 0) * (1 - SIZE_TOLERANCE)
+    if diagnostic.kind == "upload" and unsent and ended_at_once(diagnostic, length):
+        return answered_early(diagnostic)
     if not _fits_request(transfer, diagnostic, count, length):
         limit = f" or {diagnostic.seconds:g} s" if transfer.timed else ""
         size = f"{transfer.requested_bytes} bytes" if transfer.requested_bytes else "a whole file"
@@ -63,22 +66,30 @@ def speed(
     return {"started_at": began, "ended_at": began + length, "bytes": count}
 
 
+def ended_at_once(diagnostic: Diagnostic, length: timedelta) -> bool:
+    """Whether a speed test took under a tenth of the time that it was meant to take."""
+    return length < seconds(diagnostic.seconds / 10)
+
+
+def answered_early(diagnostic: Diagnostic) -> Failure:
+    """The failure of an upload that ended without its file: the server's answer stops a device's clock."""
+    server = host(diagnostic.target)
+    detail = f"the test server {server} answered the upload before the whole file was known to be sent"
+    return Failure(Cause.NONSENSE, detail)
+
+
 def _fits_request(transfer: Transfer, diagnostic: Diagnostic, count: int, length: timedelta) -> bool:
     """Whether the count agrees with the requested size. A wrapped count does not, nor one in another unit."""
     size = transfer.requested_bytes
-    # A slow line moves little, but takes its time. So little and so soon is a web page in the file's place.
-    only_a_page = count < HEADER_BYTES and length < seconds(diagnostic.seconds / 10)
+    # A slow line moves few bytes, but takes its time. A few bytes at once are a web page in the file's place.
+    only_a_page = count < HEADER_BYTES and ended_at_once(diagnostic, length)
     if size is None:
         return not only_a_page
     # By the standard, the time takes the place of an upload's length, so a fast line may send more.
-    most = (
-        2**32
-        if transfer.timed and diagnostic.kind == "upload"
-        else size * (1 + SIZE_TOLERANCE) + HEADER_BYTES
-    )
-    if count > most:
+    may_exceed_size = transfer.timed and diagnostic.kind == "upload"
+    if count > size * (1 + SIZE_TOLERANCE) + HEADER_BYTES and not may_exceed_size:
         return False
-    # A timed test leaves part of its file. If it also took next to none of its time, that is in another unit.
+    # A test by time may leave part of its file. If it also took almost no time, the unit of time is wrong.
     ended_by_time = transfer.timed and length >= seconds(diagnostic.seconds / 100) and not only_a_page
     return ended_by_time or count >= size * (1 - SIZE_TOLERANCE)
 

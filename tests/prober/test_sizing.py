@@ -6,6 +6,7 @@ import pytest
 
 from fcc_models.definition import Definition
 from fcc_workers.prober.gateway import START_BROKE_OFF, Transfer
+from fcc_workers.prober.measurements import answered_early, ended_at_once
 from fcc_workers.prober.plan import make_plans, seconds
 from tests.support.lab import definition
 
@@ -108,3 +109,31 @@ def test_a_test_that_a_stop_aborts_says_nothing_of_the_line(lab):
     activate(lab, "second", slots=2)
     lab.run(lambda: len(lab.runs("download")) == 2)
     assert sized_for(lab) == [25, 25]
+
+
+@pytest.mark.parametrize(("mbps", "sizes"), [(900, [3, 30, 300, 900]), (10**6, [3, 30, 300, 1000])])
+def test_an_upload_that_ends_at_once_grows_until_a_fast_line_is_believed(lab, mbps, sizes):
+    healthy = lab.routers.outcome
+
+    def outcome(run):
+        test = run.diagnostic
+        if test.kind != "upload":
+            return healthy(run)
+        size, length = round(test.mbps * 1e6 * test.seconds / 8), seconds(test.seconds * test.mbps / mbps)
+        if ended_at_once(test, length):
+            return answered_early(test)
+        return Transfer(run.began_at, run.began_at + length, size, requested_bytes=size)
+
+    lab.routers.outcome = outcome
+    activate(lab, slots=4)
+    lab.run()
+    assert sized_for(lab, "upload") == sizes
+
+
+def test_after_a_timeout_no_test_is_sized_above_the_sold_speed(lab):
+    line(lab, 1000)
+    activate(lab, slots=3)
+    lab.run(200)
+    line(lab, 25)
+    lab.run()
+    assert sized_for(lab) == [25, 1000, 25]

@@ -10,16 +10,16 @@ from fcc_workers.acs.genieacs.quirks import quirks_of
 from fcc_workers.acs.genieacs.wan import find_wan
 from fcc_workers.prober.gateway import SATURATED_COUNTS, Cause, Counters, Failure
 
-# The values at which a counter that does not count is left: at its start, or at its end.
-IDLE_VALUES = 0, *SATURATED_COUNTS
+# A counter that does not work stays at 0, or at the largest value that it can hold.
+DEAD_COUNTER_VALUES = 0, *SATURATED_COUNTS
 NO_WAN = Failure(Cause.UNSUPPORTED, "its parameters do not say which interface is the WAN")
 
 
 def read(nbi: Nbi, router: Router, key: str) -> Counters | Failure:
-    """Read the best counter of the device's WAN, in tasks with this key.
+    """Read the best counter of the device's WAN. `key` names our tasks in GenieACS's queue.
 
     Many devices count on only one layer of the WAN, so all layers are read. The best is the first that moved
-    since it was last read, as our own sessions move a counter that works. If none did, the WAN may have
+    since it was last read, as our own sessions move any counter that works. If none moved, the WAN may have
     changed, and the device is surveyed again.
     """
     if not survey.is_current(nbi, router):
@@ -40,7 +40,7 @@ def _survey_and_read(nbi: Nbi, router: Router, key: str) -> Counters | Failure:
 
 
 def watch(nbi: Nbi, router: Router, key: str, seconds: float) -> tuple[Counters | Failure, bool]:
-    """Read a surveyed device's counters twice, this far apart. Return the best, and whether it moved."""
+    """Read a surveyed device's counters twice, `seconds` apart. Return the best, and whether it moved."""
     first, _ = _read_layers(nbi, router, key, discover=True)
     if isinstance(first, Failure):
         return first, False
@@ -51,7 +51,7 @@ def watch(nbi: Nbi, router: Router, key: str, seconds: float) -> tuple[Counters 
 def _read_layers(nbi: Nbi, router: Router, key: str, *, discover: bool) -> tuple[Counters | Failure, bool]:
     """Return the best of the counters that the last survey found, and whether it moved.
 
-    With `discover`, the device is asked which of them exist. Otherwise GenieACS goes by what it remembers.
+    With `discover`, the device is asked which counters exist. Otherwise GenieACS goes by its cache.
     """
     configured = _both_directions(path) if (path := quirks_of(router).wan_counter) else ()
     before = survey.load(nbi, router, *configured)
@@ -73,7 +73,7 @@ def _read_layers(nbi: Nbi, router: Router, key: str, *, discover: bool) -> tuple
         last = _reading(before, *_both_directions(str(reading.path)))
         if last and last.received != reading.received and last.sent != reading.sent:
             return reading, True
-    return min(fresh, key=lambda reading: reading.received in IDLE_VALUES), False
+    return min(fresh, key=lambda reading: reading.received in DEAD_COUNTER_VALUES), False
 
 
 def _reading(router: Router, received_path: str, sent_path: str) -> Counters | None:

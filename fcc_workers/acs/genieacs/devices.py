@@ -6,19 +6,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import quote
 
 from fcc_workers.acs.genieacs.datamodels import DATA_MODELS, OBJECTS
+from fcc_workers.acs.genieacs.install import VIRTUAL_PARAMETERS
 from fcc_workers.acs.genieacs.nbi import Nbi
 from fcc_workers.acs.genieacs.parameters import Router
 from fcc_workers.prober.gateway import Cause, Failure
 
-# GenieACS percent-encodes every other character of an id. Other text must stay out of `$in`, where a star
-# kills the NBI's worker.
+# A device's id, in which GenieACS percent-encodes all but letters, digits and underscores. Only names of this
+# form may go into an `$in` query, because a star there kills the NBI's worker.
 ID = re.compile(r"[\w%]+(-[\w%]*)+", re.ASCII)
 # With the projection, a query must fit into the 8 kB that nginx allows a request line.
 QUERY_BYTES = 4000
 PROJECTION = (
     "_deviceId",
     "_tags",
-    *(f"VirtualParameters.fcc_{name}" for name in ("fence", "armed", "surveyed")),
+    *(f"VirtualParameters.fcc_{name}" for name in VIRTUAL_PARAMETERS),
     *(path for model in DATA_MODELS for path in (model.address, *model.identity)),
     *OBJECTS,
 )
@@ -39,7 +40,7 @@ def find(nbi: Nbi, names: Iterable[str]) -> dict[str, Router | Failure]:
 
 
 def reread(nbi: Nbi, router: Router, also: Iterable[str] = ()) -> Router:
-    """Fetch the device again, with what is under the paths in `also`. A deleted one is returned as it was."""
+    """Fetch the device again, with what is under the paths in `also`. If it is gone, return `router`."""
     found = nbi.find("devices", Router, {"_id": router.id}, ",".join([*PROJECTION, *also]))
     return found[0] if found else router
 

@@ -31,12 +31,11 @@ from fcc_workers.prober.gateway import (
     Ping,
     Transfer,
 )
-from fcc_workers.settings import settings
 
 T = TypeVar("T")
 Outcome = Transfer | Ping | Failure | None
 START_LOST = Failure(Cause.ACS_UNREACHABLE, "the start did not reach GenieACS in time")
-# Longer than any start is queued, so that a stop which waits for its device is ahead of it to the end.
+# How long a stop stays queued for an offline device. It must outlast any queued start, in order to bar it.
 STOP_SECONDS = 3600
 
 
@@ -54,10 +53,6 @@ class GenieAcs:
         """Make the gateway to the GenieACS whose NBI is at this URL. GenieACS is not contacted."""
         quirks.entries()  # A mistake in FCC_ROUTER_MODELS should show now, and not in the middle of a test.
         return cls(Nbi.at(url, token), sessions=sessions)
-
-    @classmethod
-    def from_settings(cls) -> Self:
-        return cls.at(settings().require("acs_url"), settings().acs_token, settings().acs_sessions)
 
     def identify(self, devices: Sequence[str]) -> Mapping[str, str]:
         try:
@@ -103,33 +98,41 @@ class GenieAcs:
 
 
 def _start(nbi: Nbi, router: Router, diagnostic: Diagnostic, deadline: float) -> Fenced | Failure | None:
-    """Start the test, trying again if GenieACS cuts the script off before it has raised the fence."""
-    for _ in range(tasks.TRIES):
-        if (failure := _try_start(nbi, router, diagnostic, deadline)) != tasks.SCRIPT_TIMEOUT:
-            break
-        router = reread(nbi, router)
-        if router.fence >= diagnostic.number or monotonic() >= deadline:
-            break
-    return failure
+    """Start the test. Until the fence is up, try again after a script timeout or a refused input."""
+    timeouts, cut_off = 0, False
+    while True:
+        failure = _try_start(nbi, router, diagnostic, deadline, was_cut_off=cut_off)
+        cut_off = failure == tasks.SCRIPT_TIMEOUT
+        if not cut_off and not (isinstance(failure, Failure) and failure.cause == Cause.DEVICE_ERROR):
+            return failure
+        timeouts += cut_off
+        notes_before, router = router.notes, reread(nbi, router)
+        worth_a_try = timeouts < tasks.TRIES if cut_off else router.notes != notes_before
+        if not worth_a_try or router.fence >= diagnostic.number or monotonic() >= deadline:
+            return failure
 
 
-def _try_start(nbi: Nbi, router: Router, diagnostic: Diagnostic, deadline: float) -> Fenced | Failure | None:
+def _try_start(
+    nbi: Nbi, router: Router, diagnostic: Diagnostic, deadline: float, *, was_cut_off: bool
+) -> Fenced | Failure | None:
     if router.fence > diagnostic.number:
         return Fenced(router.fence)
     failure, answered = None, False
     if router.fence < diagnostic.number:
         with suppress(NoAnswer):
-            failure = _send_start(nbi, router, diagnostic, deadline)
+            failure = _send_start(nbi, router, diagnostic, deadline, was_cut_off=was_cut_off)
             answered = True
     try:
         failure = _why_never_started(nbi, router, diagnostic, failure)
     except NbiError:
         return None  # It may have started, and a failure would have the prober run it again.
-    # A request without an answer may still be on its way.
+    # If the NBI never answered, our request may still reach it, so the start is not known to be lost.
     return None if failure == START_LOST and not answered else failure
 
 
-def _send_start(nbi: Nbi, router: Router, diagnostic: Diagnostic, deadline: float) -> Failure | None:
+def _send_start(
+    nbi: Nbi, router: Router, diagnostic: Diagnostic, deadline: float, *, was_cut_off: bool
+) -> Failure | None:
     """Queue the start and wake the device. Return a failure if the device could not be reached."""
     install.clear_preset_fault(nbi, router.id)
     if quirks.quirks_of(router).interface == "wan":
@@ -138,13 +141,14 @@ def _send_start(nbi: Nbi, router: Router, diagnostic: Diagnostic, deadline: floa
             return surveyed
         router = surveyed
     expiry = nbi.now() + timedelta(seconds=deadline - monotonic())
-    return tasks.post(nbi, router, _start_key(diagnostic), start_call(router, diagnostic), expiry)
+    call = start_call(router, diagnostic, was_cut_off=was_cut_off)
+    return tasks.post(nbi, router, _start_key(diagnostic), call, expiry)
 
 
 def _why_never_started(
     nbi: Nbi, router: Router, diagnostic: Diagnostic, failure: Failure | None = None
 ) -> Failure | None:
-    """Say why the test will not run, or None if it did or still may. A hopeless start is withdrawn first."""
+    """Say why the test will not run, or None if it did or still may. A failed start leaves the queue."""
     if task := tasks.queued(nbi, router, _start_key(diagnostic)):
         fault = tasks.fault(nbi, task)
         expired = task.expiry <= nbi.now()
@@ -155,7 +159,7 @@ def _why_never_started(
             state = f"{router.data_model.objects[diagnostic.kind]}.DiagnosticsState"
             if reread(nbi, router).parameter(state).text != "Requested":
                 return failure
-        # When the link broke, the device may have taken the order and not been able to say so.
+        # Only a fault from the device or the script is certain. After a broken link, the test may have begun.
         elif fault and fault.code.startswith(("cwmp.", "script.")):
             return NOT_INSTALLED if fault.code == "script.TypeError" and install.outdated(nbi) else failure
     if reread(nbi, router).fence >= diagnostic.number:
@@ -193,7 +197,7 @@ def _stop(nbi: Nbi, router: Router, diagnostic: Diagnostic) -> Failure | None:
     start = tasks.queued(nbi, router, _start_key(diagnostic))
     withdrawn = not start or tasks.withdraw(nbi, start)
     failure = tasks.run(nbi, router, f"stop:{number}", stop_call(router, diagnostic), STOP_SECONDS)
-    # A device that is away and never began is as good as stopped: the stop waits there for any late start.
+    # An offline device that never began the test counts as stopped: the queued stop will bar a late start.
     if failure and failure.cause == Cause.OFFLINE and withdrawn and reread(nbi, router).fence < number:
         return None
     return failure

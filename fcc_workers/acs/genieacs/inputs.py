@@ -12,8 +12,9 @@ from fcc_workers.acs.genieacs.tasks import ScriptCall
 from fcc_workers.acs.genieacs.wan import find_wan
 from fcc_workers.prober.gateway import Diagnostic
 
-# The most that a test moves over all its connections. Devices count it in 32 bits, headers included.
+# The most that a test moves over all its connections. Most devices count it in 32 bits, headers included.
 MAX_BYTES = 3_000_000_000
+MAX_BYTES_IN_64_BITS = 20_000_000_000  # This lasts 16 s at 10 Gbit/s.
 # The least that a test by time is offered. The clock should end it, and this lasts 15 s at 1 Gbit/s.
 TIMED_BYTES = 2_000_000_000
 MAX_TIMED_SECONDS = 999  # The range of TimeBasedTestDuration.
@@ -31,11 +32,11 @@ SPEED_INPUTS = {
 }
 
 
-def start_call(router: Router, diagnostic: Diagnostic) -> ScriptCall:
+def start_call(router: Router, diagnostic: Diagnostic, *, was_cut_off: bool = False) -> ScriptCall:
     """Make the call of scripts/start.js, which fits the plan to the parameters that it finds on the device.
 
-    It must be able to set the `required` inputs, and sets those of the `optional` ones that exist. It also
-    has the `identity` read, so that the result can be looked up in the table of models.
+    The script must be able to set the `required` inputs, and sets the `optional` ones that the device takes.
+    It also reads the `identity`, so that the result can be looked up in the table of models.
     """
     kind = diagnostic.kind
     target = diagnostic.target if kind == "latency" else numbered_url(diagnostic.target, diagnostic.number)
@@ -44,6 +45,7 @@ def start_call(router: Router, diagnostic: Diagnostic) -> ScriptCall:
         "required": required_inputs(router, kind, target, diagnostic.seconds),
         "optional": COMMON_INPUTS | (PING_INPUTS if kind == "latency" else SPEED_INPUTS),
         "speed": None if kind == "latency" else _speed_plan(router, diagnostic),
+        "was_cut_off": was_cut_off,  # GenieACS ended the last try, so the device refused nothing in it.
     }
     return ["fcc_start", router.data_model.objects[kind], diagnostic.number, json.dumps(plan)]
 
@@ -61,22 +63,30 @@ def required_inputs(router: Router, kind: Kind, target: str = "", seconds: float
 
 
 def _speed_plan(router: Router, diagnostic: Diagnostic) -> Document:
-    """Give the figures for a test by time and for one by size. The sizes are sums over all connections."""
-    size = min(math.ceil(diagnostic.mbps * 1_000_000 / 8 * diagnostic.seconds), MAX_BYTES)
-    # One slow result must not let the next test run so long that its count wraps at the line's full speed.
-    seconds_to_limit = MAX_BYTES * 8 / (max(diagnostic.mbps, diagnostic.sold_mbps) * 1_000_000)
+    """Give all that the script may need, as only it sees which parameters the device has, and their types."""
     configured = quirks_of(router).connections
     spellings = "DiagnosticMaxConnections", "DiagnosticsMaxConnections"
     return {
         "ways_to_count": ways_to_count(diagnostic.kind),
         "sizable": diagnostic.kind == "upload" or "{bytes}" in diagnostic.target,
+        **_figures(diagnostic, MAX_BYTES),
+        "in_64_bits": _figures(diagnostic, MAX_BYTES_IN_64_BITS),
+        "connections": configured or CONNECTIONS,
+        "maximums": router.data_model.capability(diagnostic.kind, *spellings),
+        "assumed_maximum": configured or ASSUMED_MAX_CONNECTIONS,
+    }
+
+
+def _figures(diagnostic: Diagnostic, max_bytes: int) -> Document:
+    """Size a test by time and one by size so that neither moves over `max_bytes` on all its connections."""
+    size = min(math.ceil(diagnostic.mbps * 1_000_000 / 8 * diagnostic.seconds), max_bytes)
+    # One slow result must not let the next test run so long that its count wraps at the line's full speed.
+    seconds_to_limit = max_bytes * 8 / (max(diagnostic.mbps, diagnostic.sold_mbps) * 1_000_000)
+    return {
         "sized_bytes": size,
         "timed_bytes": max(size, TIMED_BYTES),
         # The time keeps to the limit too, for a file whose size we do not choose.
         "seconds": math.ceil(min(diagnostic.seconds, MAX_TIMED_SECONDS, seconds_to_limit)),
-        "connections": configured or CONNECTIONS,
-        "maximums": router.data_model.capability(diagnostic.kind, *spellings),
-        "assumed_maximum": configured or ASSUMED_MAX_CONNECTIONS,
     }
 
 

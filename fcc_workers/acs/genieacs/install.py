@@ -1,4 +1,4 @@
-"""What we keep in GenieACS, and how it gets there and away again."""
+"""Installs our scripts, virtual parameters and preset into GenieACS, and removes them."""
 
 import json
 from importlib.resources import files
@@ -11,7 +11,8 @@ TAG = "fcc_workers"
 # A channel of our own: when a preset faults, GenieACS suspends every preset of its channel.
 CHANNEL = "fcc_workers"
 PROVISIONS = ("start", "stop", "collect", "read", "survey")
-VIRTUAL_PARAMETERS = ("fence", "armed", "surveyed")
+# Each virtual parameter, and the script that holds its value.
+VIRTUAL_PARAMETERS = {"fence": "number", "armed": "number", "surveyed": "number", "notes": "text"}
 # GenieACS rereads its configuration every five seconds.
 CACHE_SECONDS = 6
 NOT_INSTALLED = Failure(Cause.ACS_UNREACHABLE, "our scripts are missing or old: run `fcc genieacs install`")
@@ -23,9 +24,12 @@ def _script(name: str) -> Document:
 
 
 def parts() -> dict[tuple[str, str], Document]:
-    """Return all that we install, by collection and name. Each part comes after those that it uses."""
+    """Return all that we install, by collection and name. A part comes after the parts that it uses."""
     return {
-        **{("virtual_parameters", f"fcc_{name}"): _script("number") for name in VIRTUAL_PARAMETERS},
+        **{
+            ("virtual_parameters", f"fcc_{name}"): _script(script)
+            for name, script in VIRTUAL_PARAMETERS.items()
+        },
         **{("provisions", f"fcc_{name}"): _script(name) for name in PROVISIONS},
         ("presets", "fcc_collect"): {
             "weight": 0,
@@ -77,4 +81,4 @@ def clear_preset_fault(nbi: Nbi, device_id: str) -> None:
     After a fault, such as one script timeout, GenieACS would collect no result for five minutes or more.
     """
     for fault in nbi.find("faults", Record, {"_id": f"{device_id}:{CHANNEL}"}):
-        nbi.send("DELETE", "faults", fault.id, expect=(200, 503))  # 503: it is in a session. Next time, then.
+        nbi.send("DELETE", "faults", fault.id, expect=(200, 503))  # 503: the device is in a session.

@@ -1,4 +1,4 @@
-"""GenieACS's northbound interface. Whatever is not an answer that GenieACS would give raises `NbiError`."""
+"""GenieACS's northbound interface. A failed request or an unexpected answer raises `NbiError`."""
 
 import json
 import math
@@ -17,7 +17,6 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from fcc_models.refusal import Refusal
 from fcc_workers import outbound
 from fcc_workers.prober.gateway import Cause, Failure
-from fcc_workers.settings import settings
 
 Document = dict[str, Any]
 DOCUMENTS = TypeAdapter(list[Document])
@@ -72,16 +71,12 @@ class Nbi:
         }
         return cls(options, timeout)
 
-    @classmethod
-    def from_settings(cls) -> Self:
-        return cls.at(settings().require("acs_url"), settings().acs_token)
-
     def within(self, seconds: float) -> Self:
         """Return a copy whose requests must all have ended within these seconds."""
         return replace(self, deadline=time.monotonic() + seconds)
 
     def now(self) -> datetime:
-        """Return the time by GenieACS's clock, by which tasks expire, as far as its last answer showed it."""
+        """Estimate the time on GenieACS's clock from its last answer. Tasks expire by that clock."""
         return datetime.now(UTC) + self.skew
 
     def send(

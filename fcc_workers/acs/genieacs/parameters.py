@@ -1,5 +1,6 @@
 """A device and its parameters, as GenieACS last saw them."""
 
+import json
 import re
 from datetime import UTC, datetime
 
@@ -9,7 +10,7 @@ from fcc_workers.acs.genieacs.datamodels import DATA_MODELS, TR181, DataModel
 from fcc_workers.acs.genieacs.nbi import Document, Record
 
 NEVER = datetime.min.replace(tzinfo=UTC)
-# What devices report for a time that they did not record. A clock that has run on from these is still usable.
+# What devices report for a time that they did not record. Later times, as in 1970, are usable.
 UNKNOWN_TIMES = NEVER, datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -105,6 +106,11 @@ class Router(Record, frozen=True):
     def armed(self) -> int:
         """The number of the last diagnostic that the device was asked to run."""
         return self.parameter("VirtualParameters.fcc_armed").count or 0
+
+    @property
+    def notes(self) -> Document:
+        """What scripts/start.js has learnt of the device. `broken` holds parameters that do not work."""
+        return dict(json.loads(self.parameter("VirtualParameters.fcc_notes").text or "{}"))
 
     @property
     def surveyed(self) -> int:

@@ -3,22 +3,23 @@
 import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 from fcc_models.api.devices import DeviceCheck, LocationCheck, Support
 from fcc_models.definition import Definition
 from fcc_models.refusal import Refusal
 from fcc_models.reports import Kind
-from fcc_workers.acs.genieacs import counters, install, survey, tasks, wan
+from fcc_workers.acs.genieacs import counters, install, survey, tasks, upload_check, wan
 from fcc_workers.acs.genieacs.datamodels import TARGET, ways_to_count
 from fcc_workers.acs.genieacs.devices import find
-from fcc_workers.acs.genieacs.inputs import MAX_BYTES, interface_for, numbered_url, required_inputs
+from fcc_workers.acs.genieacs.inputs import MAX_BYTES_IN_64_BITS, interface_for, numbered_url, required_inputs
 from fcc_workers.acs.genieacs.nbi import Nbi, NbiError, refusing_errors
 from fcc_workers.acs.genieacs.parameters import Parameter, Router
 from fcc_workers.acs.genieacs.quirks import quirks_of
 from fcc_workers.acs.genieacs.results import last_ping
 from fcc_workers.prober.gateway import Cause, Counters, Failure, Ping
-from fcc_workers.prober.plan import LEAST_READING_SECONDS, PING_SECONDS
+from fcc_workers.prober.plan import LEAST_READING_SECONDS, PING_SECONDS, host
 
 MAX_URL_LENGTH = 256  # In TR-098, and in the earlier versions of TR-181.
 STANDARD_TRANSPORTS = "HTTP,FTP"
@@ -34,14 +35,23 @@ def check_locations(nbi: Nbi, definition: Definition, sessions: int) -> Iterator
     pool = ThreadPoolExecutor(sessions)
     try:
         checks = {id_: pool.submit(_check, nbi, definition, router) for id_, router in routers.items()}
+        server_problems = cache(lambda: _server_problems(definition.targets.upload_url))
         for location in definition.locations:
             if isinstance(router := found[location.device], Router):
-                check = checks[router.id].result()
+                check = checks[router.id].result().model_copy(deep=True)
+                if check.upload in ("by time", "by size"):
+                    check.problems += server_problems()
             else:
-                check = DeviceCheck(known=router.cause != Cause.UNKNOWN_DEVICE, problems=[str(router)])
+                check = DeviceCheck(known=router.cause != Cause.UNKNOWN_DEVICE, **_failed(router))
             yield LocationCheck(location_id=location.location_id, device=location.device, **dict(check))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _server_problems(upload_url: str) -> list[str]:
+    if not upload_check.answers_early(upload_url):
+        return []
+    return [f"the test server {host(upload_url)} answers an upload at once: it must wait for the last byte"]
 
 
 def _check(nbi: Nbi, definition: Definition, router: Router) -> DeviceCheck:
@@ -50,16 +60,18 @@ def _check(nbi: Nbi, definition: Definition, router: Router) -> DeviceCheck:
         with tasks.own_key(nbi, router, "preflight") as key:
             surveyed = survey.run(nbi, router, key)
             if isinstance(surveyed, Failure):
-                return _describe(router, online=surveyed.cause != Cause.OFFLINE, problems=[str(surveyed)])
+                return _describe(router, online=surveyed.cause != Cause.OFFLINE, **_failed(surveyed))
             counter, moved = counters.watch(nbi, surveyed, key, LEAST_READING_SECONDS)
     except NbiError as error:
-        return _describe(router, problems=[str(error.failure)])
+        return _describe(router, **_failed(error.failure))
     check = _describe(
         surveyed,
         online=True,
         **{kind: _support(surveyed, kind) for kind in TARGET},
         problems=[*_problems(surveyed, definition), *_table_problems(surveyed)],
     )
+    if "no" in (check.download, check.upload, check.latency):
+        check.cause = Cause.UNSUPPORTED
     if isinstance(counter, Counters):
         check.counters, check.wan_counter = "move" if moved else "stuck", counter.path
     elif counter.cause == Cause.UNSUPPORTED:
@@ -67,8 +79,13 @@ def _check(nbi: Nbi, definition: Definition, router: Router) -> DeviceCheck:
         if "wan_counter" in check.quirks:
             check.problems.append(f"its wan_counter is wrong: {counter.detail}")
     else:
+        check.cause = check.cause if check.problems else counter.cause
         check.problems.append(str(counter))
     return check
+
+
+def _failed(failure: Failure) -> dict[str, Any]:
+    return {"problems": [str(failure)], "cause": failure.cause}
 
 
 def _describe(router: Router, **findings: Any) -> DeviceCheck:
@@ -90,7 +107,8 @@ def _support(router: Router, kind: Kind) -> Support:
     """Say how the device runs this kind of test. It must take the inputs and have results to read."""
 
     def parameter(name: str) -> Parameter:
-        return router.parameter(f"{router.data_model.objects[kind]}.{name}")
+        path = f"{router.data_model.objects[kind]}.{name}"
+        return Parameter() if path in router.notes.get("broken", ()) else router.parameter(path)
 
     def has(*names: str) -> bool:
         return all(parameter(name).exists for name in names)
@@ -122,7 +140,7 @@ def _problems(router: Router, definition: Definition) -> Iterator[str]:
 
 
 def _table_problems(router: Router) -> Iterator[str]:
-    """Name what the table of models lacks for this device, or says of it and the device contradicts."""
+    """Name each setting of the table of models that is missing or wrong for this device."""
     quirks = quirks_of(router)
     if (counter := quirks.wan_counter) and wan.is_on_lan(router, counter):
         yield f"its wan_counter is wrong: {counter} is on the LAN"
@@ -145,6 +163,6 @@ def _url_problems(router: Router, kind: Kind, url: str) -> Iterator[str]:
     scheme = url.partition(":")[0]
     if scheme not in transports.lower().replace(" ", "").split(","):
         yield f"{kind}_url is {scheme}, and the device tests only over {transports:.100}"
-    longest = len(numbered_url(url, 2**31).replace("{bytes}", str(MAX_BYTES)))
+    longest = len(numbered_url(url, 2**31).replace("{bytes}", str(MAX_BYTES_IN_64_BITS)))
     if longest > MAX_URL_LENGTH:
         yield f"{kind}_url is too long: up to {longest} characters, where routers take {MAX_URL_LENGTH}"

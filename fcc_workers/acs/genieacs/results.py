@@ -8,6 +8,7 @@ from fcc_workers.acs.genieacs.datamodels import BYTE_COUNTS, TARGET
 from fcc_workers.acs.genieacs.inputs import numbered_url
 from fcc_workers.acs.genieacs.parameters import Parameter, Router
 from fcc_workers.acs.genieacs.quirks import quirks_of
+from fcc_workers.prober import measurements
 from fcc_workers.prober.gateway import Cause, Diagnostic, Failure, Ping, Transfer
 
 Lookup = Callable[[str], Parameter]  # Gives a parameter of the diagnostic's object by its name.
@@ -28,7 +29,7 @@ def outcome(router: Router, diagnostic: Diagnostic) -> Transfer | Ping | Failure
     if state.text not in ("Complete", "Completed"):
         cause = Cause.TIMED_OUT if state.text == "Error_Timeout" else Cause.DEVICE_ERROR
         return Failure(cause, f"{state.text:.100}")
-    # The carrier's own scripts may read only a part. What was read before the state may be an old test's.
+    # The carrier's own scripts may read only a part. A value read before the state may be stale.
     if any(found.value is not None and found.read_at < state.read_at for found in router.children(path)):
         return None
     target = result(TARGET[diagnostic.kind]).text or ""
@@ -52,7 +53,7 @@ def _target_pattern(diagnostic: Diagnostic) -> str:
     if diagnostic.kind == "latency":
         return re.escape(diagnostic.target)
     parts = numbered_url(diagnostic.target, diagnostic.number).split("{bytes}")
-    return "([0-9]{1,10})".join(map(re.escape, parts))
+    return "([0-9]{1,11})".join(map(re.escape, parts))
 
 
 def _ping(router: Router, result: Lookup) -> Ping | Failure:
@@ -74,12 +75,14 @@ def _transfer(router: Router, diagnostic: Diagnostic, result: Lookup, size: int 
     timed = bool(result("TimeBasedTestDuration").count)
     requested = size and size * (result("NumberOfConnections").count or 1)
     moved, under_full_loading = (result(name).count for name in BYTE_COUNTS[diagnostic.kind])
-    # The period of full loading is a part of the test. If it counts far more, one count has wrapped or is
-    # in another unit, which nothing else would show in a test by time.
+    # The period of full loading is a part of the test. If its count is far above the whole test's, one of
+    # the two has wrapped or is in another unit. In a test by time, nothing else would show that.
     if moved and under_full_loading and under_full_loading > moved * 2:
         return Failure(Cause.NONSENSE, f"it counted {moved} bytes in all, and {under_full_loading} in a part")
-    if moved is None and diagnostic.kind == "upload" and not timed:
-        # The first TR-143 has no TestBytesSent. An upload by size that completed has sent its whole file.
+    if not moved and diagnostic.kind == "upload" and not timed:
+        # The first TR-143 has no TestBytesSent, and some devices leave it at 0. The file's size stands in.
+        if not _whole_file_left(diagnostic, result, requested or 0):
+            return measurements.answered_early(diagnostic)
         moved = requested
     elif not moved and under_full_loading and began and ended:
         period = _full_loading_period(result("PeriodOfFullLoading").count or 0, ended - began)
@@ -87,6 +90,18 @@ def _transfer(router: Router, diagnostic: Diagnostic, result: Lookup, size: int 
         requested = requested if timed else None
     model = " ".join(filter(None, [router.manufacturer, router.model_name]))
     return Transfer(began, ended, moved, requested, timed, model or None)
+
+
+def _whole_file_left(diagnostic: Diagnostic, result: Lookup, size: int) -> bool:
+    """Say whether to believe that an upload by size, whose bytes the device did not count, sent all of them.
+
+    A device also reports success when the server answers before the file has arrived. TotalBytesSent can
+    show that, but is never the test's own count: it includes the subscriber's traffic, and is often 0.
+    """
+    began, ended, total = result("BOMTime").instant, result("EOMTime").instant, result("TotalBytesSent").count
+    if began and ended and measurements.ended_at_once(diagnostic, ended - began):
+        return (total or 0) >= size * (1 - measurements.SIZE_TOLERANCE)
+    return not total or total >= size / 2  # The total may lag: some devices update it once a second.
 
 
 def _full_loading_period(count: int, whole_test: timedelta) -> timedelta | None:

@@ -1,4 +1,4 @@
-"""Has GenieACS read how a device is built: the diagnostics that it has, and the way to its WAN.
+"""A survey reads which diagnostics a device has, and its routes and interfaces, into GenieACS's cache.
 
 A survey takes a real router some seconds. GenieACS keeps what it found, so it is repeated only once a day,
 after a change of firmware, and when the WAN's counters stand still.

@@ -1,7 +1,7 @@
 """Runs one of our scripts on a device, as a GenieACS task.
 
-The NBI's 200 is also given for a task that expired, or that another session overtook, and its 202 for
-anything else. So what became of a task is always looked up: under its key, in the tasks and the faults.
+The NBI's status does not say whether a task ran: it answers 200 for one that expired, and 202 for one that is
+queued or faulted. So each task has a key, by which it is then looked up in GenieACS's tasks and faults.
 """
 
 from collections.abc import Iterator
@@ -15,15 +15,17 @@ from fcc_workers.acs.genieacs import install
 from fcc_workers.acs.genieacs.nbi import Document, Nbi, NbiError, NoAnswer, Record
 from fcc_workers.acs.genieacs.parameters import Router
 from fcc_workers.prober.gateway import Cause, Failure
+from fcc_workers.prober.plan import START_SECONDS
 
 # A script's name and its arguments. An argument that is a list or a mapping would kill the NBI's worker.
 ScriptCall = list[str | int | bool]
-# How long the NBI waits for a woken device to call back, and how much longer than usual we wait for the NBI.
-CALL_BACK_SECONDS = 6
-SESSION_SECONDS = 9
-TRIES = 3  # Of a script that GenieACS cuts off.
-# Reasons for a 202 that do not say that the device is out of reach. A proxy may put in the plain one.
-REACHED = ("Task queued but not processed", "Task faulted", "Accepted", "")
+# How long the NBI waits for a woken device to call back. Every script gets as long as a test's start does.
+CALL_BACK_SECONDS = START_SECONDS
+# How much longer than usual we wait for the NBI, while it awaits that call and the end of the session.
+SESSION_SECONDS = CALL_BACK_SECONDS + 3
+TRIES = 3  # How often a script is run if GenieACS keeps cutting it off.
+# Any other reason phrase of a 202 says why the device could not be woken. A proxy may substitute "Accepted".
+NEUTRAL_REASONS = ("Task queued but not processed", "Task faulted", "Accepted", "")
 NO_CALL_BACK = Failure(Cause.OFFLINE, "it did not call GenieACS back in time")
 # GenieACS cuts a script off after 50 ms by the clock, which a busy host can spend on other work.
 SCRIPT_TIMEOUT = Failure(Cause.ACS_UNREACHABLE, "GenieACS's host was too busy to run our script")
@@ -71,7 +73,7 @@ def post(nbi: Nbi, router: Router, key: str, call: ScriptCall, expiry: datetime)
     task = {
         "name": "provisions",
         "provisions": [call],
-        # An instant, as a length would count from whenever a slow NBI gets round to the request.
+        # Given as an instant, because a number of seconds would count from when a slow NBI reads the request.
         "expiry": expiry.isoformat(timespec="milliseconds"),
         "uniqueKey": f"{install.TAG}:{key}",
     }
@@ -80,7 +82,7 @@ def post(nbi: Nbi, router: Router, key: str, call: ScriptCall, expiry: datetime)
     reply = nbi.send(
         "POST", *path, expect=(200, 202), extra_seconds=SESSION_SECONDS, params=parameters, json=task
     )
-    if reply.status_code == 202 and reply.reason_phrase not in REACHED:
+    if reply.status_code == 202 and reply.reason_phrase not in NEUTRAL_REASONS:
         return Failure(Cause.OFFLINE, f"{reply.reason_phrase:.200}")
     return None
 
@@ -105,7 +107,7 @@ def withdraw(nbi: Nbi, task: Task) -> bool:
 def own_key(nbi: Nbi, router: Router, name: str) -> Iterator[str]:
     """Give a key that no other caller has, and withdraw any task that is left under it.
 
-    Two callers with one key would replace each other's tasks, and take the other's for a silent device.
+    Two callers with one key would replace each other's tasks, and each would think the device silent.
     """
     key = f"{name}:{uuid4().hex}"
     try:

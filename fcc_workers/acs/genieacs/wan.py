@@ -1,6 +1,8 @@
 """Works out from a device's own parameters which interface is its WAN, and where its bytes are counted."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv4Interface
 
 from fcc_workers.acs.genieacs.datamodels import TR098, TR181
 from fcc_workers.acs.genieacs.parameters import Router
@@ -10,17 +12,27 @@ WAN_DEVICES = "InternetGatewayDevice.WANDevice"
 CONNECTIONS = [f"{WAN_DEVICES}.*.WANConnectionDevice.*.WAN{kind}Connection" for kind in ("IP", "PPP")]
 
 IPV4_ROUTES, IPV6_ROUTES = (f"Device.Routing.Router.*.IPv{version}Forwarding" for version in (4, 6))
-NAT_SETTINGS = "Device.NAT.InterfaceSetting"
+NAT_SETTINGS, DHCP_CLIENTS = "Device.NAT.InterfaceSetting", "Device.DHCPv4.Client"
+ADDRESSES = "Device.IP.Interface.*.IPv4Address"
+# An SSID is upstream if the device joins it as an end point, and on the LAN if it serves it as an access
+# point. A radio may carry both, so its counters are never used.
+END_POINTS, ACCESS_POINTS = "Device.WiFi.EndPoint", "Device.WiFi.AccessPoint"
+PON_PORTS = "Device.XPON.ONU.*.ANI"  # These always face the carrier, so they have no flag.
 # TR-181's interface stack. Each row names those below it in LowerLayers, and a port says whether it is
 # Upstream, which means that it faces the carrier.
 PORTS = [
-    *(f"Device.{name}.Interface" for name in ("Ethernet", "Optical", "Cellular")),
+    *(f"Device.{name}.Interface" for name in ("Ethernet", "Optical", "Cellular", "USB")),
+    *(f"Device.{name}.Interface" for name in ("MoCA", "Ghn", "HPNA", "HomePlug", "UPA")),
     *(f"Device.{name}.Line" for name in ("DSL", "FAST")),
+    "Device.WiFi.SSID",
+    PON_PORTS,
 ]
 LAYERS = [
-    *(f"Device.{name}.Interface" for name in ("IP", "PPP")),
+    *(f"Device.{name}.Interface" for name in ("IP", "PPP", "Logical", "DOCSIS")),
     *(f"Device.{name}.Link" for name in ("Ethernet", "PTM", "ATM")),
-    "Device.Ethernet.VLANTermination",
+    *(f"Device.Ethernet.{name}" for name in ("VLANTermination", "LAG")),
+    "Device.XPON.ONU.*.EthernetUNI",
+    "Device.X_MIKROTIK_Interface.Generic",
     "Device.Bridging.Bridge.*.Port",
     *(f"Device.DSL.{name}" for name in ("BondingGroup", "Channel")),
 ]
@@ -34,9 +46,13 @@ def _columns(tables: list[str], *names: str) -> list[str]:
 NEEDED_PATHS = {
     TR098.name: [DEFAULT_CONNECTION, *_columns(CONNECTIONS, "ConnectionStatus", "NATEnabled")],
     TR181.name: [
-        *_columns([IPV4_ROUTES], "Enable", "Interface", "DestIPAddress", "DestSubnetMask"),
+        *_columns(
+            [IPV4_ROUTES], "Enable", "Interface", "DestIPAddress", "DestSubnetMask", "GatewayIPAddress"
+        ),
         *_columns([IPV6_ROUTES], "Enable", "Interface", "DestIPPrefix"),
-        *_columns([NAT_SETTINGS], "Enable", "Interface"),
+        *_columns([NAT_SETTINGS, DHCP_CLIENTS], "Enable", "Interface"),
+        *_columns([ADDRESSES], "IPAddress", "SubnetMask"),
+        *_columns([END_POINTS, ACCESS_POINTS], "SSIDReference"),
         *_columns(LAYERS, "Status", "LowerLayers"),
         *_columns(PORTS, "Status", "Upstream"),
     ],
@@ -59,10 +75,10 @@ def is_on_lan(router: Router, path: str) -> bool:
     if router.data_model is TR098:
         return ".LANDevice." in path
     if not (wan := find_wan(router)).interface:
-        return False  # Its Upstream flags may be wrong, which is why someone names a path.
+        return False  # With no WAN found, the device's Upstream flags cannot be trusted either.
     known = {row for table in (*PORTS, *LAYERS) for row in router.rows(table)}
     stack = _stack(router, path.partition(".Stats.")[0], known)
-    upstream = {router.parameter(f"{row}.Upstream").flag for row in stack}
+    upstream = {_is_upstream(router, row) for row in stack}
     return stack[0] != wan.interface and False in upstream and True not in upstream
 
 
@@ -91,14 +107,17 @@ def _tr098_wan(router: Router) -> Wan:
 
 
 def _tr181_wan(router: Router) -> Wan:
-    """Take an interface that is up and has the default route or NAT, preferably both, and those below it."""
+    """Take an interface that is up and has the default route or NAT, preferably both, and its layers."""
     routed = _interfaces(router, _default_routes(router))
     translated = _interfaces(router, router.rows(NAT_SETTINGS))
     ports = [row for table in PORTS for row in router.rows(table)]
-    upstream = [row for row in ports if router.parameter(f"{row}.Upstream").flag and _is_up(router, row)]
-    lan = {row for row in ports if router.parameter(f"{row}.Upstream").flag is False}
+    upstream = [row for row in ports if _is_upstream(router, row) and _is_up(router, row)]
+    lan = {row for row in ports if _is_upstream(router, row) is False}
     known = {*ports, *(row for table in LAYERS for row in router.rows(table))}
-    for interface in [*(row for row in routed if row in translated), *routed, *translated]:
+    # A DHCP client may serve only telephony or management, so it counts only if it is the sole clue.
+    leased = _interfaces(router, router.rows(DHCP_CLIENTS))
+    last_resort = leased if len(leased) == 1 and not upstream else []
+    for interface in [*(row for row in routed if row in translated), *routed, *translated, *last_resort]:
         if interface not in known or not _is_up(router, interface):
             continue
         stack = _stack(router, interface, known)
@@ -112,6 +131,16 @@ def _tr181_wan(router: Router) -> Wan:
     return Wan(None, [f"{row}.Stats.BytesReceived" for row in upstream])
 
 
+def _is_upstream(router: Router, port: str) -> bool | None:
+    """Say whether a port faces the carrier or the home. None if the device does not say."""
+    if port in router.rows(PON_PORTS):
+        return True
+    for table, upstream in ((END_POINTS, True), (ACCESS_POINTS, False)):
+        if any(port in _references(router, f"{row}.SSIDReference") for row in router.rows(table)):
+            return upstream
+    return router.parameter(f"{port}.Upstream").flag
+
+
 def _default_routes(router: Router) -> list[str]:
     def goes_anywhere(row: str, *names: str) -> bool:
         return all(router.parameter(f"{row}.{name}").text in (None, "", "0.0.0.0", "::/0") for name in names)
@@ -123,9 +152,24 @@ def _default_routes(router: Router) -> list[str]:
 
 
 def _interfaces(router: Router, entries: list[str]) -> list[str]:
-    """List the interfaces that these routes or NAT settings name, leaving out entries that are disabled."""
+    """List the interfaces of these routes, NAT settings or DHCP clients, leaving out the disabled entries."""
     enabled = (entry for entry in entries if router.parameter(f"{entry}.Enable").flag is not False)
-    return [interface for entry in enabled for interface in _references(router, f"{entry}.Interface")]
+    named = (
+        router.parameter(f"{row}.Interface").text or _interface_to_gateway(router, row) for row in enabled
+    )
+    return [interface.removesuffix(".") for interface in named if interface]
+
+
+def _interface_to_gateway(router: Router, route: str) -> str | None:
+    """Find the interface whose subnet holds a route's gateway. Many routes name only their gateway."""
+    for row in router.rows(ADDRESSES):
+        address, mask = (router.parameter(f"{row}.{name}").text for name in ("IPAddress", "SubnetMask"))
+        with suppress(ValueError):
+            gateway = IPv4Address(router.parameter(f"{route}.GatewayIPAddress").text)
+            subnet = IPv4Interface(f"{address}/{mask}").network
+            if subnet.prefixlen and gateway in subnet:  # An interface with no address may show 0.0.0.0/0.
+                return row.rsplit(".", 2)[0]
+    return None
 
 
 def _stack(router: Router, interface: str, known: set[str]) -> list[str]:

@@ -7,7 +7,7 @@ import tomli_w
 
 from fcc_models.definition import Definition
 from fcc_workers import db
-from fcc_workers.acs.genieacs import install, preflight, survey, tasks
+from fcc_workers.acs.genieacs import install, preflight, survey, tasks, upload_check
 from fcc_workers.acs.genieacs.devices import find
 from fcc_workers.acs.genieacs.nbi import Record
 from fcc_workers.engine import definitions
@@ -23,6 +23,7 @@ COLLECTIONS = ("provisions", "virtual_parameters", "presets")
 def _settings(configure, genieacs, monkeypatch):
     configure(acs="genieacs", acs_url=genieacs.url)
     monkeypatch.setattr(preflight, "LEAST_READING_SECONDS", 0)  # Simulated counters are always up to date.
+    monkeypatch.setattr(upload_check, "WAIT_SECONDS", 0.2)
 
 
 @pytest.fixture
@@ -63,7 +64,7 @@ def test_uninstall_leaves_nothing_of_ours_and_all_of_the_carriers(nbi, gateway, 
     nbi.send(
         "POST", "devices", router.id, "tasks", expect=[202], json={"name": "refreshObject", "objectName": ""}
     )
-    assert len(installed(nbi)) == 9
+    assert len(installed(nbi)) == 10
     assert fcc("genieacs", "uninstall").returncode == 0
     assert installed(nbi) == []
     assert nbi.find("devices", Record, {"_id": router.id}, "_tags")[0].model_extra == {"_tags": ["theirs"]}
@@ -117,6 +118,7 @@ def test_preflight_says_what_each_device_lacks(connect, create, fcc):
     ]
     assert answer["locations"][4]["wan_counter"] == f"{stuck.wan_counters[0]}Received"
     assert causes == [[], [], ["offline"], ["unsupported"], [], [], ["unknown device"]]
+    assert [row["cause"] for row in answer["locations"]] == [next(iter(found), None) for found in causes]
     assert (done.returncode, answer["ok"], old.runs, new.runs) == (1, False, [], [])
 
 
@@ -189,7 +191,10 @@ def test_preflight_calls_no_device_ready_that_would_give_no_true_measurement(gat
 def test_preflight_names_an_https_or_overlong_url_for_each_location_of_a_device(gateway, router):
     given = definition([router])
     given["locations"].append({"location_id": "again", "subscriber_id": "S", "device": router.id})
-    given["targets"] |= {"download_url": "https://a/{bytes}", "upload_url": f"http://a/{'x' * 240}"}
+    given["targets"] |= {
+        "download_url": "https://127.0.0.1/{bytes}",
+        "upload_url": f"{router.network.url}/".ljust(249, "x"),
+    }
     assert [check.problems for check in gateway.preflight(Definition(**given))] == 2 * [
         [
             "download_url is https, and the device tests only over HTTP",
@@ -239,3 +244,11 @@ def test_preflight_neither_replaces_anothers_task_nor_leaves_its_own(nbi, gatewa
         other = tasks.queued(nbi, found, key)
         assert not next(gateway.preflight(Definition(**definition([router])))).online
         assert [task.id for task in nbi.find("tasks", Record, {"device": router.id})] == [other.id]
+
+
+@pytest.mark.slow
+def test_preflight_and_the_check_for_crosstalk_wait_for_a_router_as_long_as_a_start_does(gateway, router):
+    router.call_back_seconds = 7.5
+    [check] = gateway.preflight(Definition(**definition([router])))
+    assert (check.online, check.counters, check.problems) == (True, "move", [])
+    assert gateway.counters(router.id).received

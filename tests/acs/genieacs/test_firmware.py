@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from fcc_models.definition import Definition
-from fcc_workers.acs.genieacs import inputs, preflight
+from fcc_workers.acs.genieacs import inputs, preflight, upload_check
 from fcc_workers.prober.gateway import Cause, Failure
 from tests.support.genieacs.campaign import definition
-from tests.support.genieacs.diagnosing import diagnostic, measure, started
+from tests.support.genieacs.diagnosing import collected, diagnostic, judged, measure, started
 from tests.support.genieacs.profiles import PROFILES
 
 LINE_MBPS = 4
@@ -18,6 +18,7 @@ LINE_MBPS = 4
 @pytest.mark.slow
 def test_every_profile_is_ready_and_gives_true_measurements(gateway, connect, monkeypatch):
     monkeypatch.setattr(preflight, "LEAST_READING_SECONDS", 0)
+    monkeypatch.setattr(upload_check, "WAIT_SECONDS", 0.2)
     fleet = {name: connect(name, mbps=LINE_MBPS) for name in PROFILES}
 
     def check(name):
@@ -43,6 +44,27 @@ def test_every_profile_is_ready_and_gives_true_measurements(gateway, connect, mo
     assert {name: (c.problems, c.counters, c.wan_counter) for name, c in zip(fleet, checks, strict=True)} == {
         name: ([], "move", f"{router.wan_counters[0]}Received") for name, router in fleet.items()
     }
+
+
+@pytest.mark.parametrize(
+    "refused",
+    [("ProtocolVersion",), ("DSCP", "Interface"), ("TimeBasedTestDuration", "NumberOfConnections")],
+    ids=" and ".join,
+)
+def test_a_test_runs_without_the_optional_inputs_that_the_router_refuses(gateway, connect, refused):
+    leftovers = {"ProtocolVersion": "IPv4", "DSCP": 8, "Interface": "Device.IP.Interface.3"}
+    router = connect(refuses=refused, leftovers=leftovers | {"DataBlockSize": 0}, max_connections=4)
+    assert measure(gateway, diagnostic(router)).answered == 1
+    transfer = measure(gateway, diagnostic(router, "upload", 11, seconds=1))
+    assert transfer.timed == ("TimeBasedTestDuration" not in refused)
+    assert transfer.bytes == pytest.approx(router.network.seen(router)[0].bytes, rel=0.1)
+    taken = {"DataBlockSize": "56", "DSCP": "0", "ProtocolVersion": "Any"}
+    assert {
+        name for name, value in taken.items() if router.runs[0].inputs[name] != value
+    } == taken.keys() & refused
+    router.hangs, router.asked = True, []
+    started(gateway, router, diagnostic(router, number=12))
+    assert (len(router.runs), router.asked.count("SetParameterValues")) == (3, 2)  # Not asked again.
 
 
 def test_no_input_is_inherited_from_someone_elses_test(gateway, connect):
@@ -84,6 +106,42 @@ def test_all_connections_together_stay_well_under_32_bits(gateway, connect, prof
     asked = started(gateway, router, diagnostic(router, "upload", seconds=15, mbps=mbps)).inputs
     assert int(asked["TestFileLength"]) * int(asked.get("NumberOfConnections", 1)) == total
     assert asked.get("TimeBasedTestDuration") == seconds
+
+
+@pytest.mark.parametrize(
+    ("profile", "size", "seconds"), [("TR-181", 3e9, "8"), ("64-bit counts", 4.5e9, "12")]
+)
+def test_only_a_router_that_counts_in_32_bits_is_held_to_3_gb(gateway, connect, profile, size, seconds):
+    router = connect(profile)
+    router.hangs = True
+    download, upload = (
+        started(gateway, router, diagnostic(router, kind, number, seconds=12, mbps=3000)).inputs
+        for number, kind in enumerate(("download", "upload"), 1)
+    )
+    assert f"/download/{size:.0f}?" in download["DownloadURL"]
+    assert (int(upload["TestFileLength"]), upload["TimeBasedTestDuration"]) == (size, seconds)
+
+
+@pytest.mark.parametrize(("kind", "direction"), [("download", "Received"), ("upload", "Sent")])
+def test_4_5_gb_in_12_seconds_is_3000_mbps(gateway, connect, kind, direction):
+    router = connect("64-bit counts")
+    router.hangs = True
+    asked = diagnostic(router, kind, seconds=12, mbps=3000 if kind == "download" else 100)
+    started(gateway, router, asked)
+    times = {"BOMTime": "2027-01-11T18:00:00Z", "EOMTime": "2027-01-11T18:00:12Z"}
+    for name, value in (
+        times | {f"TestBytes{direction}": 4_500_000_000, "DiagnosticsState": "Complete"}
+    ).items():
+        router.parameter(kind, name).value = value
+    router.inform("8 DIAGNOSTICS COMPLETE")
+    assert judged(collected(gateway, asked), asked) == 3000
+
+
+def test_a_file_length_of_32_bits_is_kept_to_although_the_count_has_64(gateway, connect):
+    router = connect("64-bit counts")
+    router.hangs, router.parameter("upload", "TestFileLength").type = True, "xsd:unsignedInt"
+    run = started(gateway, router, diagnostic(router, "upload", seconds=12, mbps=3000))
+    assert int(run.inputs["TestFileLength"]) == 2**32 - 1
 
 
 def test_a_slow_result_does_not_let_a_fast_lines_next_count_wrap(gateway, router):

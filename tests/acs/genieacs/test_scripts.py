@@ -93,3 +93,19 @@ def test_a_scripts_fault_reads_alike_from_genieacs_1_2_and_1_3(name, message, fa
         {"code": "script", "message": f"{name}: {message}"},
     )
     assert [tasks.Fault(_id="F", **form).failure for form in forms] == [failure, failure]
+
+
+def test_an_input_at_which_a_start_was_cut_off_is_not_taken_for_refused(
+    genieacs, nbi, gateway, connect, time_out
+):
+    script, place = install.parts()["provisions", "fcc_start"]["script"], "declare(path, null, { value });"
+    nbi.send(
+        "PUT",
+        "provisions",
+        "fcc_start",
+        content=script.replace(place, f"if (!was_cut_off) {time_out}\n{place}"),
+    )
+    genieacs.settle()
+    router = connect(leftovers={"DSCP": 8})
+    assert measure(gateway, diagnostic(router)).answered == 1
+    assert router.runs[0].inputs["DSCP"] == "0"

@@ -47,8 +47,30 @@ ROUTES, NAT = "Routing.Router.1.IPv4Forwarding", "NAT.InterfaceSetting"
             },
             ["IP.Interface.3", "DSL.BondingGroup.1", "DSL.Line.1", "DSL.Line.2"],
         ),
+        (
+            {
+                "IP.Interface.3.LowerLayers": "Device.Bridging.Bridge.2.Port.1",
+                "Bridging.Bridge.2.Port.1.LowerLayers": "Device.WiFi.SSID.1, Device.WiFi.SSID.2",
+                **{f"WiFi.SSID.{n}.LowerLayers": "Device.WiFi.Radio.1" for n in (1, 2)},
+                **{f"WiFi.{row}.Status": "Up" for row in ("SSID.1", "SSID.2", "Radio.1")},
+                "WiFi.AccessPoint.1.SSIDReference": "Device.WiFi.SSID.1",
+                "WiFi.EndPoint.1.SSIDReference": "Device.WiFi.SSID.2",
+            },
+            ["IP.Interface.3", "WiFi.SSID.2"],
+        ),
     ],
-    ids=["plain", "LAN route", "LAN NAT", "unknown layer", "loop", "no IP", "all down", "bridged", "bonded"],
+    ids=[
+        "plain",
+        "LAN route",
+        "LAN NAT",
+        "unknown layer",
+        "loop",
+        "no IP",
+        "all down",
+        "bridged",
+        "bonded",
+        "shared radio",
+    ],
 )
 def test_no_lan_counter_is_ever_taken_for_the_wans(changes, layers):
     values = {path: found.value for path, found in datamodel.parameters(PROFILES["TR-181"], "url").items()}
@@ -68,6 +90,27 @@ def test_a_busy_wan_shows_and_a_busy_lan_does_not(gateway, either):
     either.traffic["Received"] += 10**8
     third = gateway.counters(either.id)
     assert 0 < second.received - first.received < 20_000 < 10**8 < third.received - second.received
+
+
+@pytest.mark.parametrize(
+    ("port", "named_by"),
+    [
+        ("Ethernet.Interface.2", "gateway"),
+        ("Ethernet.Interface.2", "dhcp"),
+        ("XPON.ONU.1.EthernetUNI.1", "route"),
+        *(
+            (port, "ports")
+            for port in ("XPON.ONU.1.ANI.1", "MoCA.Interface.1", "Ghn.Interface.1", "WiFi.SSID.2")
+        ),
+    ],
+)
+def test_the_uplinks_counter_is_found_where_only_its_port_counts(gateway, connect, port, named_by):
+    router = connect(wan_port=port, wan_named_by=(named_by,), counts_on=("ethernet",))
+    first = gateway.counters(router.id)
+    router.traffic.update(Received=10**6, LAN=10**8)
+    second = gateway.counters(router.id)
+    assert first.path == second.path == f"Device.{port}.Stats.BytesReceived"
+    assert 10**6 < second.received - first.received < 1_020_000
 
 
 def test_the_wan_is_remembered_until_its_counters_stop_or_the_firmware_changes(gateway, router):

@@ -1,6 +1,6 @@
 """A simulated router's parameters, written from TR-098 and TR-181 and not from the gateway's own tables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 UNKNOWN_TIME = "0001-01-01T00:00:00Z"
 # The values that the standards allow for each numeric input.
@@ -91,9 +91,18 @@ class Parameters(dict):
             self[prefix + direction] = Parameter(0, "xsd:unsignedLong" if bits == 64 else "xsd:unsignedInt")
 
 
+def layout_of(profile):
+    layout = LAYOUTS[profile.data_model]
+    if layout.root == IGD:
+        return layout
+    return replace(
+        layout, wan_counters=layout.wan_counters | {"ethernet": f"Device.{profile.wan_port}.Stats.Bytes"}
+    )
+
+
 def parameters(profile, wake_url):
     """Build all parameters of a new router."""
-    table, layout = Parameters(), LAYOUTS[profile.data_model]
+    table, layout = Parameters(), layout_of(profile)
     table.add(f"{layout.root}.ManagementServer", ConnectionRequestURL=wake_url)
     versions = {"HardwareVersion": profile.hardware, "SoftwareVersion": "1.0"}
     table.add(f"{layout.root}.DeviceInfo", ModelName=profile.model_name or profile.model, **versions)
@@ -117,7 +126,8 @@ def _add_diagnostics(table, profile, layout):
         table.add(ping, AverageResponseTimeDetailed=0)
         table.add(ping, writable=True, ProtocolVersion="Any")
         table.add(download, DownloadTransports="HTTP")
-    if profile.timed or profile.max_connections:
+    table.add(upload, TotalBytesSent=0)
+    if profile.timed or profile.max_connections or not profile.counts_uploads:
         table.add(upload, TestBytesSent=0)
     for path, kind, direction in ((download, "Download", "Received"), (upload, "Upload", "Sent")):
         table.add(path, writable=True, EthernetPriority=0)
@@ -130,11 +140,15 @@ def _add_diagnostics(table, profile, layout):
         if profile.max_connections and profile.maximum_name:
             table.add(path, **{kind + profile.maximum_name: profile.max_connections})
     for path in (download, upload, ping):
+        table.add(path, **dict.fromkeys(profile.unreadable, 0))
         for name in profile.lacks:
             table.pop(f"{path}.{name}", None)
         for name, value in profile.leftovers.items():
             if parameter := table.get(f"{path}.{name}"):
                 parameter.value = value
+    for name, parameter in table.items():
+        if profile.counts_in_64_bits and (".TestBytes" in name or name.endswith(".TestFileLength")):
+            parameter.type = "xsd:unsignedLong"
 
 
 def _add_tr098_interfaces(table, profile, layout):
@@ -157,14 +171,24 @@ def _add_tr181_interfaces(table, profile, layout):
     stacks = {
         "lan": ["IP.Interface.1", "Bridging.Bridge.1.Port.1", "Ethernet.Interface.1"],
         "down": ["IP.Interface.2", "Ethernet.Interface.3"],
-        "wan": ["IP.Interface.3", "PPP.Interface.1", "Ethernet.VLANTermination.1", "Ethernet.Interface.2"],
+        "wan": ["IP.Interface.3", "PPP.Interface.1", "Ethernet.VLANTermination.1", profile.wan_port],
     }
     for role, stack in stacks.items():
         for layer, below in zip(stack, [*(f"Device.{layer}." for layer in stack[1:]), ""], strict=True):
             table.add(f"Device.{layer}", Status="Down" if role == "down" else "Up", LowerLayers=below)
-        if "ports" in profile.wan_named_by:
+        if "ports" in profile.wan_named_by and not stack[-1].startswith(("XPON.", "WiFi.")):
             table.add(f"Device.{stack[-1]}", Upstream=role != "lan")
+    if profile.wan_port.startswith("WiFi."):
+        table.add("Device.WiFi.EndPoint.1", SSIDReference=f"Device.{profile.wan_port}.")
+    for number, address in ((1, "192.168.1.1"), (3, "192.0.2.7")):
+        table.add(
+            f"Device.IP.Interface.{number}.IPv4Address.1", IPAddress=address, SubnetMask="255.255.255.0"
+        )
+    if "dhcp" in profile.wan_named_by:
+        table.add("Device.DHCPv4.Client.1", Enable=True, Interface=layout.wan_interface)
     routes = "Device.Routing.Router.1.IPv4Forwarding"
+    if "gateway" in profile.wan_named_by:
+        table.add(f"{routes}.4", DestIPAddress="0.0.0.0", GatewayIPAddress="192.0.2.1", Interface="")
     for number in (1, 2, 3):
         entry = {"Enable": True, "Interface": f"Device.IP.Interface.{number}"}
         if number == 1:

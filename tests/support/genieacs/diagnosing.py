@@ -1,10 +1,11 @@
 """Short ways to ask the gateway for a diagnostic."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from fcc_workers.acs.genieacs.install import CHANNEL
 from fcc_workers.acs.genieacs.nbi import Record
-from fcc_workers.prober.gateway import Diagnostic
+from fcc_workers.prober import measurements
+from fcc_workers.prober.gateway import Diagnostic, Failure
 from tests.support.wait import wait_for
 
 WITHIN = 60
@@ -41,6 +42,13 @@ def preset_faults(nbi, device_id):
 def measure(gateway, asked):
     """Start a diagnostic, and return its outcome or why it did not start."""
     return gateway.start(asked, WITHIN) or collected(gateway, asked)
+
+
+def judged(outcome, asked):
+    """Return the Mbit/s that the prober would store for a speed test's outcome, or else its failure."""
+    later = asked.requested_at + timedelta(minutes=5)
+    checked = outcome if isinstance(outcome, Failure) else measurements.speed(outcome, asked, later, later)
+    return checked if isinstance(checked, Failure) else measurements.mbps(checked)
 
 
 def started(gateway, router, asked):

@@ -1,5 +1,6 @@
 """A simulated router's diagnostics. Speed tests move real bytes, at the speed of the router's line."""
 
+import select
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from urllib.parse import urlsplit
 from tests.support.genieacs.network import MAX_CHUNK, paced_chunks
 
 FULL_LOADING_SHARE = 0.98  # Of a test's length, in which all its connections were open.
+PACKET_OVERHEAD = 1.036  # Bytes at the IP layer for each byte of the file.
 HEADER_BYTES = 180  # What a router counts for the HTTP headers of each connection.
 
 
@@ -72,11 +74,17 @@ def _speed_test(router, run):
     router.traffic[direction] += moved
     run.mbps = moved * 8 / length / 1e6
     period = length * FULL_LOADING_SHARE
+    subscriber = round(length * router.subscriber_kbps * 125)
+    wraps_at = 2**64 if profile.counts_in_64_bits else 2**32
+    counts = {
+        f"TestBytes{direction}": (moved + connections * HEADER_BYTES) % wraps_at,
+        f"TestBytes{direction}UnderFullLoading": round(moved * FULL_LOADING_SHARE) % wraps_at,
+    }
     return {
+        **(counts if profile.counts_uploads or run.kind == "download" else dict.fromkeys(counts, 0)),
+        "TotalBytesSent": round(moved * PACKET_OVERHEAD) + subscriber if profile.has_total else 0,
         "BOMTime": _clock(router, began),
         "EOMTime": _clock(router, began + length),
-        f"TestBytes{direction}": (moved + connections * HEADER_BYTES) % 2**32,
-        f"TestBytes{direction}UnderFullLoading": round(moved * FULL_LOADING_SHARE) % 2**32,
         "PeriodOfFullLoading": round(period if profile.period_in_seconds else period * 1e6),
     }
 
@@ -99,6 +107,8 @@ def _upload(connection, path, headers, inputs, over):
         moved += len(chunk)
         if over():
             return moved
+        if select.select([connection.sock], [], [], 0)[0]:
+            break  # The server has answered.
     if (status := connection.getresponse().status) >= 300:
         raise HTTPException(status)
     return moved

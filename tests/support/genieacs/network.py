@@ -94,8 +94,15 @@ class NetworkHandler(Handler):
             self.reply(404)
 
     def do_PUT(self):
-        self.record("upload", self.uploaded_sizes())
-        self.reply(200)
+        if self.path.startswith("/early"):
+            self.reply(200)
+            self.rfile.read()  # Until the client hangs up.
+        elif "X-Router" in self.headers:
+            self.record("upload", self.uploaded_sizes())
+            self.reply(200)
+        else:
+            self.body()
+            self.reply(200)
 
     def uploaded_sizes(self):
         """Read the body in chunks. A test by time announces more than it sends."""
@@ -119,13 +126,13 @@ class NetworkHandler(Handler):
             self.close_connection = True
             return
         if not router.slow_to_call:
-            router.inform("6 CONNECTION REQUEST")
+            threading.Timer(router.call_back_seconds, router.inform, ["6 CONNECTION REQUEST"]).start()
         self.reply(200)
 
 
 @contextmanager
 def network():
-    """Serve /download/BYTES, take any PUT, and pass /wake/KEY on to a router.
+    """Serve /download/BYTES, take any PUT, and pass /wake/KEY on to a router. /early answers a PUT at once.
 
     `seen(router)` of the server lists that router's speed tests as `SeenTest`s, oldest first.
     """

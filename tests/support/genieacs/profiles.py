@@ -21,14 +21,20 @@ class Profile:
     connection_share: float = 1  # The most of the line that one connection can fill.
     limit_mbps: float = float("inf")  # The most that its processor can test.
     needs_interface: bool = False
+    refuses: tuple = ()  # Inputs that it lists as writable, and will not have set.
+    unreadable: tuple = ()  # Further names in its diagnostics, which give a fault when they are read.
+    counts_uploads: bool = True  # Otherwise their counts stay at 0, and only TotalBytesSent moves.
+    has_total: bool = False  # It fills in an upload's TotalBytesSent.
+    counts_in_64_bits: bool = False
 
     quotes_text: bool = False
     clock_in_1970: bool = False
     ping_in_microseconds: bool = False
     period_in_seconds: bool = False
 
-    # The tables that name its WAN: "route", "nat", and "ports" for the Upstream flags.
+    # What names its WAN: "route", "gateway" (a route with no interface), "nat", "dhcp", "ports" (the flags).
     wan_named_by: tuple = ("route", "nat", "ports")
+    wan_port: str = "Ethernet.Interface.2"  # In TR-181.
     counts_on: tuple | None = None  # The layers of its WAN whose counters count. None: all of them.
 
 
@@ -37,8 +43,8 @@ TR098 = Profile("TR-098", timed=False)
 TIMED_TR098 = replace(TR098, timed=True)
 TP_LINK = replace(TR181, manufacturer="TP-Link", model="Device2")
 
-# In all of them IP.Interface.1 is the LAN, a test's bytes include HTTP headers and are counted in 32 bits,
-# and a URL must be HTTP and at most 256 characters long.
+# In all of them IP.Interface.1 is the LAN, a test's bytes include HTTP headers, and a URL must be HTTP and
+# at most 256 characters long.
 PROFILES = {
     "TR-098": TR098,
     "TR-181": TR181,
@@ -87,4 +93,13 @@ PROFILES = {
         limit_mbps=70,
     ),
     "needs an interface": replace(TR098, manufacturer="ALCL", model="G-1426-MA", needs_interface=True),
+    "uploads count 0": replace(
+        TR098, manufacturer="SmartRG", model="SR516ac", counts_uploads=False, has_total=True
+    ),
+    "64-bit counts": replace(TR181, manufacturer="Nokia", model="Beacon G6", counts_in_64_bits=True),
+    "refuses an input": replace(TR181, refuses=("ProtocolVersion",), leftovers={"ProtocolVersion": "IPv4"}),
+    "unreadable table size": replace(TR181, unreadable=("IncrementalResultNumberOfEntries",)),
+    "no Upstream flags": replace(
+        TR181, manufacturer="MikroTik", wan_named_by=("gateway",), counts_on=("ethernet",)
+    ),
 }

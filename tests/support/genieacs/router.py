@@ -45,6 +45,7 @@ class Router:
     drops_link_on = None  # It takes the message that sets this value, and hangs up without answering.
     faults_on = None  # It refuses the message that sets this value.
     slow_to_call = False  # It takes a connection request, and opens no session.
+    call_back_seconds = 0  # From a connection request to the session that it opens.
     counters_stuck_at = None
     subscriber_kbps = 0  # The subscriber's traffic to and from the internet.
     lan_kbps = 0  # Traffic that stays inside the home.
@@ -56,7 +57,7 @@ class Router:
         self.acs, self.network, self.serial = urlsplit(acs_url), network, serial or key[:12]
         self.mbps = mbps  # The speed of its line. A change holds from the next test on.
         self.profile = replace(PROFILES[profile] if isinstance(profile, str) else profile, **changes)
-        self.layout = datamodel.LAYOUTS[self.profile.data_model]
+        self.layout = datamodel.layout_of(self.profile)
         self.parameters = datamodel.parameters(self.profile, f"{network.url}/wake/{key}")
         layers = self.layout.wan_counters if self.profile.counts_on is None else self.profile.counts_on
         self.wan_counters = [self.layout.wan_counters[layer] for layer in layers]  # Those that count.
@@ -219,11 +220,13 @@ class Router:
         """Say whether the standard allows this value for the parameter."""
         ranges = datamodel.RANGES | {"NumberOfConnections": range(1, (self.profile.max_connections or 1) + 1)}
         name = path.rpartition(".")[2]
+        if name in self.profile.refuses or self.parameters[path].type == "xsd:unsignedLong":
+            return name not in self.profile.refuses
         return int(value) in ranges[name] if name in ranges else len(value) <= datamodel.MAX_TEXT_LENGTH
 
     def GetParameterValues(self, message):
         names = [name.text for name in message.find("ParameterNames")]
-        if not self.parameters.keys() >= set(names):
+        if any(name not in self.parameters or name.endswith(self.profile.unreadable) for name in names):
             return cwmp.fault(9005, "Invalid parameter name")
         return cwmp.tag("cwmp:GetParameterValuesResponse", self._values(names))
 

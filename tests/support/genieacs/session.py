@@ -11,6 +11,7 @@ from tests.support.genieacs import cwmp
 
 SANDBOX = Path(__file__).with_name("sandbox.js").read_text()
 RETRY_DELAY_MS = 300_000
+MAX_COMMITS = 32  # One that runs a virtual parameter's script counts twice.
 
 
 def milliseconds():
@@ -79,7 +80,7 @@ class Session:
 
     def run_channel(self, channel, calls):
         """Run scripts until one faults, and return whether none did."""
-        self.fault = None
+        self.fault, self.commits = None, 0
         for name, *args in calls:
             if script := BUILT_IN.get(name) or self.scripts["provisions"].get(name):
                 outcome = self.run(script, args)
@@ -115,6 +116,10 @@ class Session:
         return {name: leaf for name, leaf in self.cache.items() if pattern.fullmatch(name)}
 
     def commit(self, declarations):
+        self.commits += 1 + any(path.startswith("VirtualParameters.") for path, _, _ in declarations)
+        if self.commits >= MAX_COMMITS:
+            self.fault = {"code": "too_many_commits", "message": "Too many commit iterations"}
+            return "fault"
         try:
             for path, _, values in declarations:
                 if path.startswith("VirtualParameters."):
