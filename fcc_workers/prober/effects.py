@@ -79,7 +79,9 @@ def _wait_for_next_reading(change: EffectTarget) -> None:
 def _allow_test(change: EffectTarget) -> None:
     """Take the line to be free of cross-talk for READING_SECONDS. A later start must check it again."""
     tries = change.probe.tries
-    tries.failure, tries.remark = None, change.happened.remark
+    tries.remark = change.happened.remark
+    if tries.failure and tries.failure.cause is Cause.LINE_BUSY:
+        tries.failure = None  # A free line disproves no other failure.
     tries.cleared_until = change.batch.now + seconds(READING_SECONDS)
 
 
@@ -103,7 +105,7 @@ def _skip_past_fence(change: EffectTarget) -> None:
     """Number the next try above the highest that the device has seen, as is needed after a restore."""
     assert isinstance(change.happened.response, Fenced)
     change.device.number = max(change.device.number, min(change.happened.response.fence, 2**31))
-    change.probe.tries.failure = Failure(Cause.NOT_TRIED, "something else is running tests on the device")
+    change.probe.tries.note(Failure(Cause.NOT_TRIED, "something else is running tests on the device"))
 
 
 def _renew_deadline(change: EffectTarget) -> None:

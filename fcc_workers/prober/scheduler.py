@@ -62,7 +62,7 @@ def _begin_job(batch: Batch, device: ProbedDevice) -> None:
     ready = []
     for probe in open_probes:
         if probe.try_at <= now and _waits_for_server(batch, probe):
-            probe.tries.failure = NO_SERVER
+            probe.tries.note(NO_SERVER)
         elif probe.try_at <= now:
             ready.append(probe)
     if not ready:

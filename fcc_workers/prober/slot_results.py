@@ -35,7 +35,7 @@ def fail(batch: Batch, probe: Probe, failure: Failure) -> None:
 def retry_or_fail(batch: Batch, probe: Probe, failure: Failure, tried_at: datetime) -> None:
     """Plan another try of a speed test that did not start, if its slot has room. A ping gets only one."""
     tries = probe.tries
-    tries.failure, tries.next_at = failure, max(tried_at + probe.plan.retry, batch.now)
+    failure, tries.next_at = tries.note(failure), max(tried_at + probe.plan.retry, batch.now)
     tries.cleared_until = tries.remark = None
     if probe.kind == "latency" or tries.next_at >= probe.last_start:
         fail(batch, probe, failure)

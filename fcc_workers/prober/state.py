@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from fcc_models.reports import Kind
-from fcc_workers.prober.gateway import Counters, Diagnostic, Failure, Fenced, Gateway, Ping, Transfer
+from fcc_workers.prober.gateway import Cause, Counters, Diagnostic, Failure, Fenced, Gateway, Ping, Transfer
 from fcc_workers.prober.job_table import COLLECTING, Step
 from fcc_workers.prober.plan import Plan
 
@@ -31,10 +31,16 @@ class Tries:
 
     first_at: datetime | None = None
     next_at: datetime | None = None
-    failure: Failure | None = None  # The latest. It becomes the result if the slot ends without a test.
+    failure: Failure | None = None  # Becomes the result if the slot ends without a test.
     deferred_in_time: bool = False  # The line was busy early enough for the slot to count as cross-talk.
     cleared_until: datetime | None = None  # A speed test may start until then without another check.
     remark: str | None = None  # Becomes the detail of the slot's measurement.
+
+    def note(self, failure: Failure) -> Failure:
+        """Keep and return what explains the slot: the latest failure, unless the test is unsupported."""
+        if not self.failure or self.failure.cause is not Cause.UNSUPPORTED:
+            self.failure = failure
+        return self.failure
 
 
 @dataclass(slots=True)

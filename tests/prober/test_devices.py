@@ -7,6 +7,7 @@ import pytest
 
 from fcc_workers.prober import measurements
 from fcc_workers.prober.gateway import Cause, Counters, Diagnostic, Failure, Ping, Transfer
+from fcc_workers.prober.job_table import Step
 from fcc_workers.prober.plan import seconds
 
 T = datetime(2027, 1, 11, 18, tzinfo=UTC)
@@ -237,3 +238,43 @@ def test_a_lost_ping_counts_and_has_no_latency():
         "packets_sent": 1,
         "packets_received": 0,
     }
+
+
+@pytest.mark.parametrize("cause", [Cause.UNSUPPORTED, Cause.DEVICE_ERROR])
+def test_a_refused_upload_says_so_although_its_slot_ends_just_after_the_next_check(lab, cause):
+    refusal, start, refused, readings = Failure(cause, "no upload"), lab.routers.start, [], []
+
+    def refuse_uploads(diagnostic, within):
+        if diagnostic.kind != "upload":
+            return start(diagnostic, within)
+        refused.append(diagnostic)
+        return refusal
+
+    def response_seconds(call):
+        """After two refusals, the reading that finds the line free comes when it is too late to start."""
+        if len(refused) == 2 and call.diagnostic.kind == "upload" and call.step is Step.READ_COUNTERS:
+            readings.append(call)
+            return 290 - lab.elapsed if len(readings) == 2 else 0.5
+        return 0.5
+
+    lab.routers.start, lab.response_seconds, lab.routers.call_seconds = refuse_uploads, response_seconds, 300
+    lab.activate(window=300)
+    lab.run()
+    assert (len(refused), [result.detail for result in lab.results(kind="upload")]) == (2, [str(refusal)])
+
+
+def test_a_line_that_becomes_busy_is_no_excuse_for_an_unsupported_test(lab):
+    refusal, start = Failure(Cause.UNSUPPORTED, "no upload"), lab.routers.start
+
+    def refuse_uploads(diagnostic, within):
+        if diagnostic.kind != "upload":
+            return start(diagnostic, within)
+        load(lab, 5000)
+        return refusal
+
+    lab.routers.start = refuse_uploads
+    lab.activate(window=240)
+    lab.run()
+    assert [(result.status, result.detail) for result in lab.results(kind="upload")] == [
+        ("failed", str(refusal))
+    ]
