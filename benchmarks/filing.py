@@ -25,6 +25,7 @@ from fcc_workers.cli.local_files import open_file, save_all
 from fcc_workers.compliance import verdict
 from fcc_workers.files import pmm
 from fcc_workers.local import servers
+from fcc_workers.reporting.response import response
 from fcc_workers.services import archives, files
 from fcc_workers.settings import settings
 
@@ -68,7 +69,7 @@ def run_archive(folder: Path) -> int:
 
 def run_verdict(folder: Path) -> int:
     with db.snapshot() as tx:
-        answer = verdict.verdict(tx, [folder.name]).answer()
+        answer = response(verdict.verdict(tx, [folder.name])).as_json()
     return sum(answer[kind]["tests"] for kind in ("download", "upload", "latency"))
 
 

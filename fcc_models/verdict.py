@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from math import floor
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from fcc_models.profiles import Rules
 from fcc_models.reports import Kind
@@ -167,3 +167,13 @@ def _grade(compliances: list[Fraction | None], rules: Rules, withholds: bool) ->
 def shown(compliance: Fraction | None) -> float | None:
     """Round down to two decimals, so that a figure never looks as if it had reached the next level."""
     return None if compliance is None else floor(compliance * 100) / 100
+
+
+def grade_fields(grade: Grade) -> dict[str, Any]:
+    """A grade as the JSON of a verdict gives it."""
+    withheld = grade.withheld_percent
+    return {
+        "compliance": shown(grade.compliance),
+        "level": grade.level,
+        "withheld_percent": int(withheld) if withheld and withheld == int(withheld) else withheld,
+    }

@@ -6,11 +6,11 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from fcc_models.quarter import Period
+from fcc_models.verdict import grade_fields
 from fcc_models.year import QuarterSummary
 from fcc_workers.compliance.campaigns import JudgedCampaign
 from fcc_workers.compliance.obligations import is_simulated
 from fcc_workers.compliance.quarter import CampaignQuarter
-from fcc_workers.compliance.response import grade_fields
 from fcc_workers.compliance.verdict import Verdict
 
 

@@ -1,11 +1,10 @@
 """The verdict of a quarter or a week: its counts, what it lacks, and the judgement that follows from both."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
-from typing import Any
 
 from sqlalchemy import Connection
 
@@ -22,13 +21,11 @@ from fcc_models.terms import NO_TERMS, Terms, judging_rules, looser_rules
 from fcc_models.verdict import KINDS, Counts, Judgement, Outlook, judge, total
 from fcc_workers import db
 from fcc_workers.compliance import campaigns as choose
-from fcc_workers.compliance.campaigns import JudgedCampaign
 from fcc_workers.compliance.ceilings import ceiling_warnings
 from fcc_workers.compliance.lacks import AWAITED, Lack, lacking
 from fcc_workers.compliance.overlap import disputes, pooled
 from fcc_workers.compliance.places import Place, places, sample_size
 from fcc_workers.compliance.quarter import CampaignQuarter, campaign_quarter
-from fcc_workers.compliance.response import response
 from fcc_workers.compliance.tally import ByKind, Tally, tally
 
 
@@ -240,10 +237,6 @@ class Verdict:
             return None
         return self.judgement.outlook(can_be_whole=self.can_be_whole)
 
-    def answer(self) -> dict[str, Any]:
-        """The JSON that `fcc verdict --json` prints."""
-        return response(self).as_json()
-
     def label(self, campaign: str, location: str) -> str:
         """A location's id, with its campaign if several are pooled."""
         return f"{location} ({campaign})" if self.campaigns[1:] else location
@@ -257,13 +250,7 @@ def verdict(
 ) -> Verdict:
     """Judge the named campaigns together, by default in the latest quarter in which they have results."""
     now, campaigns = now or db.now(tx), choose.named(tx, names)
-    return judge_period(tx, campaigns, Period(quarter or choose.default_quarter(tx, campaigns, now)), now)
-
-
-def judge_period(
-    tx: Connection, campaigns: Sequence[JudgedCampaign], period: Period, now: datetime
-) -> Verdict:
-    """Count and judge these campaigns together, in a quarter or a week of it."""
+    period = Period(quarter or choose.default_quarter(tx, campaigns, now))
     return judge_quarters(tx, [campaign_quarter(tx, campaign, period, now) for campaign in campaigns], now)
 
 
@@ -276,7 +263,8 @@ def judge_quarters(
 ) -> Verdict:
     """Count and judge several campaigns' quarters as one. They must share a tier and their judging rules."""
     for other in quarters[1:]:
-        if key := next(_differences(quarters[0].config, other.config), None):
+        ours, theirs = _must_agree(quarters[0].config), _must_agree(other.config)
+        if key := next((key for key in ours if ours[key] != theirs[key]), None):
             raise Refusal("unlike_campaigns", one=quarters[0].name, other=other.name, key=key)
     others = {q: False for each in quarters for q in choose.quarters_with_windows(each.campaign, now)}
     others |= {q: True for each in quarters for q in choose.quarters_with_results(tx, each.campaign)}
@@ -284,12 +272,10 @@ def judge_quarters(
     pool = pooled(tx, quarters)
     counted = tally(tx, pool, now)
     ceilings = [warning for each in quarters for warning in ceiling_warnings(tx, each)]
-    found: list[Notice] = [*warnings, *disputes(pool, counted), *ceilings]
+    found = [*warnings, *disputes(pool, counted), *ceilings]
     return Verdict(pool, counted, now, dict(sorted(others.items())), found, terms)
 
 
-def _differences(one: CampaignConfig, other: CampaignConfig) -> Iterator[str]:
-    yield from (
-        k for k in ("profile", "download_mbps", "upload_mbps") if getattr(one, k) != getattr(other, k)
-    )
-    yield from (f"rules.{k}" for k, value in judging_rules(one).items() if value != judging_rules(other)[k])
+def _must_agree(config: CampaignConfig) -> dict[str, object]:
+    rules = {f"rules.{key}": value for key, value in judging_rules(config).items()}
+    return config.model_dump(include={"profile", "download_mbps", "upload_mbps"}) | rules

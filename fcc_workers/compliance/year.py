@@ -17,14 +17,13 @@ from fcc_models.profiles import DECLARED_STANDARDS, Profile, Rules, profile_rule
 from fcc_models.quarter import Quarter
 from fcc_models.reports import Kind
 from fcc_models.tables import declarations
-from fcc_models.verdict import shown
+from fcc_models.verdict import grade_fields, shown
 from fcc_models.year import QuarterSummary, Year
 from fcc_workers.bulk import any_of
 from fcc_workers.compliance import filings, obligations
 from fcc_workers.compliance.filings import Filing
 from fcc_workers.compliance.ledger import Ledger, ledgers
 from fcc_workers.compliance.obligations import ORDER, Obligation
-from fcc_workers.compliance.response import grade_fields
 
 AT_ONCE = 200  # Obligations, so that a page does not wait for the statuses of later pages.
 

@@ -25,6 +25,7 @@ from fcc_workers.compliance.quarter import CampaignQuarter
 from fcc_workers.compliance.standards import WHOLE_MS
 from fcc_workers.compliance.verdict import Verdict
 from fcc_workers.files import pmm
+from fcc_workers.reporting.response import response
 
 SPEED, LATENCY, MANIFEST = FILES = "speed.csv", "latency.csv", "manifest.json"
 MAX_TEXT = 1000  # Characters of a target or a comment.
@@ -57,7 +58,7 @@ def write_export(tx: Connection, verdict: Verdict) -> tuple[Manifest, list[Named
         version=version("fcc-workers"),
         file_by=verdict.quarter.file_by.isoformat(),
         files={name: entry for name, (_, entry) in written.items()},
-        verdict=verdict.answer(),
+        verdict=response(verdict).as_json(),
     )
     as_json = json.dumps(manifest.model_dump(mode="json"), indent=2) + "\n"
     return manifest, [*(file for file, _ in written.values()), NamedFile(MANIFEST, BytesIO(as_json.encode()))]

@@ -6,11 +6,11 @@ from sqlalchemy import Connection
 from fcc_models.api.verdicts import Explanation
 from fcc_models.fields import zone
 from fcc_models.notices import Audience
-from fcc_workers.compliance.response import response
 from fcc_workers.compliance.verdict import Verdict
 from fcc_workers.reporting import wording
 from fcc_workers.reporting.grid import grid
 from fcc_workers.reporting.plots import plots
+from fcc_workers.reporting.response import response
 from fcc_workers.reporting.tables import UNITS, tables
 
 _TEMPLATES = Environment(

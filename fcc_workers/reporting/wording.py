@@ -9,9 +9,9 @@ from fcc_models.notices import Audience, notice
 from fcc_models.profiles import SHORTEST_SPEED_TEST_SECONDS
 from fcc_models.terms import looser_rules
 from fcc_models.verdict import KINDS, Grade, shown, total
-from fcc_workers.compliance import differences
 from fcc_workers.compliance.lacks import AWAITED
 from fcc_workers.compliance.verdict import Verdict
+from fcc_workers.reporting import differences
 from fcc_workers.reporting.year import filed
 
 PROJECTION = "This is a projection from the rules stored with the campaign. USAC's own verdict decides."

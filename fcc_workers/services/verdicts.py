@@ -20,11 +20,11 @@ from fcc_models.notices import Audience, notice
 from fcc_workers import db
 from fcc_workers.compliance.ledger import Subject
 from fcc_workers.compliance.obligations import present_year
-from fcc_workers.compliance.response import response
 from fcc_workers.compliance.verdict import Verdict
 from fcc_workers.compliance.year import quarter_standing
 from fcc_workers.reporting import report, year
 from fcc_workers.reporting.grid import Grid, grid
+from fcc_workers.reporting.response import response
 from fcc_workers.services import selection
 from fcc_workers.services.service import service
 from fcc_workers.services.standing import judge_year

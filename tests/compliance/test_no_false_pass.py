@@ -4,11 +4,8 @@ from datetime import date, datetime, timedelta
 
 import pytest
 
-from fcc_models.quarter import Period, Quarter
+from fcc_models.quarter import Quarter
 from fcc_models.refusal import Refusal
-from fcc_workers import db
-from fcc_workers.compliance import campaigns
-from fcc_workers.compliance.verdict import judge_period
 from tests.support.weeks import (
     APRIL,
     archive,
@@ -17,6 +14,7 @@ from tests.support.weeks import (
     downloads_at,
     evenings,
     export,
+    judged,
     owes,
     pick,
     result,
@@ -303,9 +301,7 @@ def test_an_incomplete_quarter_points_to_its_complete_week(tmp_path):
     owes(1)
     with pytest.raises(Refusal, match="or --week 2025-01-27 its complete week"):
         export(tmp_path, incomplete=False)
-    with db.snapshot() as tx:
-        retest = Period(Quarter(2025, 1), date(2025, 1, 27))
-        answer = judge_period(tx, campaigns.named(tx, ["week"]), retest, APRIL).answer()
+    answer = judged(week=date(2025, 1, 27)).answer()
     assert (answer["outcome"], answer["week"], answer["download"]["tests"]) == ("pass", "2025-01-27", 42)
 
 
@@ -315,9 +311,7 @@ def test_a_week_is_held_to_the_tier_of_its_quarter():
     store(downloads_at(10, evenings()))
     update(at(10), schedule=two_weeks)
     store(evenings([14]))
-    with db.snapshot() as tx:
-        first = Period(Quarter(2025, 1), date(2025, 1, 13))
-        answer = judge_period(tx, campaigns.named(tx, ["week"]), first, APRIL).answer()
+    answer = judged(week=date(2025, 1, 13)).answer()
     assert pick(answer, "outcome", "compliance") == ("fail", 0)
     assert pick(answer["changes"][0], "key", "was", "value") == ("download_mbps", 2.5, 25)
 

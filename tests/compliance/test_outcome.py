@@ -5,15 +5,12 @@ from datetime import timedelta
 import pytest
 
 from fcc_models.api.definitions import Definitions
-from fcc_models.quarter import Period, Quarter
+from fcc_models.quarter import Quarter
 from fcc_models.refusal import Refusal
 from fcc_models.terms import Terms
-from fcc_workers import db
-from fcc_workers.compliance import campaigns
-from fcc_workers.compliance.quarter import campaign_quarter
-from fcc_workers.compliance.verdict import judge_quarters
 from fcc_workers.reporting import wording
 from fcc_workers.services import definitions
+from tests.support import weeks
 from tests.support.actor import TESTER
 from tests.support.weeks import (
     APRIL,
@@ -42,10 +39,7 @@ def failed(results):
 
 
 def judged(terms, *names):
-    with db.snapshot() as tx:
-        named = campaigns.named(tx, names or ["week"])
-        quarters = [campaign_quarter(tx, each, Period(Quarter(2025, 1)), APRIL) for each in named]
-        return judge_quarters(tx, quarters, APRIL, terms=terms)
+    return weeks.judged(*names, terms=terms)
 
 
 def assert_lacks(folder, words):

@@ -8,12 +8,17 @@ from sqlalchemy import select, text
 from fcc_models import tables
 from fcc_models.api.files import ArchiveRequest, ExportRequest
 from fcc_models.definition import Definition
+from fcc_models.quarter import Period, Quarter
+from fcc_models.terms import NO_TERMS
 from fcc_workers import db
 from fcc_workers.bulk import batch, insert_all
 from fcc_workers.cli.local_files import open_definition, open_file, save_all
 from fcc_workers.compliance import verdict as verdicts
+from fcc_workers.compliance.campaigns import named
+from fcc_workers.compliance.quarter import campaign_quarter
 from fcc_workers.engine import definitions
 from fcc_workers.reporting.report import explain
+from fcc_workers.reporting.response import response
 from fcc_workers.services import archives, files
 from tests.support import campaigns
 from tests.support.actor import TESTER
@@ -98,9 +103,23 @@ def downloads_at(mbps, results):
     return [each | {"bytes": mbps * MBIT} if each["kind"] == "download" else each for each in results]
 
 
+class Answered(verdicts.Verdict):
+    def answer(self):
+        """The JSON that `fcc verdict --json` prints."""
+        return response(self).as_json()
+
+
 def verdict(*names, **options):
     with db.snapshot() as tx:
-        return verdicts.verdict(tx, names or ["week"], **options)
+        return Answered(**vars(verdicts.verdict(tx, names or ["week"], **options)))
+
+
+def judged(*names, week=None, terms=NO_TERMS):
+    """The verdict of the first quarter, or of one of its weeks, once that quarter is over."""
+    period = Period(Quarter(2025, 1), week)
+    with db.snapshot() as tx:
+        quarters = [campaign_quarter(tx, each, period, APRIL) for each in named(tx, names or ["week"])]
+        return Answered(**vars(verdicts.judge_quarters(tx, quarters, APRIL, terms=terms)))
 
 
 def pick(answer, *keys):

@@ -21,8 +21,8 @@ from fcc_models.verdict import KINDS
 from fcc_workers import db
 from fcc_workers.acs import named
 from fcc_workers.compliance import verdict as verdicts
-from fcc_workers.compliance.response import response
 from fcc_workers.reporting.location import remedy
+from fcc_workers.reporting.response import response
 from fcc_workers.services.definitions import practice_prefix, runnable_definition
 from fcc_workers.services.jobs import job
 from fcc_workers.services.service import service

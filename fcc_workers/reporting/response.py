@@ -3,19 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fcc_models.api import verdicts as api
 from fcc_models.reports import Kind
-from fcc_models.verdict import KINDS, Counts, Grade, shown
-from fcc_workers.compliance import differences
+from fcc_models.verdict import KINDS, Counts, Grade, grade_fields, shown
 from fcc_workers.compliance.tally import EXCLUDED, Results
+from fcc_workers.compliance.verdict import Verdict
+from fcc_workers.reporting import differences
 
-if TYPE_CHECKING:
-    from fcc_workers.compliance.verdict import Verdict
 
-
-def response(verdict: "Verdict") -> api.VerdictResponse:
+def response(verdict: Verdict) -> api.VerdictResponse:
     judgement, campaigns = verdict.judgement, verdict.campaigns
     study_areas = {each.study_area for each in campaigns}
     return api.VerdictResponse(
@@ -72,7 +70,7 @@ def response(verdict: "Verdict") -> api.VerdictResponse:
     )
 
 
-def _standard(verdict: "Verdict", kind: Kind) -> api.StandardFigures:
+def _standard(verdict: Verdict, kind: Kind) -> api.StandardFigures:
     standard = verdict.judgement.standards[kind]
     return api.StandardFigures(
         **_figures(verdict.totals[kind], verdict.tally.results_of(kind)),
@@ -88,7 +86,7 @@ def _standard(verdict: "Verdict", kind: Kind) -> api.StandardFigures:
     )
 
 
-def _locations(verdict: "Verdict") -> Iterator[api.LocationFigures]:
+def _locations(verdict: Verdict) -> Iterator[api.LocationFigures]:
     place_of = {location: place for place in verdict.places for location in place.locations}
     for (campaign, location), counts in verdict.by_location.items():
         place, kinds = place_of[location], dict[str, Any]()
@@ -104,13 +102,13 @@ def _locations(verdict: "Verdict") -> Iterator[api.LocationFigures]:
         )
 
 
-def _missing_slots(verdict: "Verdict") -> Iterator[api.MissingSlots]:
+def _missing_slots(verdict: Verdict) -> Iterator[api.MissingSlots]:
     for (campaign, location, evening), counts in verdict.gaps.items():
         missing: dict[str, Any] = {kind: counts[kind].missing for kind in KINDS}
         yield api.MissingSlots(campaign=campaign, location_id=location, evening=evening, **missing)
 
 
-def _lost_slots(verdict: "Verdict") -> Iterator[api.LostSlots]:
+def _lost_slots(verdict: Verdict) -> Iterator[api.LostSlots]:
     found: dict[tuple[str, str, date, str], dict[str, Any]] = defaultdict(lambda: dict.fromkeys(KINDS, 0))
     for cell in verdict.tally.cells:
         for cause, count in cell.causes.items():
@@ -127,13 +125,4 @@ def _figures(counts: Counts, results: Results) -> dict[str, Any]:
         "above_advertised": results.above_advertised,
         "too_short": results.too_short,
         "mean": None if results.mean is None else round(results.mean, 2),
-    }
-
-
-def grade_fields(grade: Grade) -> dict[str, Any]:
-    withheld = grade.withheld_percent
-    return {
-        "compliance": shown(grade.compliance),
-        "level": grade.level,
-        "withheld_percent": int(withheld) if withheld and withheld == int(withheld) else withheld,
     }
