@@ -87,7 +87,7 @@ def _check_slots(fleet: Fleet, ready: set[str], rows: Sequence[Row[Any]], second
 
     found = {
         slot(row.location_id, row.kind, row.started_at.timestamp()): (
-            row.detail.partition(":")[0] if row.status == "failed" else row.status
+            row.cause if row.status == "failed" else row.status
         )
         for row in rows
     }
