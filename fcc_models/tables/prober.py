@@ -15,7 +15,7 @@ probed_activations = Table(
     Column("plan", Text),  # What to test and when, as JSON. Null if its STOP came before its ACTIVATE.
     Column("stopped_at", Timestamp),
     Column("due_at", Timestamp),  # When to report its end, once it has no probes. Null after that.
-    # Keeps the look for ended activations from reading finished ones.
+    # Keeps the search for activations to end from reading those whose end is reported.
     Index("probed_activations_due", "due_at", postgresql_where=text("due_at IS NOT NULL")),
 )
 

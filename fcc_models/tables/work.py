@@ -30,7 +30,7 @@ commands = Table(
     Column("created_at", Timestamp, nullable=False),
     Column("due_at", Timestamp, nullable=False),  # When to publish it: now, or after a lease or back-off.
     Column("lease", Text),
-    Column("attempts", Integer, nullable=False, server_default="0"),  # Those that failed.
+    Column("attempts", Integer, nullable=False, server_default="0"),  # How many tries to send it failed.
     Column("outcome", Text),
     Column("detail", Text),  # Why it was refused, or why its last attempt failed.
     Column("done_at", Timestamp),
@@ -40,7 +40,7 @@ commands = Table(
     CheckConstraint("(outcome IS NULL) = (done_at IS NULL)", name="done"),
     # Keeps the outbox tick from reading done commands, and a STOP from queueing behind others' ACTIVATEs.
     Index("commands_due", text("type DESC"), "due_at", postgresql_where=text("done_at IS NULL")),
-    # Keeps the look for a command ahead from reading the campaign's past.
+    # Keeps the search for a campaign's first waiting command from reading its done ones.
     Index("commands_waiting", "campaign_id", "seq", postgresql_where=text("done_at IS NULL")),
     # Keeps pruning from reading commands that are still young.
     Index("commands_aged", "done_at", postgresql_where=text("done_at IS NOT NULL")),

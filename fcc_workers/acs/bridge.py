@@ -23,8 +23,8 @@ class Delivery(NamedTuple):
 def deliver(driver: Driver, lease: str, row_ids: Sequence[int], requeue: Requeue) -> Delivery:
     """Send the commands that still hold this lease, and record the ACS's answer.
 
-    If the driver raises, so does this, once the failure is recorded. `requeue` puts part of a failed batch
-    back on the bridge's queue.
+    If the driver raises, the failure is recorded and the error is raised again. `requeue` puts part of a
+    failed batch back on the bridge's queue.
     """
     with db.transaction() as tx:
         batch = commands.leased(tx, db.now(tx), lease, row_ids)
@@ -48,7 +48,7 @@ def _handle_failed_batch(
     If a command gets through alone, the ACS is up, and the rest are sent again in halves to isolate the bad
     one. If none does, the ACS is taken to be down, and the whole batch backs off.
     """
-    rest = random.sample(batch, len(batch))  # So that the same bad ones are not tried first every time.
+    rest = random.sample(batch, len(batch))  # So that a bad command is not the one tried alone every time.
     if len(batch) > 1 and not isinstance(error, ConnectionError):
         for _ in range(TRIED_ALONE):
             if _send_alone(driver, lease, rest.pop()):

@@ -30,7 +30,7 @@ _INSERTS = {
 
 @cache
 def _update_campaigns_and_insert(*names: str) -> Executable:
-    """Build one statement that also makes these of the inserts. An empty one would still be planned."""
+    """Update the campaigns and make the named inserts in one statement. Even an empty insert takes time."""
     return _UPDATE_CAMPAIGNS.add_cte(*(_INSERTS[name].cte(name) for name in names))
 
 

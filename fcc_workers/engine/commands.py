@@ -1,4 +1,4 @@
-"""Read and update the outbox's commands. One is done only when the ACS has answered or it has expired."""
+"""Read and update the outbox. A command is done only when its ACS has answered it, or it has expired."""
 
 import random
 from collections import defaultdict
@@ -124,7 +124,7 @@ _done = (
     .values(outcome=bindparam("how"), done_at=NOW, lease=None)
     .returning(*commands.c["campaign_id", "activation_id", "seq"])
 )
-_expired = _done.cte("expired")  # It keeps its detail, which is why its last attempt failed.
+_expired = _done.cte("expired")  # An expired command keeps its detail: its last attempt's error.
 _answered = _done.values(detail=bindparam("why")).cte("answered")
 
 
@@ -145,7 +145,8 @@ _ANSWER = _clear_failure(_answered).add_cte(
 def expire(tx: Connection, row_ids: Sequence[int]) -> None:
     """Mark these commands as never to be sent. The watchdog fails the activation of an expired ACTIVATE.
 
-    It reads the clock anew, as a STOP expires with an ACTIVATE that may have expired since the tick began.
+    The clock is read anew. Another tick may have expired an ACTIVATE since this one began, and that command's
+    STOP must not be dated before it.
     """
     tx.execute(_EXPIRE, {"ids": row_ids, "how": "expired", "now": db.now(tx)})
 
@@ -167,7 +168,7 @@ def settle(tx: Connection, sent: Sequence[Command], refused: Mapping[str, Comman
                 continue
             campaign, (reason, retry) = locked[command.campaign_id], refused[command.id]
             answers["refused", storable(reason)].append(command.row_id)
-            # A message holds one command of a campaign, so this is the refused activation or nothing.
+            # Only activations with a refused ACTIVATE were loaded, and a message has one for a campaign.
             for activation in [one for one in campaign.activations if allows(one.state, Event.ACS_FAILED)]:
                 move.activation(campaign, activation, Event.ACS_FAILED, detail=storable(reason), retry=retry)
     for (outcome, detail), row_ids in answers.items():
@@ -183,7 +184,7 @@ def back_off(tx: Connection, lease: str, sent: Sequence[Command], error: Excepti
     first_wait = timedelta(seconds=random.uniform(0.5, 1))
     later = now + stored_failures.doubled(first_wait, commands.c.attempts, at_most=MAX_BACK_OFF_SECONDS)
     waiting = any_of(commands.c.id, (command.row_id for command in sent)) & WAITING
-    # Even if the lease has passed on: a call that always outlasts it must still show as a failure.
+    # The error is stored even if the lease has run out, or a call that always outlasts it would never show.
     failed = tx.scalars(
         update(commands)
         .where(waiting)
@@ -196,7 +197,7 @@ def back_off(tx: Connection, lease: str, sent: Sequence[Command], error: Excepti
         .values(lease=None, attempts=commands.c.attempts + 1, due_at=func.least(later, EXPIRES_AT))
     )
     if not db.is_outage(error):
-        # The failure needs no wait of its own, because the command has its back-off.
+        # The stored failure holds nothing back, because the command's `due_at` already does.
         stored_failures.store(tx, now, failed, "command", error, first_wait=timedelta(0))
 
 

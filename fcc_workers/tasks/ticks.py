@@ -46,7 +46,7 @@ def outbox_tick(only: list[int] | None = None, woken: bool = False) -> dict[str,
     """
     if woken:
         sends.debounce_outbox()
-    work = replace(outbox.PASS, claim=partial(outbox.claim, busy=slow_deliveries.busy_routes()))
+    work = replace(outbox.PASS, claim=partial(outbox.claim, busy=slow_deliveries.busy_routes(), woken=woken))
     return runner.run(work, only, skip=sends.waiting_for_bridge() >= MAX_QUEUED_FOR_THE_BRIDGE)
 
 

@@ -184,10 +184,11 @@ def test_the_commands_of_a_removed_acs_wait_for_it(world, name_acss, acs):
     assert received(acs) == [("kansas", "ACTIVATE")]
 
 
-def test_the_outbox_passes_over_a_busy_route(world):
+@pytest.mark.parametrize("woken", [False, True])
+def test_the_outbox_passes_over_a_busy_route(world, woken):
     for name in ("north", "south"):
         world.create(name, acs=name), world.ask("activate", name)
-    claimed = world.do(outbox.claim, world.now, 1, None, busy=["north"])
+    claimed = world.do(outbox.claim, world.now, 1, None, busy=["north"], woken=woken)
     assert [due.route for due in claimed.values()] == ["south"]
 
 

@@ -10,6 +10,7 @@ def test_no_stop_overtakes_its_activate(world):
         world.ask(verb)
     [activate] = world.lease()
     assert world.lease() == []
+    assert world.do(outbox.claim, world.now, 500, None, woken=True) == {}
     world.do(commands.settle, [activate], {})
     assert [world.deliver(), world.deliver()] == [[("STOP", 2)], [("ACTIVATE", 3)]]
 

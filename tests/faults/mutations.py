@@ -25,7 +25,10 @@ MUTATIONS = {
         {"posting.back_off(tx, events, these, failure)": "tx.execute(delete(events).where(these))"},
     ),
     "slow-deliveries": ("fcc_workers/tasks/bridge.py", {"0 if retried else PATIENCE_SECONDS": "None"}),
-    "command-order": ("fcc_workers/engine/passes/outbox.py", {" NEXT_IN_LINE,": ""}),
+    "command-order": (
+        "fcc_workers/engine/passes/outbox.py",
+        {"NEXT_IN_LINE = ": "NEXT_IN_LINE = commands.c.seq > 0\n_ = "},
+    ),
 }
 
 

@@ -46,6 +46,19 @@ tests:
             exp_annotations: {summary: "A command has waited 3m 0s for the ACS."}
       - {alertname: FccCommandWaiting, eval_time: 4m, exp_alerts: []}
 
+  - name: an ACS must stay down for a minute
+    interval: 1m
+    input_series:
+      - {series: 'fcc_problems{kind="acs_down"}', values: 0 1 1 0}
+    alert_rule_test:
+      - {alertname: FccAcsDown, eval_time: 1m, exp_alerts: []}
+      - alertname: FccAcsDown
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "ACSs that campaigns need and cannot use: 1."}
+      - {alertname: FccAcsDown, eval_time: 3m, exp_alerts: []}
+
   - name: an idle window fires at once
     interval: 1m
     input_series:

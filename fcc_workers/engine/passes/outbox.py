@@ -35,7 +35,7 @@ _other = commands.alias("other")
 _of_its_campaign = _other.c.campaign_id == commands.c.campaign_id
 _waits_too = _of_its_campaign & _other.c.done_at.is_(None)
 # No command is sent before the one ahead of it is done, so no STOP overtakes its ACTIVATE.
-_FIRST_IN_LINE = commands.c.seq == select(func.min(_other.c.seq)).where(_waits_too).scalar_subquery()
+NEXT_IN_LINE = commands.c.seq == select(func.min(_other.c.seq)).where(_waits_too).scalar_subquery()
 # But once a campaign has moved to another ACS, the old one's failures hold up only the old one's commands.
 _its_activation, _its_revision = activations.alias("its_activation"), revisions.alias("its_revision")
 _PASSES_A_FAILING_ACS = exists().where(_waits_too, _other.c.attempts > 0) & ~exists(
@@ -43,7 +43,6 @@ _PASSES_A_FAILING_ACS = exists().where(_waits_too, _other.c.attempts > 0) & ~exi
     .select_from(_other.join(_its_activation).join(_its_revision))
     .where(_waits_too, _other.c.seq < commands.c.seq, _its_revision.c.acs_names == revisions.c.acs_names)
 )
-NEXT_IN_LINE = _FIRST_IN_LINE | _PASSES_A_FAILING_ACS
 # A STOP directly follows its ACTIVATE in a campaign's commands. If that expired, there is nothing to stop.
 _NEVER_ACTIVATED = (commands.c.type == "STOP") & (
     select(_other.c.outcome == "expired")
@@ -60,7 +59,7 @@ _FAILED_BEFORE = exists().where(
 )
 
 
-_CLAIM = (
+_DUE = (
     select(
         *commands.c["id", "type", "campaign_id"],
         campaigns.c.name,
@@ -70,11 +69,14 @@ _CLAIM = (
         ROUTE,
     )
     .select_from(JOINED_COMMANDS)
-    .where(WAITING, commands.c.due_at <= NOW, NEXT_IN_LINE, may_try(commands.c.campaign_id, "command"))
-    .where(all_(bindparam("busy", type_=ARRAY(Text))) != ROUTE)
+    .where(WAITING, commands.c.due_at <= NOW, may_try(commands.c.campaign_id, "command"))
     .order_by(commands.c.type.desc(), commands.c.due_at)  # STOPs first.
     .limit(bindparam("limit"))
     .with_for_update(key_share=True, skip_locked=True, of=commands)
+)
+_CLAIM = _DUE.where(NEXT_IN_LINE)
+_CLAIM_AROUND_TROUBLE = _DUE.where(
+    NEXT_IN_LINE | _PASSES_A_FAILING_ACS, all_(bindparam("busy", type_=ARRAY(Text))) != ROUTE
 )
 _LEASE = (
     update(commands)
@@ -84,10 +86,20 @@ _LEASE = (
 
 
 def claim(
-    tx: Connection, now: datetime, limit: int, only: Sequence[int] | None, busy: Sequence[str] = ()
+    tx: Connection,
+    now: datetime,
+    limit: int,
+    only: Sequence[int] | None,
+    busy: Sequence[str] = (),
+    woken: bool = False,
 ) -> dict[int, Due]:
-    """Claim the commands that are due, except those for the `busy` routes, which can take no more now."""
-    rows = tx.execute(_CLAIM, {"now": now, "limit": limit, "only": only, "busy": list(busy)}).all()
+    """Claim the commands that are due, except those for the `busy` routes, which can take no more now.
+
+    A tick that a request has `woken` is in a hurry. It leaves the rare command that may pass a failing ACS to
+    beat's next tick, because looking for one takes PostgreSQL longer to plan.
+    """
+    query = _CLAIM if woken and not busy else _CLAIM_AROUND_TROUBLE
+    rows = tx.execute(query, {"now": now, "limit": limit, "only": only, "busy": list(busy)}).all()
     return {due.campaign_id: due for due in map(Due._make, rows)}
 
 

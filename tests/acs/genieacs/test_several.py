@@ -122,3 +122,12 @@ def test_one_obligation_is_measured_through_three_acss_while_two_others_hang(
     )
     assert measured == {"north": 5, "south": 5, "hook": 5}
     assert [len(router.runs) for router in twins] == [5, 5]
+
+    celery_client.ok("report", reports=[{"type": "completed", "activation_id": command["activation_id"]}])
+    wait_for(lambda: sql(database, "SELECT count(*) FROM results WHERE location_id = 'troubled'") == [(5,)])
+    exported = fcc("export", "--study-area", "411001", "--incomplete", "--out", str(tmp_path / "filing"))
+    verdict = exported["verdict"]
+    assert [verdict[kind]["tests"] for kind in ("download", "upload", "latency")] == [3, 3, 9]
+    assert {lost["location_id"] for lost in verdict["lost_slots"]} == {"troubled"}
+    filings = fcc("filings", "--study-area", "411001", "--quarter", exported["quarter"])
+    assert {file["filing_id"] for file in filings} == {exported["filing_id"]}
