@@ -94,8 +94,9 @@ def refuse_unknown(name: str, field: str | None = None) -> None:
 
 def require(name: str) -> Acs:
     """Return the ACS of this name, or raise a `SettingError` that says which setting lacks it."""
-    if name == DEFAULT_ACS and KINDS[settings().require("acs")].needs_url:
-        settings().require("acs_url")
+    needs_url = name == DEFAULT_ACS and KINDS[settings().require("acs")].needs_url
+    if needs_url and (fault := _fault_in_url(settings().require("acs_url"))):
+        raise SettingError(f"FCC_ACS_URL: {fault}")
     if acs := configured().get(name):
         return acs
     cause = "does not have" if settings().acs_file else "is not set, and must name a file that has"
@@ -127,6 +128,19 @@ def _parse(text: str) -> dict[str, Acs]:
     defaults = {"sessions": settings().acs_sessions}
     found = _FILE.validate_python({name: defaults | table for name, table in tables.items()})
     for name, acs in found.items():
-        if KINDS[acs.kind].needs_url and not acs.url:
-            raise ValueError(f"{name}.url: missing")
+        if KINDS[acs.kind].needs_url and (fault := _fault_in_url(acs.url)):
+            raise ValueError(f"{name}.url: {fault}")
     return found
+
+
+def _fault_in_url(url: str | None) -> str | None:
+    """Say why the HTTP client could not use this URL. Its own error may quote part of a password."""
+    import httpx  # Slow to import, and most commands never get here.
+
+    if url is None:
+        return "missing"
+    try:
+        httpx.URL(url)
+    except httpx.InvalidURL:
+        return "not a valid URL. Check its host and port, and percent-encode any # / or ? in a password"
+    return None

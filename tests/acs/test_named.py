@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from fcc_models.api.access import NewToken
-from fcc_models.api.definitions import Definitions, Update
+from fcc_models.api.definitions import Definitions, Practice, Update
 from fcc_models.api.reports import Reports
 from fcc_models.refusal import parse
 from fcc_workers.acs import bridge, named, registry, webhook
@@ -68,6 +68,8 @@ def test_the_settings_describe_default_and_the_file_the_others(configure, name_a
     ("text", "cause"),
     [
         ('[north]\nkind = "genieacs"\ntoken = "sesame"', "north.url: missing"),
+        ('[north]\nkind = "genieacs"\nurl = "http://me:sesame#1@127.0.0.1/"', "north.url: not a valid URL"),
+        ('[north]\nkind = "webhook"\nurl = "http://127.0.0.999/"', "north.url: not a valid URL"),
         ('[north]\nkind = "sesame"', "north.kind: "),
         ('[north]\nkind = "simulated"\ntokn = "sesame"', "north.tokn: "),
         ('[north]\nkind = "simulated"\ntoken = "open sesame"', "north.token: "),
@@ -84,6 +86,12 @@ def test_a_bad_file_stops_a_start_with_its_cause_and_no_token(name_acss, text, c
     with pytest.raises(SettingError, match=f"^FCC_ACS_FILE: .*{cause}") as raised:
         registry.check_settings()
     assert "sesame" not in str(raised.value)
+
+
+def test_a_bad_url_of_default_is_named_and_not_quoted(configure):
+    configure(acs="genieacs", acs_url="http://me:sesame#1@127.0.0.1/")
+    with pytest.raises(SettingError, match=r"^FCC_ACS_URL: not a valid URL[^:]*$"):
+        registry.check_settings()
 
 
 def test_a_running_process_follows_the_file_and_outlasts_a_mistake_in_it(name_acss):
@@ -115,6 +123,14 @@ def test_what_a_definition_may_name(world, configure, name_acss, acs, keys, refu
     name_acss(north=GENIE, south=GENIE, hook=hook(acs), sim=SIMULATED)
     answer = world.call(definitions.create, parse(Definitions, {"definitions": [definition(**keys)]}))
     assert refusal in answer["message"] if refusal else answer["created"] == ["kansas"]
+
+
+def test_a_practice_run_uses_each_locations_acs(world, name_acss):
+    name_acss(north=SIMULATED, south=SIMULATED)
+    world.create(acs="north", locations=sample(None, "south"))
+    assert world.call(definitions.practice, parse(Practice, {"campaign": "kansas", "minutes": 1}))["ok"]
+    carry(world)
+    assert world.sql("SELECT acs, id FROM probed_devices ORDER BY 1") == [("north", "SN1"), ("south", "SN2")]
 
 
 def test_a_campaign_with_real_results_cannot_move_to_simulated_devices(world, name_acss):
