@@ -135,7 +135,7 @@ def test_a_past_quarter_is_imported_and_a_refusal_keeps_what_was_typed(world, pe
         return person.get(page.url)
 
     page = submit(person, person.get("/import"), "Import", typed | files | {"name": "week"})
-    assert page.status_code == 409 and "named week exists already" in words(page)
+    assert page.status_code == 409 and "Another campaign is named week" in words(page)
     files["speed"] = "speed.csv", files["speed"][1].replace(b"-06:00", b"")
     page = finished(submit(person, page, "Import", files | {"name": "past"}))
     assert "speed.csv, row 2" in words(page) and "tick “Times without a UTC offset”" in words(page)
