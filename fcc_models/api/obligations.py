@@ -40,6 +40,8 @@ class ObligationResponse(Response):
     profile: Profile
     campaigns: list[str]
     """Those that are not retired."""
+    newest_campaign: str | None
+    """The one that was created last, of those that can run."""
     sample_size: int | None
     """The latest that was stated. If none was, a quarter needs as many as any earlier one had, and five."""
     sample_sizes: dict[str, int]

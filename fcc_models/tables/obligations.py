@@ -74,6 +74,7 @@ statuses = Table(
     Column("marked", Boolean, nullable=False, server_default=true()),  # Something has changed since.
     Column("judged_at", Timestamp),
     Column("holds_until", Timestamp),  # When the passing of time may next change it. Null for never.
+    Column("rests_until", Timestamp),  # It is not renewed sooner, so that a slow verdict cannot take a core.
     Column("summary", Text),  # As JSON. Null if the quarter is certified, or has no windows or results.
     Column("sample_size", Integer, nullable=False, server_default="0"),  # Which later quarters then need.
     Column("campaign", Text),  # The one that a problem with its filing names.

@@ -29,15 +29,18 @@ from fcc_workers.compliance.verdict import Verdict, judge_quarters
 
 MAX_LAG = timedelta(minutes=3)  # Of the status of an open window, for a reader who asks for `recent`.
 
-# The quarters that rows of `marks` and new rows of `result_counts` stand for. A result also marks the
-# quarters of the days beside its own, to allow for any time zone. A mark of every quarter also brings the
-# quarters that a campaign had in one obligation into the obligation that it has moved to.
+# The quarters that rows of `marks` and new rows of `result_counts` stand for.
+# - A result also marks the quarters of the days beside its own, to allow for any time zone.
+# - A campaign's first simulated result marks every quarter, as those without results then count as simulated.
+# - A mark of every quarter brings a campaign's quarters along into an obligation that it has moved to.
 MARKED = """
     SELECT DISTINCT own.obligation_id, coalesce(mark.quarter, s.quarter) AS quarter
     FROM (
         SELECT campaign_id, quarter FROM {marks}
         UNION SELECT campaign_id, to_char(day + shift, 'YYYY"Q"Q')
         FROM {counts}, (VALUES (-1), (1)) AS shifts (shift) WHERE NOT noticed
+        UNION SELECT campaign_id, NULL FROM {counts} AS new WHERE simulated AND NOT noticed AND NOT EXISTS (
+            SELECT FROM result_counts WHERE campaign_id = new.campaign_id AND simulated AND noticed)
     ) AS mark JOIN members own USING (campaign_id)
     LEFT JOIN members other ON mark.quarter IS NULL AND other.campaign_id = mark.campaign_id
     LEFT JOIN statuses s ON s.obligation_id = other.obligation_id

@@ -14,7 +14,7 @@ from fcc_models.notices import Notice, notice
 from fcc_models.profiles import Profile
 from fcc_models.quarter import Period, Quarter
 from fcc_models.refusal import Refusal
-from fcc_models.tables import campaigns, members, obligations, results
+from fcc_models.tables import campaigns, members, obligations, result_counts
 from fcc_models.terms import Terms
 from fcc_workers.bulk import any_of
 from fcc_workers.compliance import campaigns as choose
@@ -146,8 +146,9 @@ class _Flaws(NamedTuple):
 
 
 def is_simulated(tx: Connection, quarter: CampaignQuarter) -> bool:
-    """A quarter without results will be of the same kind as the campaign's other results."""
+    """A quarter without results is taken to be simulated if any other result of the campaign is."""
     if quarter.measured:
         return quarter.simulated
-    first = select(results.c.simulated).filter_by(campaign_id=quarter.id).order_by(*results.primary_key)
-    return bool(tx.scalar(first.limit(1)))
+    return bool(
+        tx.scalar(select(select(result_counts).filter_by(campaign_id=quarter.id, simulated=True).exists()))
+    )

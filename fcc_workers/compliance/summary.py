@@ -6,6 +6,7 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from fcc_models.quarter import Period
+from fcc_models.reports import CLOCKS_MAY_DIFFER_BY
 from fcc_models.verdict import grade_fields
 from fcc_models.year import QuarterSummary
 from fcc_workers.compliance.campaigns import JudgedCampaign
@@ -59,6 +60,8 @@ def holds_until(
     def instants() -> Iterator[datetime]:
         for quarter in judged:
             yield from (window.starts_at for window in quarter.windows if window.ends_at > now)
+            if quarter.last_result and quarter.last_result > now + CLOCKS_MAY_DIFFER_BY:
+                yield quarter.last_result - CLOCKS_MAY_DIFFER_BY  # Until then, its week is not over.
             if not quarter.campaign.revisions[-1].config.schedule:  # It can use any evening not yet begun.
                 yield from (hours.starts_at for hours in quarter.evenings.values() if hours.starts_at >= now)
         for campaign in candidates:  # A rehearsal's endless cron owes a window only once that has opened.

@@ -93,6 +93,7 @@ def _year(
     year = Year(counted, owed, present, obligation.profile, rules, declared, withholds=not pre_testing)
     found = year_response(year, obligation.study_area, obligation, standings, warnings)
     found.pre_testing = pre_testing
+    found.campaigns = found.campaigns or [each.campaign.name for each in ledger.campaigns if each.is_current]
     return found
 
 
@@ -133,7 +134,7 @@ def year_response(
     summaries = year.quarters.values()
     names = sorted({name for quarter in quarters for name in quarter.campaigns})
     warnings = [*warnings, *(warning for summary in summaries for warning in summary.warnings)]
-    if any(summary.rules not in (None, year.rules) for summary in summaries):
+    if len({summary.rules.model_dump_json() for summary in summaries if summary.rules}) > 1:
         warnings.append(notice("quarters_rules_differ"))
     return YearResponse(
         year=Quarter.parse(quarters[0].quarter).year,

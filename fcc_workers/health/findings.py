@@ -24,8 +24,8 @@ _BAD_OUTLOOKS = {"at_risk": "at risk", "failing": "failing"}
 class Finding(BaseModel):
     kind: Kind
     words: Notice
-    campaign: str
     occasion: str
+    campaign: str | None = None
     locations: list[str] = []
     expires_at: datetime | None = None
     certification: int | None = None  # The id of the quarter's certification when this was found.

@@ -67,7 +67,7 @@ def found(tx: Connection, now: datetime, name: str | None) -> Iterator[Problem]:
     for row, each in every:
         holds = each.campaign in watched if each.kind == "silent_locations" else each.certification == row.id
         if holds and (each.expires_at is None or now < each.expires_at):
-            named = each.campaign or None, each.occasion, tuple(each.locations), row.study_area, row.quarter
+            named = each.campaign, each.occasion, tuple(each.locations), row.study_area, row.quarter
             yield Problem(each.kind, each.words, *named)
 
 

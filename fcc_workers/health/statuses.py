@@ -25,9 +25,11 @@ from fcc_workers.compliance.summary import holds_until
 from fcc_workers.engine.failures import summary as in_one_line
 from fcc_workers.health import findings
 from fcc_workers.health.findings import Finding
-from fcc_workers.health.problem import REMEMBERED, settled
+from fcc_workers.health.problem import settled
 
 log = logging.getLogger(__name__)
+
+SHARE_OF_TIME = 0.25  # The most that renewing takes, of all statuses together and of any one.
 
 _COUNTED_BY = "campaign_id, day, revision, simulated"
 # One statement, so that a reader sees either a mark or its status marked, and always the same sums of counts.
@@ -50,7 +52,8 @@ _ADD_QUARTERS = text("""
 # The longest unjudged first. A new status counts as a few minutes old, so that a flood of them holds up no
 # open window for longer. Earlier quarters go first, because later ones need their samples' sizes.
 _DUE = text("""
-    SELECT obligation_id, quarter FROM statuses WHERE marked OR holds_until <= :now OR judged_at > :now
+    SELECT obligation_id, quarter FROM statuses
+    WHERE judged_at > :now OR (marked OR holds_until <= :now) AND coalesce(rests_until, :now) <= :now
     ORDER BY coalesce(judged_at, :new), quarter, obligation_id
 """)
 
@@ -85,21 +88,13 @@ def _renew(tx: Connection, obligation: Obligation, quarter: Quarter) -> None:
         if db.is_outage(error):
             raise
         log.exception("%s of %s could not be judged", quarter, obligation)
-        words = notice(
-            "status_not_renewed", quarter=quarter, obligation=str(obligation), error=in_one_line(error)
-        )
-        found = [
-            Finding(
-                kind="bad_outlook",
-                words=words,
-                campaign="",
-                occasion=f"{obligation} not judged",
-                expires_at=now + REMEMBERED,
-            )
-        ]
+        why = in_one_line(error)
+        words = notice("status_not_renewed", quarter=quarter, obligation=str(obligation), error=why)
+        found = [Finding(kind="bad_outlook", words=words, occasion=f"{obligation} not judged")]
         values = {"marked": True, "judged_at": now}  # It is tried again after those that have waited longer.
     as_json = [each.model_dump(mode="json") for each in found] or None
-    tx.execute(update(statuses).where(its_row).values(**values, findings=as_json))
+    rests_until = now + (db.now(tx) - now) / SHARE_OF_TIME
+    tx.execute(update(statuses).where(its_row).values(**values, findings=as_json, rests_until=rests_until))
     if values.get("sample_size", before.sample_size) != before.sample_size:
         tx.execute(
             update(statuses).where(of_obligation, statuses.c.quarter > str(quarter)).values(marked=True)
@@ -126,7 +121,7 @@ def _status(of: Ledger, quarter: Quarter, earlier: list[Finding]) -> tuple[dict[
         "judged_at": of.now,
         "holds_until": holds_until((each.campaign for each in of.campaigns), judged, Period(quarter), of.now),
         "summary": summary.model_dump_json() if summary and not filing else None,
-        "sample_size": summary.sample_size if summary and real and summary.has_results else 0,
+        "sample_size": of.count_sample(quarter) if summary else 0,
         "campaign": names[0] if names else None,
         "owes_from": summary.owes_from if summary else None,
         "live_results": real and any(each.measured and not each.campaign.archived for each in judged),

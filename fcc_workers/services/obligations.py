@@ -84,7 +84,13 @@ def declare(tx: Connection, actor: Actor, request: Declaration) -> Declared:
 def describe(of: Obligation, ledger: Ledger) -> ObligationResponse:
     names = [each.campaign.name for each in ledger.campaigns if not each.campaign.retired]
     size = of.sample_sizes[max(of.sample_sizes)] if of.sample_sizes else None
-    return ObligationResponse.model_validate(of._asdict() | {"campaigns": names, "sample_size": size})
+    live = {
+        each.campaign.id: each.campaign.name
+        for each in ledger.campaigns
+        if each.is_current and not each.campaign.archived
+    }
+    more = {"campaigns": names, "newest_campaign": live[max(live)] if live else None, "sample_size": size}
+    return ObligationResponse.model_validate(of._asdict() | more)
 
 
 def _selected(tx: Connection, request: Selection) -> Ledger:

@@ -85,6 +85,8 @@ def _rebuild(of: Ledger, quarter: Quarter, events: Sequence[Event]) -> None:
     if filing:
         _set(of.tx, certifications, obligation_id=of.obligation.id, filing_id=filing.id)
         mark(of.tx, of.obligation, quarter)
+    elif certified:
+        print("Only a part of it was certified, or it cannot be judged: certify it again.", file=sys.stderr)
 
 
 def _matching(of: Ledger, quarter: Quarter, ids: set[int], export: Event, last: Event) -> Filing | None:

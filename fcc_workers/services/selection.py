@@ -10,6 +10,7 @@ from fcc_models.notices import Notice, notice
 from fcc_models.profiles import SMALLEST_SAMPLE
 from fcc_models.quarter import Period
 from fcc_models.refusal import Refusal
+from fcc_models.slots import is_rehearsal
 from fcc_models.tables import obligations as stored
 from fcc_models.terms import Terms
 from fcc_workers.compliance import campaigns as choose
@@ -45,12 +46,18 @@ def one_ledger(
 ) -> Ledger:
     """Open the ledger of the one obligation that is meant.
 
-    If several fit, those that `prefer` accepts go first, and then those that still have a campaign.
+    If several fit, a study area's rehearsals give way. Then those that `prefer` accepts go first, and then
+    those that still have a campaign.
     """
     if practice := [each.name for each in choose.named(tx, selection.campaigns) if each.practice]:
         raise Refusal("practice_is_not_filed", name=practice[0])
     found = ledgers(tx, fitting(tx, selection), year, now)
-    for wanted in (prefer, lambda each: _has_current_campaign(each, selection.campaigns)):
+    named = selection.campaigns
+    for wanted in (
+        lambda each: named or not _only_rehearses(each),
+        prefer,
+        lambda each: _has_current_campaign(each, named),
+    ):
         if found[1:]:
             found = [each for each in found if wanted(each)] or found
     if found[1:]:
@@ -61,7 +68,8 @@ def one_ledger(
 def subjects(tx: Connection, selection: Selection, period: Period | None, now: datetime) -> list[Subject]:
     """Names give one subject of exactly those campaigns, and a study area gives one for each obligation.
 
-    The period is by default the latest quarter with results.
+    The period is by default the latest quarter with results. A study area's simulated obligations and
+    rehearsals are given only if it has no others.
     """
     found = fitting(tx, selection)
     if not selection.study_area:
@@ -74,10 +82,12 @@ def subjects(tx: Connection, selection: Selection, period: Period | None, now: d
         if not in_use:
             raise Refusal("unknown_study_area", study_area=selection.study_area)
         period = Period(choose.default_quarter(tx, in_use, now))
-    wholes = [each.whole(period) for each in ledgers(tx, found, period.quarter.year, now)]
-    if not any(subject.quarters for subject in wholes):
-        raise Refusal("study_area_has_nothing", study_area=selection.study_area, period=str(period))
-    return [subject for subject in wholes if subject.quarters]
+    every_ledger = ledgers(tx, found, period.quarter.year, now)
+    # The obligations of rehearsals alone go last, as an endless one may have too many windows to judge.
+    for some in ([each for each in every_ledger if not _only_rehearses(each)], every_ledger):
+        if wholes := [subject for each in some if (subject := each.whole(period)).quarters]:
+            return [each for each in wholes if not each.quarters[0].simulated] or wholes
+    raise Refusal("study_area_has_nothing", study_area=selection.study_area, period=str(period))
 
 
 def one_subject(tx: Connection, selection: Selection, period: Period | None, now: datetime) -> Subject:
@@ -112,6 +122,10 @@ def mixed_study_areas(quarters: Sequence[CampaignQuarter]) -> list[Notice]:
         return []
     listed = dict.fromkeys(f"{each.name} ({each.study_area or 'none'})" for each in quarters)
     return [notice("mixed_study_areas", campaigns=list(listed))]
+
+
+def _only_rehearses(of: Ledger) -> bool:
+    return all(is_rehearsal(revision.config) for each in of.campaigns for revision in each.campaign.revisions)
 
 
 def _has_current_campaign(of: Ledger, names: Sequence[str]) -> bool:

@@ -58,6 +58,7 @@ def judge_year(tx: Connection, selected: Selection, number: int) -> list[YearRes
         year for _, year in years(tx, number, now, any_of(stored.c.id, (each.id for each in fitting))) if year
     ]
     if selected.study_area:
+        whole = [year for year in whole if not (year.simulated or year.rehearsal)] or whole
         if not whole:
             raise Refusal("study_area_has_nothing", study_area=selected.study_area, period=number)
         return whole
@@ -100,14 +101,13 @@ def _years_of(
         config, quarters = verdicts[max(verdicts)].config, Quarter.all_of(number)
         members = [each for verdict in verdicts.values() for each in verdict.campaigns]
         mixed = selection.mixed_study_areas(members)
-        year = Year(
-            summaries,
-            quarters,
+        present_quarter, withholds = (
             Quarter.at(now, config.timezone),
-            config.profile,
-            config.rules,
-            withholds=False,
+            not verdicts[max(verdicts)].terms.pre_testing,
         )
+        # Support is withheld from a whole obligation, so a part has no level.
+        rules = config.rules.model_copy(update={"levels": []}) if parts else config.rules
+        year = Year(summaries, quarters, present_quarter, config.profile, rules, withholds=withholds)
         standings = [quarter_standing(quarter, summaries.get(quarter)) for quarter in quarters]
         area = None if mixed else members[0].study_area
         found.append(year_response(year, area, config, standings, [*parts, *mixed]))

@@ -57,7 +57,11 @@ def events(_: Lease) -> dict[str, int]:
 @background(time_limit=10 * MINUTE)
 def statuses(_: Lease) -> dict[str, int]:
     """Judge the quarters that are marked or whose time has come, for about a quarter of the time."""
-    return {"renewed": quarter_statuses.renew_due(seconds=settings().slow_tick_seconds / 4)}
+    return {
+        "renewed": quarter_statuses.renew_due(
+            seconds=quarter_statuses.SHARE_OF_TIME * settings().slow_tick_seconds
+        )
+    }
 
 
 # These two can hold a process for minutes. BACKGROUND_PROCESSES in tick_table.py leaves room beside them.

@@ -46,6 +46,9 @@ def test_a_cancelled_subscriber_and_the_filing(world):
     world.now = at(8)
     assert "PASS" in fcc("verdict --study-area 411001")
     assert "S02" in fcc(f"results {NAME} --location 02 --evening 2025-01-16 --kind download")
+    with pytest.raises(NotADirectoryError):
+        fcc("export --study-area 411001 --out sample.csv/2025q1")
+    assert "Nothing is exported" in fcc("filings --study-area 411001 --quarter 2025Q1")
     fcc("export --study-area 411001 --out 2025q1")
     fcc("certified --study-area 411001 --quarter 2025Q1")
     assert "speed.csv" in fcc("filings --study-area 411001 --quarter 2025Q1")

@@ -145,6 +145,22 @@ def test_a_campaign_brings_its_past_years_into_the_study_area_that_it_is_given(w
     assert "1 of the 6" in " ".join(carrier.verdict(quarter="2029Q1")["lacks"])
 
 
+def test_a_first_simulated_result_makes_the_campaigns_other_quarters_owe_nothing(world, carrier):
+    carrier.quarter("week", stored=False)
+    carrier.on("2025-05-01")
+    assert carrier.problems() == [("filing_overdue", "2025Q1")]
+    weeks.store([weeks.result("latency", at(100))], simulated=True)
+    assert (carrier.rows()[0]["simulated"], broken(world), carrier.problems()) == (True, {}, [])
+
+
+def test_a_status_that_took_long_rests_for_three_times_as_long(passed, monkeypatch):
+    judge = Ledger.judge
+    monkeypatch.setattr(Ledger, "judge", lambda self, quarter: passed.wait(60) or judge(self, quarter))
+    for result, rest, renewed in zip(SLOW, (0, 179, 1), (1, 0, 1), strict=True):
+        weeks.store([result]), passed.wait(rest)
+        assert statuses.renew_due(math.inf) == renewed
+
+
 def test_check_finds_a_status_that_time_has_outdated(world, carrier):
     carrier.quarter("week", stored=False)
     world.now = at(-5)

@@ -3,6 +3,7 @@
 import pytest
 
 from fcc_models.api.definitions import Definitions, Update
+from fcc_models.refusal import Refusal
 from fcc_workers.services import definitions, filings, obligations
 from tests.support import weeks
 from tests.support.carrier import MONDAYS, evening, keys
@@ -38,6 +39,7 @@ def test_an_obligation_appears_with_its_first_campaign(carrier):
         "upload_mbps": 3,
         "profile": "fcc",
         "campaigns": ["east", "west"],
+        "newest_campaign": "west",
         "sample_size": None,
         "sample_sizes": {},
         "last_quarter": None,
@@ -187,6 +189,14 @@ def test_an_update_that_disagrees_is_warned_of_and_leaves_the_quarter_without_a_
     assert "rules.latency_ms" in row["warnings"][0] and row["quarters"][0]["outcome"] == "none"
 
 
+def test_an_import_whose_rules_would_disagree_is_refused(carrier, tmp_path):
+    carrier.quarter("east")
+    carrier.on("2025-04-01")
+    weeks.export(tmp_path, "east")
+    with pytest.raises(Refusal, match="past and east are judged together in 2025Q1"):
+        weeks.archive(tmp_path, more='study_area = "411001"\n')
+
+
 def test_looser_rules_make_a_rehearsal_unless_a_waiver_allows_them(carrier):
     whole_year(carrier)
     assert (
@@ -254,22 +264,29 @@ def test_a_members_verdict_says_that_it_is_a_part_and_gives_the_obligations(carr
     assert pick(part, "left_out", "withheld_percent") == (["east"], None)
     assert "The verdict of all of 411001, 25/3 fcc in 2025Q1 is: PASS 104.16%." in part["warnings"]
     year = carrier.year("west")
-    assert not year["withheld_percent"] and "only a part of 411001" in year["warnings"][0]
+    assert year["withheld_percent"] is None and "only a part of 411001" in year["warnings"][0]
 
 
-@pytest.mark.parametrize("study_area", [None, "411001"])
-def test_a_campaign_that_cannot_be_judged_costs_no_other_its_row(carrier, monkeypatch, study_area):
+@pytest.mark.parametrize(
+    ("study_area", "tier", "rows"), [(None, 25, 1), ("411001", 25, 0), ("411001", 100, 1)]
+)
+def test_a_campaign_that_cannot_be_judged_costs_no_other_its_row(
+    carrier, monkeypatch, study_area, tier, rows
+):
     monkeypatch.setattr("fcc_workers.compliance.quarter.MAX_WINDOWS", 5)
     carrier.quarter("east")
     weeks.create(
-        "tried", study_area=study_area, schedule={"cron": "* * * * *"}, cadence={"window_seconds": 60}
+        "tried",
+        study_area=study_area,
+        download_mbps=tier,
+        schedule={"cron": "* * * * *"},
+        cadence={"window_seconds": 60},
     )
     carrier.on("2025-02-01")
     real, *tried = carrier.rows()
     assert real["quarters"][0]["outcome"] == carrier.verdict()["outcome"] == "pass"
-    assert ["tried has more than 5 windows" in row["warnings"][0] for row in tried] == [True] * (
-        not study_area
-    )
+    assert ["tried has more than 5 windows" in row["warnings"][0] for row in tried] == [True] * rows
+    assert carrier.file() == 1
 
 
 def test_the_default_year_is_the_carriers(carrier):

@@ -54,6 +54,7 @@ def test_an_obligation_is_filed_together_and_another_tier_apart(world, person, e
     assert "only part of its obligation" in words(part) and together in part.text
     assert "has 2 obligations" in words(area) and together in area.text
 
+    assert "only part" not in words(person.get("/filing/whole?name=west"))
     page = person.get(together.replace("&amp;", "&"))
     assert "only part" not in words(page) and "Deadline: 2025-04-15, overdue" in words(page)
     assert unzipped(submit(person, page, DOWNLOAD, {"incomplete": "on"}))["speed.csv"].count(b"\n") == 1 + 24
@@ -90,7 +91,7 @@ def test_a_filing_is_certified_downloaded_accepted_and_withdrawn(world, person, 
     assert unzipped(program.get("/FCC/export?filing=1")) == exported
 
     carrier.retire("first"), carrier.problems()
-    assert link(person.get("/problems"), "Filing") == "/filing?name=retest&quarter=2025Q1"
+    assert "The data now differs" in words(person.get(link(person.get("/problems"), "Filing")))
     assert "that is now accepted" in words(submit(person, page(), "Accept the difference"))
     assert carrier.problems() == []
     assert "Withdrawn" in words(submit(person, page(), "Withdraw it", {"reason": "The wrong row"}))

@@ -51,6 +51,7 @@ CREATE TABLE statuses (
     marked BOOLEAN DEFAULT true NOT NULL,
     judged_at TIMESTAMPTZ,
     holds_until TIMESTAMPTZ,
+    rests_until TIMESTAMPTZ,
     summary TEXT,
     sample_size INTEGER DEFAULT '0' NOT NULL,
     campaign TEXT,
@@ -142,7 +143,8 @@ CREATE TRIGGER mark_changed AFTER UPDATE ON activations
     REFERENCING NEW TABLE changed EXECUTE FUNCTION fcc_mark();
 CREATE TRIGGER mark_added AFTER INSERT ON members REFERENCING NEW TABLE changed EXECUTE FUNCTION fcc_mark();
 CREATE TRIGGER mark_changed AFTER UPDATE ON members REFERENCING NEW TABLE changed EXECUTE FUNCTION fcc_mark();
-CREATE TRIGGER mark_retired AFTER UPDATE OF retired_at ON campaigns FOR EACH ROW EXECUTE FUNCTION fcc_mark();
+CREATE TRIGGER mark_changed AFTER UPDATE OF name, retired_at ON campaigns
+    FOR EACH ROW EXECUTE FUNCTION fcc_mark();
 """
 
 # A quarter's last day to file is the 15th of the next, so 15 days ago lies in the first quarter still owed.

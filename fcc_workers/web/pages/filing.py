@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 
 from fcc_models.api.filings import Certified
 from fcc_models.fields import storable
@@ -13,7 +13,7 @@ from fcc_workers.services.service import Service
 from fcc_workers.web.access import Form
 from fcc_workers.web.calls import call, zip_response
 from fcc_workers.web.pages.form import ask, filled, show
-from fcc_workers.web.pages.render import tell
+from fcc_workers.web.pages.render import tell, url
 from fcc_workers.web.views import filing
 
 router = APIRouter(prefix="/filing")
@@ -34,6 +34,15 @@ def show_filing(request: Request, selected: Selected) -> Response:
     if found[1:]:
         return show(request, "filing_choice", {}, filings=found)
     return show(request, "filing", {}, **vars(found[0]))
+
+
+@router.get("/whole")
+def find_whole(request: Request, selected: Selected) -> Response:
+    """Lead from a campaign that a problem names to the filing of all its obligation."""
+    found = ask(request, filing.progress, selected)
+    return RedirectResponse(
+        url("/filing", name=[*found.campaigns, *found.left_out], quarter=found.quarter), 303
+    )
 
 
 @router.get("/progress")

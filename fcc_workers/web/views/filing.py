@@ -26,6 +26,7 @@ from fcc_workers.services.service import service
 @dataclass(frozen=True)
 class FilingProgress:
     campaigns: list[str]
+    left_out: tuple[str, ...]  # The obligation's other campaigns.
     quarter: str
     deadline: Deadline
     timezone: str
@@ -85,6 +86,7 @@ def _progress(tx: Connection, subject: Subject) -> FilingProgress:
     can_store = not first.period.week_of and any(each.measured for each in subject.quarters)
     return FilingProgress(
         campaigns=[each.name for each in subject.quarters],
+        left_out=subject.terms.left_out,
         quarter=str(quarter),
         deadline=deadline(quarter.file_by, config.profile, config.timezone, now),
         timezone=config.timezone,
