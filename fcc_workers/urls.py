@@ -3,6 +3,8 @@
 import re
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
+from fcc_models.notices import BadValue
+
 # The user and password end at the last @ before the query, which starts with ?NAME=.
 _CREDENTIALS = re.compile(r"(?<=://)(?:(?!\?\w+=).)*(?=@)")
 
@@ -25,14 +27,12 @@ def redis_url(url: str) -> str:
         valid = False
     credentials = _CREDENTIALS.search(url)
     if not valid or (credentials and "/" in credentials[0]):
-        raise ValueError(
-            "is not a valid URL: write redis://:PASSWORD@HOST:PORT/0, with %2F for / in a password"
-        )
+        raise BadValue("bad_redis_url")
     if parts.scheme == "redis":
         return escape_credentials(url)
     query = dict(parse_qsl(parts.query))
     # Celery refuses to start without this. It also reads CERT_NONE, which redis-py knows only as none.
     query["ssl_cert_reqs"] = query.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
     if query["ssl_cert_reqs"] not in ("required", "optional", "none"):
-        raise ValueError("is not a valid URL: ssl_cert_reqs must be required, optional or none")
+        raise BadValue("bad_redis_certificate_check")
     return parts._replace(query=urlencode(query, safe="/")).geturl()

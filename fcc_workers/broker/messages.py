@@ -17,6 +17,7 @@ from kombu.utils import json as celery_json
 from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationError
 
 from fcc_models.fields import Id
+from fcc_models.notices import BadValue
 from fcc_models.refusal import describe
 from fcc_workers.broker import flower
 
@@ -29,7 +30,7 @@ def _iso_instant(text: str) -> str:
     with suppress(ValueError):
         if 1970 <= datetime.fromisoformat(text).year < 9999:  # Far enough from the ends to convert it.
             return text
-    raise ValueError("must be an ISO 8601 instant")
+    raise BadValue("not_an_instant")
 
 
 InstantText = Annotated[str, AfterValidator(_iso_instant)]

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationError, model_validator
 
 from fcc_models.fields import COUNTER_PATTERN, INTERFACE_PATTERN, Mbps, Strict
+from fcc_models.notices import BadValue
 from fcc_models.refusal import describe
 from fcc_workers.acs.genieacs.parameters import Router
 from fcc_workers.settings import SettingError, settings
@@ -53,7 +54,7 @@ class QuirkTable(Strict):
     @classmethod
     def _has_headings(cls, table: dict[str, Any]) -> dict[str, Any]:
         if table.keys() & Entry.model_fields or isinstance(table.get("models"), dict):
-            raise ValueError("begin each entry with the line [[models]]")
+            raise BadValue("models_not_a_list")
         return table
 
 
