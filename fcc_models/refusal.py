@@ -26,19 +26,10 @@ class Refusal(Exception):
     """
 
     def __init__(
-        self,
-        code: str | Notice,
-        text: str | None = None,
-        of_state: str | None = None,
-        /,
-        *,
-        field: str | None = None,
-        state: str | None = None,
-        **values: object,
+        self, code: str | Notice, /, *, field: str | None = None, state: str | None = None, **values: object
     ) -> None:
-        values |= {"text": text} if text else {}
         self.notice = code if isinstance(code, Notice) else notice(code, field, **values)
-        self.error, self.state = cast(Error, catalogue()[self.notice.code]["error"]), state or of_state
+        self.error, self.state = cast(Error, catalogue()[self.notice.code]["error"]), state
         self.message = self.notice.words()
         super().__init__(self.message)
 

@@ -27,7 +27,7 @@ _HARMLESS_ARGUMENTS = (
 )
 _COUNTED_ARGUMENTS = ("campaigns", "definitions", "reports", "commands", "only")
 _HARMLESS_IN_ANSWERS = (
-    *("ok", "error", "campaign", "state", "revision", "scheduled_at", "command_published"),
+    *("ok", "error", "code", "campaign", "state", "revision", "scheduled_at", "command_published"),
     *("created", "updated", "accepted", "ignored", "dead_lettered"),
 )
 

@@ -12,7 +12,7 @@ COOKIE, NOTICE_COOKIE = "fcc_session", "fcc_notice"
 
 
 @dataclass(frozen=True)
-class Notice:
+class Flash:
     """A message that the next page shows once."""
 
     text: str
@@ -36,15 +36,15 @@ def is_form_secret(request: Request, given: str) -> bool:
     return compare_digest(given.encode(), form_secret(request).encode())
 
 
-def leave_notice(request: Request, response: Response, notice: Notice) -> None:
+def leave_notice(request: Request, response: Response, notice: Flash) -> None:
     """Signed with the session's cookie, so that a neighbouring host cannot put words on our pages."""
     signed = URLSafeSerializer(cookie_of(request)).dumps([notice.text[:1000], notice.ok])
     _set_cookie(request, response, NOTICE_COOKIE, signed, 60)
 
 
-def read_notice(request: Request) -> Notice | None:
+def read_notice(request: Request) -> Flash | None:
     try:
-        return Notice(*URLSafeSerializer(cookie_of(request)).loads(request.cookies.get(NOTICE_COOKIE, "")))
+        return Flash(*URLSafeSerializer(cookie_of(request)).loads(request.cookies.get(NOTICE_COOKIE, "")))
     except (BadData, TypeError):
         return None
 

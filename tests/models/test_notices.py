@@ -1,10 +1,12 @@
 import ast
+import re
 import tomllib
 from collections import Counter
 from pathlib import Path
 from string import Formatter
 
-from fcc_models.notices import Notice, catalogue, notice
+from fcc_models.notices import Notice, catalogue, few, notice
+from fcc_models.quarter import Quarter
 from fcc_models.refusal import Refusal
 
 ROOT = Path(__file__).parents[2]
@@ -27,8 +29,13 @@ def test_every_code_in_the_source_has_words_and_is_given_their_values():
     for place, name, call in calls_with_a_code():
         code, given = call.args[0].value, {keyword.arg for keyword in call.keywords}
         assert code in catalogue(), place
-        assert None in given or placeholders(code) - {"text"} <= given, place
+        assert None in given or placeholders(code) <= given, place
         assert name != "Refusal" or "error" in catalogue()[code], place
+
+
+def test_every_code_with_words_is_in_the_source():
+    source = "".join(path.read_text() for path in ROOT.glob("fcc_*/**/*.py"))
+    assert catalogue().keys() - set(re.findall(r"""["'](\w+)["']""", source)) == set()
 
 
 def test_no_code_is_worded_twice():
@@ -53,3 +60,17 @@ def test_a_refusal_gives_its_code_and_values_beside_its_words():
         "field": None,
         "values": {"name": "{x}"},
     }
+
+
+def test_a_stored_refusal_answers_as_it_did_also_from_a_release_without_codes():
+    answer = Refusal("wrong_state", state="PAUSED", verb="pause", campaign="ks", current="PAUSED").as_json()
+    assert Refusal.from_json(answer).as_json() == answer
+    released = {"ok": False, "error": "stale", "message": "ks has seen {a} newer request", "state": "PAUSED"}
+    assert Refusal.from_json(released).as_json().items() >= (released | {"code": "recorded"}).items()
+
+
+def test_values_are_what_json_and_postgresql_can_hold():
+    found = notice("unknown_campaign", name="a\0\ud800", quarter=Quarter(2027, 1), rows=few(range(7)))
+    assert found.words() == r"no campaign is named 'a\x00\ud800'"
+    assert found.values["quarter"] == "2027Q1"
+    assert found.values["rows"].words() == "0, 1, 2, 3, 4 and 2 more"

@@ -19,7 +19,6 @@ from fcc_workers.reporting import year
 from fcc_workers.reporting.tables import UNITS
 from fcc_workers.settings import settings
 from fcc_workers.web import session
-from fcc_workers.web.pages.hints import for_pages
 
 Page = Annotated[int, Query(ge=1, le=1_000_000)]
 
@@ -87,7 +86,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {"when": when, "number": "{:,}".format, "in_words": in_words, "tier": tier}
 _TEMPLATES.filters |= {"rounded_down": rounded_down, "standing": year.standing, "marks": year.marks}
-_TEMPLATES.filters |= {"for_pages": for_pages, "local": local, "words": words}
+_TEMPLATES.filters |= {"local": local, "words": words}
 _TEMPLATES.filters |= {"filed": year.filed, "filing": year.filing, "labels": year.labels, "terms": year.terms}
 _TEMPLATES.globals |= {
     "flower_url": flower_url,
@@ -117,5 +116,5 @@ def render(request: Request, template: str, status: int = 200, **values: object)
 def tell(request: Request, url: str, text: str, *, ok: bool = True) -> Response:
     """Redirect to a page that shows this message once, so that reloading it does not repeat the action."""
     response = RedirectResponse(url, 303)
-    session.leave_notice(request, response, session.Notice(text, ok))
+    session.leave_notice(request, response, session.Flash(text, ok))
     return response
