@@ -79,9 +79,9 @@ def findings(verdict: Verdict, found: LocationQuarter) -> Iterator[LocationNote]
         yield LocationNote(False, f"{slots} lost: {cause.removesuffix('.')}. {remedy(cause)}".strip())
 
 
-def remedy(problem: str) -> str:
-    """Say what to do about a problem that begins with its cause, as in "offline: no answer", if we know."""
-    return _REMEDIES.get(problem.partition(":")[0], "")
+def remedy(cause: str | None) -> str:
+    """Say what to do about a cause such as "offline", if we know."""
+    return _REMEDIES.get(cause or "", "")
 
 
 def lost_runs(lost: Sequence[LostSlot]) -> list[LostRun]:

@@ -121,16 +121,24 @@ def terms(of: YearResponse | Standing) -> list[str]:
 
 
 def standing(judged: Judged | YearResponse | FiledFigures) -> str:
-    """Say in a few words how a quarter or a year stands. An incomplete one is told by its outlook."""
+    """Say in a few words how a quarter or a year stands."""
+    return ", ".join(filter(None, standing_parts(judged)))
+
+
+def standing_parts(judged: Judged | YearResponse | FiledFigures) -> tuple[str, str]:
+    """Give the main words of a standing, and any that follow. An incomplete one is told by its outlook."""
     if isinstance(judged, QuarterStanding) and not judged.campaigns:
-        return "-"
+        return "-", ""
     if judged.outcome in ("pass", "fail"):
-        return f"{judged.outcome.upper()} {_percent(judged.compliance)}"
+        return f"{judged.outcome.upper()} {_percent(judged.compliance)}", ""
     if isinstance(judged, FiledFigures):
-        return "no verdict" if judged.outcome == "none" else f"incomplete at {_percent(judged.compliance)}"
+        return (
+            "no verdict" if judged.outcome == "none" else f"incomplete at {_percent(judged.compliance)}",
+            "",
+        )
     if not judged.outlook:
-        return "not begun" if judged.outcome == "none" else "incomplete"
-    return f"{judged.outlook.replace('_', ' ')}, {'no verdict' if judged.outcome == 'none' else 'incomplete'}"
+        return "not begun" if judged.outcome == "none" else "incomplete", ""
+    return judged.outlook.replace("_", " "), "no verdict" if judged.outcome == "none" else "incomplete"
 
 
 def retests(of: YearResponse | Standing) -> Iterator[Notice]:

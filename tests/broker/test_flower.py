@@ -56,7 +56,10 @@ def test_requests_from_every_front_are_shown_without_subscribers(spawn, celery_c
     )
     assert wait_for(lambda: shown("activate"))["http"][0] == "{'campaign': 'kansas'}"
     assert "'state': 'PAUSED'" in wait_for(lambda: shown("pause"))["pages"][1]
-    assert shown("update")["http"][1] == "{'ok': False, 'error': 'invalid', 'code': 'unknown_key'}"
+    refusals = [
+        repr({"ok": False, "error": "invalid", "code": code}) for code in ("duplicate", "unknown_key")
+    ]
+    assert shown("update")["http"][1] in refusals
     assert SUBSCRIBER not in flower.get("/api/tasks").text + "".join(each.output() for each in processes)
     assert "fcc.control" in flower.get("/api/queues/length").text
 

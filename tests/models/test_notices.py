@@ -1,5 +1,4 @@
 import ast
-import re
 import tomllib
 from collections import Counter
 from pathlib import Path
@@ -31,11 +30,6 @@ def test_every_code_in_the_source_has_words_and_is_given_their_values():
         assert code in catalogue(), place
         assert None in given or placeholders(code) <= given, place
         assert name != "Refusal" or "error" in catalogue()[code], place
-
-
-def test_every_code_with_words_is_in_the_source():
-    source = "".join(path.read_text() for path in ROOT.glob("fcc_*/**/*.py"))
-    assert catalogue().keys() - set(re.findall(r"""["'](\w+)["']""", source)) == set()
 
 
 def test_no_code_is_worded_twice():

@@ -1,5 +1,6 @@
 """From a workbook, or from an earlier campaign, to new campaigns."""
 
+import json
 import re
 
 import pytest
@@ -8,7 +9,7 @@ from playwright.sync_api import expect
 
 from fcc_models.definition import MAX_LOCATIONS
 from fcc_models.us_zones import guess_zone
-from fcc_workers.web.views.drafts import MAX_GROUPS
+from fcc_workers.web.views.proposals import MAX_GROUPS
 from tests.support import weeks
 from tests.support.forms import submit, values, words
 
@@ -206,3 +207,10 @@ def test_the_acs_is_chosen_for_a_campaign_named_by_a_row_and_kept_in_a_copy(
     ]
     copy = person.get("/new?copy=both")
     assert values(copy, REVIEW)[field(copy, "acs")] == "north"
+
+
+def test_a_form_whose_carried_notices_were_altered_is_refused(person):
+    details = upload(person)
+    carried = json.loads(values(details, REVIEW)["proposal"]) | {"warning_details": [{"code": "made_up"}]}
+    refused = submit(person, details, REVIEW, SERVER | {"proposal": json.dumps(carried)})
+    assert refused.status_code == 422 and "this form is damaged" in refused.text.lower()

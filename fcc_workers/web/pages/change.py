@@ -13,8 +13,8 @@ from fcc_workers.services.service import Service
 from fcc_workers.web.calls import call
 from fcc_workers.web.pages.form import Posted, as_typed, ask, posted_for, show, under
 from fcc_workers.web.pages.render import tell, url, words
-from fcc_workers.web.views import drafts, edits
-from fcc_workers.web.views.drafts import DraftGroup, Proposal
+from fcc_workers.web.views import edits, proposals
+from fcc_workers.web.views.proposals import DraftGroup, Proposal
 
 What = Literal["router", "subscriber", "sample", "tier", "week", "retire"]
 
@@ -47,7 +47,7 @@ def proceed(
     try:
         if form.files:
             proposal = None  # If the new file is refused, the one before it must not stand in for it.
-            proposal = ask(request, drafts.from_sample, form.files)
+            proposal = ask(request, proposals.from_sample, form.files)
         # A new file with bad rows, or with several groups to choose from, goes back to the form.
         needs_a_look = form.files and proposal and len(proposal.groups) != 1
         if form.action in ("review", "confirm") and not needs_a_look:

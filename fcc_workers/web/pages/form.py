@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from fastapi import Request, Response
-from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError
 from starlette.concurrency import run_in_threadpool
 
 from fcc_models.api.files import NamedFile
@@ -19,7 +19,7 @@ from fcc_workers.services.service import Service
 from fcc_workers.web import access, body
 from fcc_workers.web.calls import STATUS
 from fcc_workers.web.pages.render import render
-from fcc_workers.web.views.drafts import MAX_GROUPS, Proposal
+from fcc_workers.web.views.proposals import MAX_GROUPS, Proposal
 
 Answer = TypeVar("Answer")
 Value = TypeVar("Value")
@@ -61,9 +61,13 @@ def posted_for(service: Service[Any, ..., Any]) -> Callable[[Request], AsyncIter
 
 
 def _proposal(carried: str) -> Proposal | None:
+    if not carried:
+        return None
     try:
-        return Proposal.model_validate_json(carried) if carried else None
-    except ValidationError:
+        proposal = Proposal.model_validate_json(carried)
+        proposal.as_json()  # Puts its notices into words, which fails if one has an unknown code.
+        return proposal
+    except (LookupError, TypeError, ValueError, PydanticSerializationError):
         raise Refusal("form_damaged") from None
 
 

@@ -11,8 +11,9 @@ from fcc_workers.services import campaigns, definitions, status
 from fcc_workers.web.calls import call
 from fcc_workers.web.pages.form import Posted, ask, posted_for, show, under
 from fcc_workers.web.pages.render import url
-from fcc_workers.web.views import drafts
-from fcc_workers.web.views.drafts import Draft, Proposal
+from fcc_workers.web.views import drafts, proposals
+from fcc_workers.web.views.drafts import Draft
+from fcc_workers.web.views.proposals import Proposal
 
 router, upload_router = APIRouter(), APIRouter()
 
@@ -23,7 +24,7 @@ def start(request: Request, copy_of: Annotated[str, Query(alias="copy")] = "") -
     if not copy_of:
         return show(request, "new_sample", {}, proposal=None)
     return show(
-        request, "new_details", {}, proposal=drafts.from_campaign(request.state.actor, named(copy_of))
+        request, "new_details", {}, proposal=proposals.from_campaign(request.state.actor, named(copy_of))
     )
 
 
@@ -50,14 +51,14 @@ def proceed(request: Request, form: Annotated[Posted, Depends(posted_for(definit
 
 
 @router.get("/new/created")
-def created(request: Request, name: Annotated[list[str], Query(max_length=drafts.MAX_GROUPS)]) -> Response:
+def created(request: Request, name: Annotated[list[str], Query(max_length=proposals.MAX_GROUPS)]) -> Response:
     summaries = [status.summary(request.state.actor, named(each)) for each in name]
     return show(request, "new_created", {}, summaries=summaries)
 
 
 def _read_sample(request: Request, form: Posted) -> Response:
     try:
-        proposal = ask(request, drafts.from_sample, form.files)
+        proposal = ask(request, proposals.from_sample, form.files)
     except Refusal as refusal:
         return show(request, "new_sample", form.typed, refusal, proposal=None)
     if proposal.faults:

@@ -85,7 +85,7 @@ _TEMPLATES = Environment(
     finalize=lambda value: "" if value is None else value,
 )
 _TEMPLATES.filters |= {"when": when, "number": "{:,}".format, "in_words": in_words, "tier": tier}
-_TEMPLATES.filters |= {"rounded_down": rounded_down, "standing": year.standing, "marks": year.marks}
+_TEMPLATES.filters |= {"rounded_down": rounded_down, "standing": year.standing_parts, "marks": year.marks}
 _TEMPLATES.filters |= {"local": local, "words": words}
 _TEMPLATES.filters |= {"filed": year.filed, "filing": year.filing, "labels": year.labels, "terms": year.terms}
 _TEMPLATES.globals |= {

@@ -26,7 +26,8 @@ from fcc_workers.files.definition_toml import stated_keys
 from fcc_workers.services import definitions
 from fcc_workers.services.service import service
 from fcc_workers.services.status import find_campaign, summarise
-from fcc_workers.web.views.drafts import Tier, with_week
+from fcc_workers.web.views.drafts import with_week
+from fcc_workers.web.views.proposals import Tier
 
 
 class Editable(Response):

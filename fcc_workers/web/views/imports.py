@@ -14,7 +14,7 @@ from fcc_workers import db
 from fcc_workers.services.archives import check_name
 from fcc_workers.services.jobs import queue_archive
 from fcc_workers.services.service import service
-from fcc_workers.web.views.drafts import Tier
+from fcc_workers.web.views.proposals import Tier
 
 
 class ImportRequest(Tier):

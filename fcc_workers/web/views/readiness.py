@@ -114,7 +114,10 @@ def _preflight(tx: Connection, actor: Actor, name: str, revised_at: datetime) ->
     found = job.work(tx, actor, JobRequest(id=job_id))
     result = Preflight.model_validate(found.answer) if found.state == "done" else None
     findings = {
-        check.location_id: [RouterIssue(text=text, remedy=remedy(text)) for text in check.problems]
+        check.location_id: [
+            RouterIssue(text=text, remedy=remedy(check.cause) if index == 0 else "")
+            for index, text in enumerate(check.problems)
+        ]
         for check in (result.locations if result else [])
     }
     return PreflightRun(job=found, outdated=found.created_at < revised_at, result=result, findings=findings)
