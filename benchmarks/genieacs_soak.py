@@ -129,7 +129,7 @@ def main() -> bool:
         settings.cache_clear()
         fcc("genieacs", "install")
         fleet = make_fleet(Nbi.at(options.nbi_url), options.cwmp_url, options.shapes, stack)
-        processes = stack.enter_context(running(children.engine_names("genieacs")))
+        processes = stack.enter_context(running(children.ENGINE))
         write_definition(fleet, seconds, file := Path(folder, "soak.toml"))
         fcc("create", file)
         ready = preflight()

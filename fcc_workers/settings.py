@@ -18,7 +18,7 @@ DatabaseUrl = Annotated[
     str, Field(pattern=r"^postgres(ql)?(\+psycopg)?://"), AfterValidator(escape_credentials)
 ]
 BrokerUrl = Annotated[str, Field(pattern=r"^rediss?://"), AfterValidator(redis_url)]
-AcsKindName = Literal["simulated", "webhook", "genieacs"]
+AcsKindName = Literal["simulated", "webhook", "genieacs", "box"]
 # Absolute, because the children of `fcc up` run in another folder.
 AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
@@ -95,7 +95,7 @@ class Settings(BaseSettings):
         value = getattr(self, name)
         if value is None:
             hint = {
-                "acs": ": choose simulated, webhook or genieacs, for this command as for `fcc up`",
+                "acs": ": choose simulated, webhook, genieacs or box, for this command as for `fcc up`",
                 "api_token": ": choose a long random one, or let `fcc up` generate it",
                 "database_url": f", and `fcc up` has not run in {data_dir()}",
                 "broker_url": f", and `fcc up` has not run in {data_dir()}",

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from fcc_workers.acs import registry
 from fcc_workers.settings import settings
 
 OVERDUE_SECONDS = 60
@@ -30,12 +29,11 @@ def tick_plans() -> dict[str, TickPlan]:
         "watchdog": TickPlan("fcc.tick.watchdog", "fcc.reports", fast, expiry),
         "outbox": TickPlan("fcc.tick.outbox", "fcc.ticks", fast, expiry),
         "retention": TickPlan("fcc.tick.retention", "fcc.ticks", slow, expiry),
+        "probe": TickPlan("fcc.probe", "fcc.probes", min(fast, 1), expiry),
         # These two only prove that their queues are served. They may wait longer, behind real work.
         "control": TickPlan("fcc.tick.control", "fcc.control", slow, OVERDUE_SECONDS),
         "acs": TickPlan("fcc.tick.acs", "fcc.acs", slow, OVERDUE_SECONDS),
     }
-    if registry.uses_prober(chosen.acs):
-        plans["probe"] = TickPlan("fcc.probe", "fcc.probes", min(fast, 1), expiry)
     # The functions of tasks/background.py, by name, with their intervals.
     background = {
         "alerts": slow,

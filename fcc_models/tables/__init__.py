@@ -3,6 +3,7 @@
 from fcc_models.tables.access import accounts, audit, sessions
 from fcc_models.tables.alerting import alerts, events, ongoing_problems
 from fcc_models.tables.base import metadata
+from fcc_models.tables.boxes import boxes, witnessed_speeds
 from fcc_models.tables.filings import filing_events, filing_files, filings
 from fcc_models.tables.jobs import job_files, jobs
 from fcc_models.tables.lifecycle import activations, campaigns, history, locations, revisions
@@ -16,6 +17,7 @@ __all__ = [
     "activations",
     "alerts",
     "audit",
+    "boxes",
     "campaigns",
     "commands",
     "dead_letters",
@@ -45,4 +47,5 @@ __all__ = [
     "sessions",
     "statuses",
     "ticks",
+    "witnessed_speeds",
 ]

@@ -15,8 +15,11 @@ from fcc_models.fields import Name, Strict
 from fcc_models.refusal import Refusal, describe
 from fcc_workers.settings import AcsKindName, HttpUrl, SettingError, settings
 
+BOX = "box"  # The name of our own test boxes, and of their kind.
 # A definition may always name these, and the file may not. A command in another terminal may lack FCC_ACS.
-BUILT_IN = (DEFAULT_ACS, "box")
+BUILT_IN = (DEFAULT_ACS, BOX)
+# A call to a box only writes to the database, so more fit than an ACS would bear.
+BOX_SESSIONS = 20
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ KINDS: dict[str, AcsKind] = {
     "simulated": AcsKind(gateway="fcc_workers.acs.simulated:Simulated.at", needs_url=False),
     "webhook": AcsKind(driver="fcc_workers.acs.webhook:send"),
     "genieacs": AcsKind(gateway="fcc_workers.acs.genieacs.gateway:GenieAcs.at", has_scripts=True),
+    BOX: AcsKind(gateway="fcc_workers.acs.boxes.gateway:Boxes.at", needs_url=False),
 }
 
 
@@ -70,7 +74,7 @@ def configured() -> dict[str, Acs]:
             if path not in _last_good_reading:
                 raise
             found |= _last_good_reading[path]
-    return found
+    return found | {BOX: Acs(kind="box", sessions=BOX_SESSIONS)}
 
 
 def choices() -> list[str]:
@@ -128,6 +132,8 @@ def _parse(text: str) -> dict[str, Acs]:
     defaults = {"sessions": settings().acs_sessions}
     found = _FILE.validate_python({name: defaults | table for name, table in tables.items()})
     for name, acs in found.items():
+        if acs.kind == BOX:
+            raise ValueError(f'{name}: boxes need no table here: give their locations acs = "{BOX}"')
         if KINDS[acs.kind].needs_url and (fault := _fault_in_url(acs.url)):
             raise ValueError(f"{name}.url: {fault}")
     return found

@@ -17,11 +17,6 @@ if TYPE_CHECKING:
     from fcc_workers.prober.state import NamedGateway
 
 
-def uses_prober(default_kind: str | None) -> bool:
-    """Say whether the prober may have work under this FCC_ACS. The file can gain such an ACS at any time."""
-    return default_kind is None or bool(settings().acs_file or KINDS[default_kind].gateway)
-
-
 def check_settings() -> None:
     """Raise `SettingError` if the workers could not use a configured ACS. None is contacted."""
     if not settings().acs_file:
@@ -60,6 +55,10 @@ def gateway(name: str) -> "NamedGateway":
         acs = named.require(name)
     except SettingError as error:
         return NamedGateway(name, Absent(str(error)), settings().acs_sessions)
+    if (
+        acs.kind == named.BOX != name
+    ):  # A box has one queue of tests, also when FCC_ACS gives it a second name.
+        return gateway(named.BOX)
     whole_only = Absent(f"the ACS {name} is a {acs.kind}, which takes only whole campaigns")
     return NamedGateway(name, gateway_to(acs) if acs.probed else whole_only, acs.sessions)
 

@@ -48,17 +48,18 @@ class View:
             self.tell(f"  {subject}: {state}{detail}", style="")
 
 
-def print_closing_verdict() -> None:
+def print_closing_verdict(name: str = NAME) -> None:
     """Print each location's results and the verdict, and write a report that outlives the demo's folder."""
-    [explained] = explain(system_user(), ExplainRequest(campaigns=[NAME], html=True))
+    [explained] = explain(system_user(), ExplainRequest(campaigns=[name], html=True))
     with NamedTemporaryFile("w", encoding="utf-8", prefix="fcc-demo-", suffix=".html", delete=False) as file:
         file.write(explained.html or "")
-    print("\nSimulated results, as means per location:\n")
+    simulated = explained.verdict.simulated
+    print(f"\n{'Simulated' if simulated else 'Measured'} results, as means per location:\n")
     headers = ["Location", "Down Mbit/s", "Up Mbit/s", "Latency ms", "ok", "crosstalk", "failed"]
     print_table(headers, map(_means, explained.verdict.locations))
     print("\nThe verdict, as from `fcc verdict`:\n")
-    print_verdict(explained, brief=True)
-    print(f"\nThe report on these simulated results, with plots: {file.name}")
+    print_verdict(explained, brief=simulated)
+    print(f"\nThe report on these results, with plots: {file.name}")
 
 
 def _means(location: LocationFigures) -> list[object]:

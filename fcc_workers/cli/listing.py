@@ -28,6 +28,7 @@ PANELS = {
             "serve:serve",
             "Serve the HTTP API and the operator's pages, on FCC_LISTEN and FCC_HTTP_PORT.",
         ),
+        Listed("boxes", "boxes:boxes", "Test boxes, for homes whose router cannot measure."),
         Listed("test-server", "test_server:test_server", "Serve speed tests. It needs no database."),
         Listed("genieacs", "genieacs:genieacs", "Manage what we keep in GenieACS."),
     ],

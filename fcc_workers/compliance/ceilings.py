@@ -25,7 +25,7 @@ _RESULTS = text(f"""
                      ELSE coalesce(advertised_upload_mbps, :upload_mbps) END AS sold_mbps
     FROM results r JOIN locations l USING (campaign_id, location_id, revision)
     JOIN (SELECT unnest(ARRAY[id, serial]) AS name, acs, model FROM probed_devices WHERE model IS NOT NULL) d
-        ON d.name = l.device AND d.acs = l.acs
+        ON d.name = l.device AND (d.acs = l.acs OR (d.acs, l.acs) = ('box', 'default'))
     WHERE campaign_id = :campaign AND kind <> 'latency' AND status = 'ok'
 """)
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from fcc_workers.acs import registry
 from fcc_workers.local.process import Process
 
 
@@ -32,12 +31,7 @@ CHILDREN = {
     "flower": Child(f"{CELERY} flower", "Visit me at"),
     "serve": Child("-m fcc_workers.cli serve", "Uvicorn running on"),
 }
-
-
-def engine_names(acs: str | None) -> list[str]:
-    """Name the children that run campaigns. A webhook ACS measures for itself, so it needs no prober."""
-    probes = ["probes"] if registry.uses_prober(acs) else []
-    return ["beat", "ticks", "acs", "control", "reports", "background", *probes]
+ENGINE = ["beat", "ticks", "acs", "control", "reports", "background", "probes"]  # Those that run campaigns.
 
 
 def process(

@@ -32,22 +32,22 @@ Answer = dict[str, Any]
 
 
 @contextmanager
-def _throw_away(more: list[str], **chosen: str) -> Iterator[list[Process]]:
+def throw_away(more: list[str], **chosen: str) -> Iterator[list[Process]]:
     """Run the engine and `more` children in a temporary folder, without the settings of any real server."""
     with tempfile.TemporaryDirectory(prefix="fcc-demo-") as folder:
         for name in [name for name in os.environ if name.upper().startswith(("FCC_", "CELERY_"))]:
             del os.environ[name]
-        os.environ.update(FCC_DATA_DIR=folder, FCC_ACS="simulated", **chosen)
+        os.environ.update({"FCC_DATA_DIR": folder, "FCC_ACS": "simulated"} | chosen)
         settings.cache_clear()
         # A worker that has to be killed leaves its temporary files behind, so they go into our folder.
-        with running([*children.engine_names("simulated"), *more], TMPDIR=folder) as processes:
+        with running([*children.ENGINE, *more], TMPDIR=folder) as processes:
             yield processes
 
 
 @contextmanager
 def system() -> Iterator[Celery]:
     """Run a throw-away system, and yield a client."""
-    with _throw_away([], FCC_TICK_SECONDS="0.25"):
+    with throw_away([], FCC_TICK_SECONDS="0.25"):
         url = settings().require("broker_url")
         with Celery(broker=url, backend=url, set_as_current=False) as client:
             yield client
@@ -58,7 +58,7 @@ def pages(say: Callable[[str], None]) -> NoReturn:
     say("A simulated carrier: its routers and results are made up. All else is the real system.")
     say("Starting PostgreSQL, Redis, the workers and the pages...")
     ports = {"FCC_HTTP_PORT": str(free_port()), "FCC_FLOWER_PORT": str(free_port())}
-    with _throw_away(["flower", "serve"], **ports) as processes:
+    with throw_away(["flower", "serve"], **ports) as processes:
         say("Making up a year of results...")
         carrier.create()
         say(f"\nPages      http://{LOOPBACK}:{settings().http_port}")

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from fcc_workers import db
 from fcc_workers.acs import registry
-from fcc_workers.acs.named import configured
+from fcc_workers.acs.named import BOX, configured
 from fcc_workers.broker import flower
 from fcc_workers.health import destinations
 from fcc_workers.local import children, servers
@@ -35,9 +35,11 @@ def up(say: Callable[[str], None]) -> NoReturn:
     with sole_use(data_dir()):
         require_free(chosen.listen, chosen.flower_port, "Flower (FCC_FLOWER_PORT)")
         require_free(chosen.listen, chosen.http_port, "the HTTP API (FCC_HTTP_PORT)")
-        with running([*children.engine_names(chosen.acs), "flower", "serve"]) as processes:
+        with running([*children.ENGINE, "flower", "serve"]) as processes:
             kinds = [
-                f"{acs.kind} ({name})" if chosen.acs_file else acs.kind for name, acs in configured().items()
+                f"{acs.kind} ({name})" if chosen.acs_file else acs.kind
+                for name, acs in configured().items()
+                if name != BOX
             ]
             say(f"ACS         {', '.join(kinds)}")
             say(f"PostgreSQL  {_address(settings().require('database_url'))}")

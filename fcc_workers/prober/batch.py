@@ -6,7 +6,9 @@ from datetime import datetime
 from math import inf
 
 from sqlalchemy import Connection
+from sqlalchemy.dialects.postgresql import insert
 
+from fcc_models.tables import witnessed_speeds
 from fcc_workers.engine.ingest import ingest
 from fcc_workers.prober import store
 from fcc_workers.prober.plan import seconds
@@ -45,6 +47,8 @@ def run_batch(
         store.save(tx, named.acs, devices.values(), snapshot)
     if batch.reports:
         ingest(tx, batch.reports, "prober", simulated=gateway.simulated)
+    if batch.witnessed:
+        tx.execute(insert(witnessed_speeds).values(batch.witnessed).on_conflict_do_nothing())
     due_at = store.next_due_at(tx, named.acs)
     idle_seconds = (due_at - now).total_seconds() if due_at else inf
     backlog = idle_seconds <= 0 and len(work) >= settings().batch_size

@@ -11,6 +11,7 @@ from functools import cache
 from fcc_workers.prober.gateway import Cause, Failure, Gateway
 from fcc_workers.prober.job_table import Step
 from fcc_workers.prober.state import CompletedCall, GatewayCall, NamedGateway, Response
+from fcc_workers.prober.witness import with_testimony
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +53,8 @@ def make(gateway: Gateway, group: list[GatewayCall]) -> list[CompletedCall]:
     try:
         if group[0].in_session:
             return [(call, _call_device(gateway, call)) for call in group]
-        return list(zip(group, gateway.collect([call.diagnostic for call in group]), strict=True))
+        responses = gateway.collect([call.diagnostic for call in group])
+        return with_testimony(list(zip(group, responses, strict=True)))
     except Exception as error:
         if len(group) > 1:
             half = len(group) // 2

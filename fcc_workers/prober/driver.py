@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, select, tuple_, update
 
 from fcc_models.definition import Definition, Location
 from fcc_models.reports import Kind
-from fcc_models.tables import activations, probed_activations, probed_devices, probes, results
+from fcc_models.tables import activations, campaigns, probed_activations, probed_devices, probes, results
 from fcc_workers import db
 from fcc_workers.bulk import any_of, batch, insert_all, rows_of
 from fcc_workers.engine.commands import Command, CommandRefused
@@ -31,7 +31,8 @@ def accept(
     for _, definition in activates:
         for location in definition.locations:
             names[definition.acs_of(location)].add(location.device)
-    gateways = {acs: gateway_of(acs).gateway for acs in names}
+    named = {acs: gateway_of(acs) for acs in names}
+    gateways = {acs: each.gateway for acs, each in named.items()}
     ids = identify(gateways, names)
 
     refused, by_simulated = {}, defaultdict(list)
@@ -48,7 +49,7 @@ def accept(
         if stops := [command for command in commands if command.type == "STOP"]:
             _stop(tx, now, stops)
         for are_simulated, alike in by_simulated.items():
-            _activate(tx, now, alike, ids, simulated=are_simulated)
+            _activate(tx, now, alike, named, ids, simulated=are_simulated)
     return refused
 
 
@@ -56,13 +57,19 @@ def _activate(
     tx: Connection,
     now: datetime,
     activates: Sequence[tuple[Command, Definition]],
+    named: Mapping[str, NamedGateway],
     ids: DeviceIds,
     *,
     simulated: bool,
 ) -> None:
     """Store a plan for each new activation and a probe for each of its tests, and report it as started."""
+    theirs = any_of(campaigns.c.id, {command.campaign_id for command, _ in activates})
+    practising = set(tx.scalars(select(campaigns.c.id).where(theirs, campaigns.c.practice)))
     plans = {
-        c.activation_id: make_plans(d, c.starts_at, c.ends_at, simulated=simulated) for c, d in activates
+        c.activation_id: make_plans(
+            d, c.starts_at, c.ends_at, simulated=simulated, practice=c.campaign_id in practising
+        )
+        for c, d in activates
     }
     stored = {id: PLANS.dump_json(plan).decode() for id, plan in plans.items()}
     rows = [
@@ -79,7 +86,7 @@ def _activate(
             "activation_id": command.activation_id,
             "location_id": location.location_id,
             "kind": kind,
-            "acs": acs,
+            "acs": named[acs].acs,
             "device": ids.get((acs, location.device), location.device),
             "slot_at": plan.slots.start_at(plan.starts_at),
             "advertised_mbps": _advertised_mbps(location, kind),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from fcc_models.fields import storable
-from fcc_workers.prober import measurements, sizing, slot_results
+from fcc_workers.prober import measurements, sizing, slot_results, witness
 from fcc_workers.prober.events import Happened
 from fcc_workers.prober.gateway import Cause, Counters, Diagnostic, Failure, Fenced, Transfer
 from fcc_workers.prober.job_table import Effect, Step, decide
@@ -36,9 +36,8 @@ def _new_job(batch: Batch, device: ProbedDevice, probe: Probe, *, is_test: bool)
     if is_test:
         device.number = max(device.number + 1, (batch.now - NUMBERS_FROM) // seconds(1))
     sold = sizing.sold_mbps(probe)
-    test = Diagnostic(
-        device.id, device.number, probe.kind, plan.target, plan.test_seconds, mbps, batch.now, sold
-    )
+    target = witness.tagged(plan.target) if plan.witnessed else plan.target
+    test = Diagnostic(device.id, device.number, probe.kind, target, plan.test_seconds, mbps, batch.now, sold)
     return DeviceJob(probe.key, Step.IDLE, batch.now, test, plan.deadline(batch.now))
 
 
@@ -131,8 +130,12 @@ def _update_line(change: EffectTarget) -> None:
 
 
 def _store_measurement(change: EffectTarget) -> None:
-    assert change.happened.measurement
-    slot_results.succeed(change.batch, change.probe, change.happened.measurement)
+    measurement, response = change.happened.measurement, change.happened.response
+    assert measurement
+    if isinstance(response, witness.WitnessedTransfer):
+        speeds = measurements.mbps(measurement), response.server_mbps
+        change.batch.witnessed.append((*change.probe.key, measurement["started_at"], *speeds))
+    slot_results.succeed(change.batch, change.probe, measurement)
 
 
 def _fail_slot(change: EffectTarget) -> None:

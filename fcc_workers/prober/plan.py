@@ -53,6 +53,7 @@ class Plan:
     retry: timedelta  # Between tries of a speed test that did not start.
     poll: timedelta  # Between looks at a running test, or at a full test server.
     reading: timedelta  # Between two readings of the WAN counters.
+    witnessed: bool = False  # The test server is asked what it saw of each test.
 
     @cached_property
     def slots(self) -> Slots:
@@ -100,7 +101,9 @@ def load_plans(stored: str) -> Plans:
     return PLANS.validate_json(stored)
 
 
-def make_plans(definition: Definition, starts_at: datetime, ends_at: datetime, *, simulated: bool) -> Plans:
+def make_plans(
+    definition: Definition, starts_at: datetime, ends_at: datetime, *, simulated: bool, practice: bool = False
+) -> Plans:
     """Plan each kind of test for an activation of this definition."""
     cadence, rules, targets = definition.cadence, definition.rules, definition.targets
     ping_every, speed_every = cadence.latency_every_seconds, cadence.speed_every_seconds
@@ -125,6 +128,7 @@ def make_plans(definition: Definition, starts_at: datetime, ends_at: datetime, *
             retry=seconds(rules.retry_seconds),
             poll=seconds(min(1, shortest / 20)),
             reading=seconds(reading),
+            witnessed=practice and not simulated and kind != "latency",
         )
 
     down = definition.download_mbps, rules.crosstalk_download_kbps

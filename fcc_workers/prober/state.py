@@ -146,3 +146,4 @@ class Batch:
     tests_running: Counter[str] = field(default_factory=Counter)  # Speed tests, by the test server's host.
     calls: list[GatewayCall] = field(default_factory=list)
     reports: list[dict[str, Any]] = field(default_factory=list)
+    witnessed: list[tuple[Any, ...]] = field(default_factory=list)  # Rows of `witnessed_speeds`.

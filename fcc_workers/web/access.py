@@ -29,7 +29,8 @@ async def guard(request: Request, proceed: RequestResponseEndpoint) -> Response:
     """Turn a stranger away before any body is read. Routes find the caller in `request.state.actor`."""
     path = request.scope["path"]
     request.state.actor = None
-    if path in ("/healthz", "/sign-in") or path.startswith("/static/"):
+    # A box's token is checked by the one route that takes it.
+    if path in ("/healthz", "/sign-in") or path.startswith(("/static/", "/box/")):
         return await proceed(request)
     try:
         request.state.actor = await run_in_threadpool(_identify, request)
@@ -48,7 +49,7 @@ def posted_here(request: Request, form: Form) -> None:
 
     SameSite still lets a neighbouring host or port post with the cookie, but it cannot read our forms.
     """
-    by_cookie = request.method == "POST" and not _bearer_token(request)
+    by_cookie = request.method == "POST" and not bearer_token(request)
     if by_cookie and not session.is_form_secret(request, form.get("csrf", "")):
         raise Refusal("foreign_form")
 
@@ -87,13 +88,13 @@ def sign_out(request: Request) -> Response:
 def _identify(request: Request) -> Actor | None:
     """Find the caller by token or cookie. No cookie opens the API, whose requests carry no form's secret."""
     is_api = request.scope["path"].startswith("/FCC/")
-    if token := _bearer_token(request):
+    if token := bearer_token(request):
         return authentication.token_holder(token, "http" if is_api else "pages")
     if not is_api and (cookie := session.cookie_of(request)):
         return authentication.session_holder(cookie)
     return None
 
 
-def _bearer_token(request: Request) -> str | None:
+def bearer_token(request: Request) -> str | None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else None

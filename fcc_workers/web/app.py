@@ -7,7 +7,7 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.base import RequestResponseEndpoint
 
-from fcc_workers.web import access, api, errors, monitoring, pages
+from fcc_workers.web import access, api, boxes, errors, monitoring, pages
 from fcc_workers.web.lock_waits import LockWaits
 from fcc_workers.web.throttle import Throttle
 from fcc_workers.web.turns import Turns
@@ -29,7 +29,9 @@ def create_app(
     app = FastAPI(title="fcc-workers", version=version("fcc-workers"), docs_url=None, redoc_url=None)
     app.state.wake_outbox, app.state.show_request = wake_outbox, show_request
     app.state.throttle, app.state.lock_waits = Throttle(), LockWaits()
+    app.state.waiting_boxes = boxes.WaitingBoxes()
     app.include_router(api.router)
+    app.include_router(boxes.router)
     app.include_router(monitoring.router)
     app.include_router(access.router)
     for router in pages.routers("router"):

@@ -8,6 +8,7 @@ from fcc_models.api.base import Response
 from fcc_models.api.campaigns import Moved
 from fcc_workers.services import (
     accounts,
+    boxes,
     campaigns,
     database,
     definitions,
@@ -93,6 +94,8 @@ ROUTES = [
     Route("POST", "obligation", obligations.change_obligation, {"campaigns": ["kansas"], "sample_size": 50}),
     Route("POST", "declare", obligations.declare, {"campaigns": ["kansas"], "year": 2027, "mos": 4.1}),
     Route("POST", "archive", jobs.queue_archive, None, uploads.ArchiveUpload, status=202),
+    Route("POST", "add-box", boxes.add_box, {"name": "box-17"}),
+    Route("POST", "remove-box", boxes.remove_box, {"name": "box-17"}),
     Route("POST", "retry", health.retry),
     Route("POST", "replay", reports.replay),
     Route("POST", "dismiss", reports.dismiss, {"all": True}),
@@ -111,6 +114,7 @@ ROUTES = [
     Route("GET", "filings", filings.list_filings),
     Route("GET", "export", files.filed_files),
     Route("GET", "obligation", obligations.obligation),
+    Route("GET", "boxes", boxes.list_boxes),
     Route("GET", "job", jobs.job),
     Route("GET", "problems", health.list_problems),
     Route("GET", "failures", health.list_failures),

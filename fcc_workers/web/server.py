@@ -4,10 +4,12 @@ import logging
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from queue import Full, Queue
+from resource import RLIMIT_NOFILE, getrlimit, setrlimit
 from threading import Thread
 from typing import Any
 
 import uvicorn
+from fastapi import FastAPI
 
 from fcc_workers import db
 from fcc_workers.broker import flower
@@ -34,7 +36,18 @@ def serve() -> None:
 
     app = create_app(wake_outbox, show_request)
     # No access log: it would hold a token that someone put in a URL, and every open page's refreshes.
-    uvicorn.run(app, host=chosen.listen, port=chosen.http_port, access_log=False, timeout_graceful_shutdown=5)
+    server = server_of(app, host=chosen.listen, port=chosen.http_port, access_log=False)
+    # Each waiting box has a connection, and a process may often open only 1,024 unless it asks for more.
+    with suppress(ValueError):
+        setrlimit(RLIMIT_NOFILE, (getrlimit(RLIMIT_NOFILE)[1],) * 2)
+    with suppress(KeyboardInterrupt):
+        server.run()
+
+
+def server_of(app: FastAPI, **options: Any) -> uvicorn.Server:
+    server = uvicorn.Server(uvicorn.Config(app, timeout_graceful_shutdown=5, **options))
+    app.state.waiting_boxes.is_closing = lambda: server.should_exit
+    return server
 
 
 def _in_background(send: Callable[..., None], max_waiting: int) -> Callable[..., None]:

@@ -111,7 +111,7 @@ def prepared(folder, driver, without=None, fake_clocks=False):
         parent = stack.enter_context(Parent(folder / "logs", env | faked))
 
         urls = postgres.primary.url, postgres.standby.url
-        proxies = {name: Proxy(*urls) for name in [*children.engine_names(driver), "serve"] if name != "beat"}
+        proxies = {name: Proxy(*urls) for name in [*children.ENGINE, "serve"] if name != "beat"}
         for proxy in proxies.values():
             stack.callback(proxy.close)
         workers = {name: parent.child(name, name, FCC_DATABASE_URL=via.url) for name, via in proxies.items()}

@@ -8,11 +8,11 @@ from threading import Thread
 
 import httpx
 import pytest
-import uvicorn
 from fastapi.routing import iter_route_contexts
 
 from fcc_workers.settings import settings
 from fcc_workers.web.app import create_app
+from fcc_workers.web.server import server_of
 from fcc_workers.web.session import COOKIE
 from tests.support.wait import wait_for
 
@@ -24,7 +24,7 @@ def _served():
     with pytest.MonkeyPatch.context() as patch, socket.create_server(("127.0.0.1", 0)) as listener:
         patch.setenv("FCC_API_TOKEN", TOKEN)
         settings.cache_clear()
-        server = uvicorn.Server(uvicorn.Config(create_app(lambda: None), log_config=None))
+        server = server_of(create_app(lambda: None), log_config=None)
         patch.undo()
         thread = Thread(target=server.run, args=([listener],))
         thread.start()

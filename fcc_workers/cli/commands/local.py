@@ -13,17 +13,27 @@ def demo(
     pages: Annotated[
         bool, typer.Option("--pages", help="Instead, serve the pages on a simulated carrier until Ctrl-C.")
     ] = False,
+    real: Annotated[
+        bool, typer.Option("--real", help="Instead, measure real transfers with a test server and two boxes.")
+    ] = False,
 ) -> None:
     from rich.live import Live
 
+    from fcc_workers.cli.actor import system_user
     from fcc_workers.cli.demo_view import View, print_closing_verdict
-    from fcc_workers.local import demo
+    from fcc_workers.local import demo, real_demo
     from fcc_workers.local.supervise import interrupt_once
 
     interrupt_once()
     if pages:
         with suppress(KeyboardInterrupt):
             demo.pages(typer.echo)
+        return
+    if real:
+        print("Real transfers, though only within this machine. Starting a test server and two boxes...")
+        with real_demo.practised(system_user(), typer.echo) as name:
+            print_closing_verdict(name)
+        print("\nEverything is stopped, and its data removed. To measure a real line, see docs/boxes.md.")
         return
     print(
         f"A week of evenings in miniature: {demo.WINDOWS} windows of {demo.WINDOW_SECONDS} s,"
