@@ -97,6 +97,12 @@ groups:
         annotations:
           summary: "Campaigns that will not measure in a window of the next three days: {{ $value }}."
 
+      - alert: FccBoxesSilent
+        expr: max by (job) (fcc_problems{kind="silent_boxes"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Campaigns that measure within three days, and have a silent test box: {{ $value }}."
+
       - alert: FccEventsWaiting
         expr: max by (job) (fcc_problems{kind="events_waiting"}) > 0
         labels: {severity: warning}

@@ -25,6 +25,7 @@ Kind = Literal[
     "filing_due",
     "filing_changed",
     "upcoming_window",
+    "silent_boxes",
     "failures",
     "dead_letters",
     "alerts_waiting",

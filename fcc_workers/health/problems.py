@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from fcc_models.notices import notice
 from fcc_workers.compliance.coverage import Coverage
-from fcc_workers.health import acss, backlog, endings, liveness, lost_slots, quarters, windows
+from fcc_workers.health import acss, backlog, boxes, endings, liveness, lost_slots, quarters, windows
 from fcc_workers.health.problem import KINDS, Problem
 
 
@@ -23,6 +23,7 @@ def problems(
         *backlog.of_campaigns(tx, now, name),
         *acss.unusable(tx, now, name),
         *windows.not_measuring(tx, now, name),
+        *boxes.silent(tx, now, name),
         *lost_slots.low_coverage(tx, now, {k: v for k, v in coverages.items() if name in (None, k)}),
         *endings.failed_or_missed(tx, now, name),
         *quarters.found(tx, now, name),

@@ -19,6 +19,7 @@ from fcc_workers.services import boxes
 from tests.support import lab as labs
 from tests.support.box import box_in_thread
 from tests.support.speed_server import speed_server
+from tests.support.views import wrong
 from tests.support.wait import wait_for
 from tests.support.web import words
 from tests.support.world import at
@@ -280,3 +281,20 @@ def test_the_page_shows_a_token_once(person, call):
 def test_anyone_may_fetch_the_program_and_its_unit(stranger):
     assert "__main__.py" in ZipFile(BytesIO(stranger.get("/box/fcc-box.pyz").content)).namelist()
     assert "DynamicUser=yes" in stranger.get("/box/fcc-box.service").text
+
+
+def test_a_silent_box_is_a_problem_in_the_three_days_before_its_week(call, world, configure):
+    configure(acs="simulated")
+    call()
+    sample = [{"location_id": "L", "subscriber_id": "S", "device": "a"}]
+    world.create(acs="box", locations=sample, schedule={"week_of": "2027-01-15"})
+    world.create("routers", locations=sample, schedule={"week_of": "2027-01-15"})
+    world.ask("activate"), world.ask("activate", "routers")
+    world.now = at(12, "17:59")
+    assert wrong(world) == {}
+    world.wait(60)
+    said = "kansas measures within three days, and 1 of its test boxes does not call: a."
+    assert wrong(world) == {"silent_boxes": said}
+    call()
+    world.wait(599)
+    assert wrong(world) == {}

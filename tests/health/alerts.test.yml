@@ -184,6 +184,18 @@ tests:
             exp_annotations: {summary: "Campaigns that will not measure in a window of the next three days: 1."}
       - {alertname: FccWindowUpcoming, eval_time: 1m, exp_alerts: []}
 
+  - name: silent_boxes fires while it lasts
+    interval: 1m
+    input_series:
+      - {series: 'fcc_problems{kind="silent_boxes"}', values: 1 0}
+    alert_rule_test:
+      - alertname: FccBoxesSilent
+        eval_time: 0m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Campaigns that measure within three days, and have a silent test box: 1."}
+      - {alertname: FccBoxesSilent, eval_time: 1m, exp_alerts: []}
+
   - name: events_waiting fires while it lasts
     interval: 1m
     input_series:
