@@ -138,6 +138,18 @@ class Correction(Response):
     at: IsoInstant
 
 
+class WitnessedSpeed(Response):
+    """One speed test of a practice run, as the device and the test server each measured it."""
+
+    location_id: str
+    kind: str
+    started_at: IsoInstant
+    device_mbps: float
+    server_mbps: float
+    agrees: bool
+    """The two are within a tenth. Otherwise the location is not ready."""
+
+
 class OtherQuarter(Response):
     quarter: str
     has_results: bool
@@ -192,6 +204,7 @@ class VerdictResponse(GradeFigures, Warned):
     changes: list[RuleChange]
     corrections: list[Correction]
     other_quarters: list[OtherQuarter]
+    witnessed: list[WitnessedSpeed] = Field(default_factory=list)
 
 
 class Table(Response):

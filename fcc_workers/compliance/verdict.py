@@ -9,6 +9,7 @@ from functools import cached_property
 from sqlalchemy import Connection
 
 from fcc_models.api.filings import FiledFigures
+from fcc_models.api.verdicts import WitnessedSpeed
 from fcc_models.definition import CampaignConfig
 from fcc_models.fields import local
 from fcc_models.notices import Notice, notice
@@ -27,6 +28,7 @@ from fcc_workers.compliance.overlap import disputes, pooled
 from fcc_workers.compliance.places import Place, places, sample_size
 from fcc_workers.compliance.quarter import CampaignQuarter, campaign_quarter
 from fcc_workers.compliance.tally import ByKind, Tally, tally
+from fcc_workers.compliance.witnessed import disagreements, witnessed
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Verdict:
     warnings: Sequence[Notice] = ()  # About how the campaigns were chosen, or about their results.
     terms: Terms = NO_TERMS
     filed: FiledFigures | None = None  # What was certified for this quarter, to show beside it.
+    witnessed: Sequence[WitnessedSpeed] = ()
 
     # What is judged.
 
@@ -272,8 +275,9 @@ def judge_quarters(
     pool = pooled(tx, quarters)
     counted = tally(tx, pool, now)
     ceilings = [warning for each in quarters for warning in ceiling_warnings(tx, each)]
-    found = [*warnings, *disputes(pool, counted), *ceilings]
-    return Verdict(pool, counted, now, dict(sorted(others.items())), found, terms)
+    speeds = [speed for each in quarters for speed in witnessed(tx, each)]
+    found = [*warnings, *disputes(pool, counted), *ceilings, *disagreements(speeds)]
+    return Verdict(pool, counted, now, dict(sorted(others.items())), found, terms, witnessed=speeds)
 
 
 def _must_agree(config: CampaignConfig) -> dict[str, object]:

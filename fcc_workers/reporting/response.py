@@ -66,6 +66,7 @@ def response(verdict: Verdict) -> api.VerdictResponse:
             api.OtherQuarter(quarter=str(quarter), has_results=has_results)
             for quarter, has_results in verdict.other_quarters.items()
         ],
+        witnessed=list(verdict.witnessed),
         warning_details=list(verdict.warnings),
     )
 

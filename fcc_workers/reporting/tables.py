@@ -25,6 +25,7 @@ def tables(verdict: Verdict, *, whole: bool = False) -> list[Table]:
         lost_by_cause,
         lost_by_location,
         flagged,
+        beside_the_server,
     ]
     made = [standards(verdict), rest_of_the_week(verdict)]
     made += [table(verdict) if whole else _worst_of(table(verdict)) for table in ranked]
@@ -156,6 +157,20 @@ def flagged(verdict: Verdict) -> Table:
     return Table(
         title="Flagged speed tests", headers=["Location", "Too short", "Above advertised"], rows=rows
     )
+
+
+def beside_the_server(verdict: Verdict) -> Table:
+    """List a practice run's speeds with the test server's figures, those that disagree first."""
+    rows = [
+        [
+            *(each.location_id, each.kind.title()),
+            *(f"{mbps:,.2f} Mbit/s" for mbps in (each.device_mbps, each.server_mbps)),
+            "yes" if each.agrees else "no",
+        ]
+        for each in sorted(verdict.witnessed, key=lambda each: each.agrees)
+    ]
+    headers = ["Location", "Test", "The device says", "The server saw", "Within a tenth"]
+    return Table(title="Speeds beside the test server's", headers=headers, rows=rows)
 
 
 def _worst_of(table: Table) -> Table:

@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import pytest
 
@@ -22,3 +23,18 @@ def test_the_demo_completes_whatever_the_settings_say_and_leaves_only_its_report
     [report] = tmp_path.iterdir()
     assert re.search(r"\d\d:\d\d:\d\d-\d\d:\d\d:\d\d .*STOPPED", demo.stdout)  # The span is not cut short.
     assert str(report) in demo.stdout and "SIMULATED results" in report.read_text()
+
+
+@pytest.mark.slow
+def test_the_real_demo_measures_every_slot_with_boxes_and_the_test_server(fcc, monkeypatch, tmp_path, needs):
+    needs(shutil.which("ping"), "ping")
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+
+    demo = fcc("demo", "--real")
+
+    assert demo.returncode == 0, demo.stderr
+    assert len(re.findall(r"(?m)^100000\d +[\d.]+ +[\d.]+ +[\d.]+ +5 +0 +0 *$", demo.stdout)) == 2
+    beside = re.findall(r"(?m)^100000\d +\w+load +([\d,.]+) Mbit/s +([\d,.]+) Mbit/s", demo.stdout)
+    assert len(beside) == 4
+    for box, server in ([float(figure.replace(",", "")) for figure in pair] for pair in beside):
+        assert box == pytest.approx(server, rel=0.25)

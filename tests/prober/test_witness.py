@@ -1,24 +1,31 @@
 """In a practice run, the real test server is asked what it saw of each speed test."""
 
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
 
+from fcc_models.api.verdicts import ExplainRequest
 from fcc_models.definition import Definition
 from fcc_workers import db
 from fcc_workers.engine import definitions
 from fcc_workers.local.ports import free_port
 from fcc_workers.prober.gateway import Transfer
+from fcc_workers.services.verdicts import explain
 from fcc_workers.test_server.witness import SeenTransfer
 from tests.support.actor import TESTER
 from tests.support.lab import definition
 from tests.support.speed_server import serving, speed_server
+from tests.support.web import words
 
 
-def run(lab, url, practice=True, devices=("a",)):
-    targets = {"download_url": f"{url}/download/9?a=b", "upload_url": f"{url}/upload", "ping_host": "a.test"}
-    wanted = definition(targets=targets, devices=devices)
+def targets(url):
+    return {"download_url": f"{url}/download/9?a=b", "upload_url": f"{url}/upload", "ping_host": "a.test"}
+
+
+def run(lab, url, practice=True, **changes):
+    wanted = definition(targets=targets(url), **changes)
     with db.transaction() as tx:
         definitions.create(tx, [Definition.model_validate(wanted)], TESTER, practice=practice)
     lab.resume(wanted)
@@ -72,3 +79,18 @@ def test_nor_does_one_that_answers_something_else(lab, answer):
         ThreadingHTTPServer(("127.0.0.1", 0), type("Other", (BaseHTTPRequestHandler,), methods))
     ) as other:
         assert run(lab, other.url) == []
+
+
+def test_a_location_whose_figures_differ_by_over_a_tenth_is_not_ready(lab, server, person, world):
+    world.now = datetime.now(UTC)
+    wanted = definition(targets=targets(server.url), devices=("near", "false"), download_mbps=20)
+    world.do(definitions.create, [Definition.model_validate(wanted)], TESTER)
+    run(lab, server.url, name="c-practice-1", devices=("near", "false"), download_mbps=20)
+    world.now = lab.now
+    page = words(person.get("/campaign/readiness?name=c"))
+    assert "1 of 2 locations ready" in page and "Upload: 21.90 Mbit/s, and the test server saw 20.00." in page
+    assert page.index("false") < page.index("Over a tenth from what the test server saw") < page.index("near")
+    [explained] = explain(TESTER, ExplainRequest(campaigns=["c-practice-1"]))
+    assert "what the test server saw: location false." in " ".join(explained.verdict.warnings)
+    [table] = [table for table in explained.tables if "test server" in table.title]
+    assert table.rows[0] == ["false", "Download", "22.10 Mbit/s", "20.00 Mbit/s", "no"]

@@ -59,7 +59,7 @@ def _print_preflight(answer: Preflight) -> None:
             remarks[remark].append(check.location_id)
     for remark, location_ids in remarks.items():
         print(plain(f"{', '.join(location_ids)}: {remark}"))
-    if any(check.counters in ("stuck", "none") for check in answer.locations):
+    if any(check.counters in ("stuck", "none") and check.data_model != "box" for check in answer.locations):
         print(
             "Where counters do not move, cross-talk goes unchecked: name a wan_counter in FCC_ROUTER_MODELS."
         )
@@ -75,6 +75,8 @@ def _print_preflight(answer: Preflight) -> None:
 def _remarks(check: LocationCheck) -> Iterator[str]:
     if check.wan_counter:
         yield f"WAN counter {check.wan_counter}"
+    if check.data_model == "box" and check.counters == "none":
+        yield "cross-talk goes unchecked, because the box has no --interface that carries the home's traffic"
     if check.quirks:
         yield "the table of models sets " + ", ".join(f"{k} = {value}" for k, value in check.quirks.items())
     yield from check.problems

@@ -13,7 +13,7 @@ from fcc_models.api.base import Named, Response
 from fcc_models.api.campaigns import Summary, Verb
 from fcc_models.api.devices import Preflight
 from fcc_models.api.jobs import Job, JobRequest
-from fcc_models.api.verdicts import LocationFigures, VerdictResponse
+from fcc_models.api.verdicts import LocationFigures, VerdictResponse, WitnessedSpeed
 from fcc_models.machines.campaign import State
 from fcc_models.refusal import Refusal
 from fcc_models.tables import campaigns, jobs, revisions
@@ -30,6 +30,7 @@ from fcc_workers.services.status import find_campaign, read_status, summarise
 from fcc_workers.web.views.dashboard import useful_requests
 
 _FAILED_TESTS = "Check the line, and that the subscriber's plan reaches the tier."
+_DISAGREES = "Its figure cannot be trusted. Practise again. If this recurs, update its firmware or use a box."
 
 
 class RouterIssue(Response):
@@ -40,6 +41,7 @@ class RouterIssue(Response):
 class PractisedLocation(Response):
     figures: LocationFigures
     findings: list[RouterIssue]
+    witnessed: list[WitnessedSpeed]
     has_every_kind: bool
     """Whether a download, an upload and a ping were all measured."""
 
@@ -146,6 +148,9 @@ def _practised_locations(verdict: VerdictResponse) -> list[PractisedLocation]:
     lost = defaultdict[str, Counter[str]](Counter)
     for slots in verdict.lost_slots:
         lost[slots.location_id][slots.cause] += slots.download + slots.upload + slots.latency
+    witnessed = defaultdict(list)
+    for speed in verdict.witnessed:
+        witnessed[speed.location_id].append(speed)
     found = []
     for location in verdict.locations:
         kinds = {kind: getattr(location, kind) for kind in KINDS}
@@ -155,6 +160,12 @@ def _practised_locations(verdict: VerdictResponse) -> list[PractisedLocation]:
         ]
         if failed := [kind for kind, figures in kinds.items() if figures.passed < figures.tests]:
             findings.append(RouterIssue(text=f"Tests failed: {', '.join(failed)}", remedy=_FAILED_TESTS))
+        speeds = witnessed[location.location_id]
+        if untrue := sorted({speed.kind for speed in speeds if not speed.agrees}):
+            text = f"Over a tenth from what the test server saw: {', '.join(untrue)}"
+            findings.append(RouterIssue(text=text, remedy=_DISAGREES))
         measured = all(figures.tests for figures in kinds.values())
-        found.append(PractisedLocation(figures=location, findings=findings, has_every_kind=measured))
+        found.append(
+            PractisedLocation(figures=location, findings=findings, witnessed=speeds, has_every_kind=measured)
+        )
     return sorted(found, key=lambda each: (not each.findings, each.ready))
