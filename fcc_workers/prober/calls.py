@@ -70,7 +70,9 @@ def _call_device(gateway: Gateway, call: GatewayCall) -> Response:
         case Step.READ_COUNTERS:
             return gateway.counters(call.diagnostic.device)
         case Step.START:
-            return gateway.start(call.diagnostic, call.within)
+            # The worker may have been held up since, as by a slow commit.
+            within = call.within - (time.monotonic() - call.leased_at)
+            return gateway.start(call.diagnostic, max(within, 0.001))
         case Step.REFRESH:
             return gateway.refresh(call.diagnostic)
         case _:

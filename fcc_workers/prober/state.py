@@ -3,6 +3,7 @@
 `Tries` and `DeviceJob` are stored as JSON. What a release stored must load, so a new field needs a default.
 """
 
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -121,7 +122,8 @@ class GatewayCall:
     step: Step
     diagnostic: Diagnostic
     leased_until: datetime  # Also tells this call's response from that of a repeat.
-    within: float  # The seconds in which a start must reach the device.
+    within: float  # The seconds in which a start must reach the device, counted from `leased_at`.
+    leased_at: float = field(default_factory=time.monotonic, compare=False)
 
     @property
     def in_session(self) -> bool:

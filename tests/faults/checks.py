@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
-from tests.faults import neighbours
+from tests.faults import boxes, neighbours
 from tests.faults.system import SETTINGS
 from tests.faults.workload import CAMPAIGNS, EVENING_OPENED, EVENINGS, PERIOD, SLOT_SECONDS, STEADY
 
@@ -232,6 +232,29 @@ def every_answered_request_is_in_the_audit_trail(records):
                 yield f"{id} was answered {outcome}, and the trail has {found or 'nothing'}"
 
 
+def no_box_ran_a_test_twice_or_late(records):
+    """Each slot has one result and at most one test, and a measurement is of a test begun in its slot."""
+    results, begun = records.boxes.results, records.boxes.begun
+    if not any(result.status == "ok" for result in results):
+        yield "the boxes measured nothing"
+        return
+
+    def slot(box, kind, instant):
+        return box, kind, (instant - results[0].opened_at) // timedelta(seconds=boxes.SLOT_SECONDS[kind])
+
+    orders = Counter((box, number) for box, _, number, _, _ in begun)
+    yield from (f"{order} began {count} times" for order, count in orders.items() if count > 1)
+    tests = grouped(begun, lambda test: slot(test[0], test[1], test[3]))
+    yield from (f"{key} has {len(some)} tests" for key, some in tests.items() if len(some) > 1)
+    filled = grouped(results, lambda result: slot(result.location_id, result.kind, result.started_at))
+    for (box, kind, number), (result, *others) in filled.items():
+        if others or (number and (box, kind, number - 1) not in filled):
+            yield f"{box} has not one result in each {kind} slot, at {number}"
+        figure = result.bytes or round((result.latency_ms or 0) * 10**6)
+        if result.status == "ok" and figure not in [test[4] for test in tests[box, kind, number]]:
+            yield f"no test that {box} began in its {kind} slot {number} gave {figure}"
+
+
 def frozen_acss_cost_the_others_nothing(records):
     if not (seen := records.log.beside_frozen):
         yield "the run did not get as far as freezing them"
@@ -270,6 +293,10 @@ ALWAYS = [
 
 def judge(records):
     """Each promise in words, with what breaks it."""
-    of_prober = [every_slot_has_one_result, frozen_acss_cost_the_others_nothing]
+    of_prober = [
+        every_slot_has_one_result,
+        frozen_acss_cost_the_others_nothing,
+        no_box_ran_a_test_twice_or_late,
+    ]
     more = of_prober if records.arrivals is None else [every_answered_result_is_stored_once]
     return {check.__name__.replace("_", " "): list(check(records)) for check in ALWAYS + more}

@@ -69,6 +69,11 @@ def every_kind(system, seed):
             (f"{name}: commit not acknowledged", name, partial(lose_acknowledgement, name)),
             (f"{name}: connections silent", name, partial(silence, name)),
         ]
+    for name in system.boxes:
+        kinds += [
+            (f"{name} killed", name, partial(kill_box, name)),
+            (f"{name} frozen", name, partial(freeze_box, name)),
+        ]
     if system.acs:
         kinds += [("ACS down", "ACS", acs_down)]
         kinds += [(f"ACS {how}", "ACS", partial(trouble, how)) for how in COMMAND_TROUBLES]
@@ -100,6 +105,23 @@ def kill_pool(name, system, seconds, instant):
 
 def freeze(name, system, seconds, instant):
     with _at_commit(system, name, instant), _frozen(system.children[name]):
+        time.sleep(seconds)
+    return True
+
+
+def kill_box(name, system, seconds, instant):
+    """Kill it in a speed test, if one begins in time. Its successor calls while that order is still open."""
+    box, until = system.boxes[name], time.monotonic() + LONG_PATIENCE
+    tests = box.output().count("load")
+    while box.output().count("load") == tests and time.monotonic() < until:
+        time.sleep(0.05)
+    box.kill()
+    start_all([box])
+    return True
+
+
+def freeze_box(name, system, seconds, instant):
+    with _frozen(system.boxes[name]):
         time.sleep(seconds)
     return True
 
@@ -247,7 +269,16 @@ TRAITS = {
     "rejoin": (fail_early,),  # Measuring resumes after the rejoin's wait of 10 s.
     "slow": (silence,),  # A worker waits 35 s for the answer to a commit.
     # These take no account of their seconds.
-    "brief": (kill_pool, lose_acknowledgement, silence, cut_postgres, cut_redis, send_malformed, fail_early),
+    "brief": (
+        kill_box,
+        kill_pool,
+        lose_acknowledgement,
+        silence,
+        cut_postgres,
+        cut_redis,
+        send_malformed,
+        fail_early,
+    ),
 }
 
 

@@ -33,7 +33,7 @@ MUTATIONS = {
 
 
 def copy_source(folder, without=None):
-    for package in ("fcc_workers", "fcc_models"):
+    for package in ("fcc_workers", "fcc_models", "fcc_box"):
         shutil.copytree(ROOT / package, folder / package)
     for module in ("celeryconfig.py", "beat_schedule.py"):
         shutil.copy(ROOT / module, folder)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from tests.faults import boxes
 from tests.faults.neighbours import PREFIX
 from tests.faults.system import fcc
 
@@ -24,6 +25,7 @@ class Records:
     dead_letters: list
     audit: list
     events: list  # Those that the receiver took.
+    boxes: boxes.BoxRecords
     postgres_log: str
     fcc_check: object
 
@@ -52,6 +54,7 @@ def collect(system, log):
         ignored=acs and list(acs.ignored),
         probed={id: row for id, row in probed.items() if id in ours},
         events=[event for event in list(system.receiver.taken) if not event["campaign"].startswith(PREFIX)],
+        boxes=boxes.collect(system),
         postgres_log="".join(server.process.log.read_text() for server in vars(system.postgres).values()),
         fcc_check=fcc(system.env | {"FCC_DATABASE_URL": system.postgres.primary.url}, "check"),
         **tables,

@@ -13,7 +13,7 @@ from random import Random
 
 import redis
 
-from tests.faults import neighbours, records, schedule, workload
+from tests.faults import boxes, neighbours, records, schedule, workload
 from tests.faults.faults import every_kind
 from tests.faults.system import prepared
 from tests.faults.upgrade import old_release
@@ -103,10 +103,12 @@ def run(folder, plan):
                 print(f"{datetime.now(UTC):%T}       upgraded")
                 recover()
             system.send_over_http(workload.stream(Random(f"{plan.seed}c"), "c", over))
-            named = {kind.name: kind for kind in every_kind(system, plan.seed)}
-            for burst in schedule.bursts(plan, [named[name] for name in plan.only or named], log.struck):
-                _strike(burst, log)
-                recover()
+            with boxes.measuring(system) if plan.acs == "simulated" else nullcontext():
+                named = {kind.name: kind for kind in every_kind(system, plan.seed)}
+                for burst in schedule.bursts(plan, [named[name] for name in plan.only or named], log.struck):
+                    _strike(burst, log)
+                    recover()
+                until("resume measuring on the boxes", _query(boxes.NOT_MEASURING))
             if plan.acs == "simulated":
                 until("catch up", _query(LEFT_OVER))
                 is_over = partial(until, "get past the frozen ACSs", _query(neighbours.NOT_OVER))

@@ -45,10 +45,16 @@ class System:
     env: dict[str, str]
     clock: Path  # With `fake_clocks`, the children's clocks are as far from the real one as this file says.
     senders: list[Sender] = field(default_factory=list)
+    boxes: dict[str, Process] = field(default_factory=dict)  # Only with the prober.
 
     def start(self):
         must_succeed(fcc(self.env, "migrate"))
         start_all(list(self.children.values()))
+
+    def add_box(self, name):
+        """Return the new box's token."""
+        must_succeed(added := fcc(self.env, "boxes", "add", name))
+        return added.stdout.strip()
 
     def send(self, volleys):
         """Start a client that sends these lists of requests, one list after another."""

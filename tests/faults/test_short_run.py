@@ -30,6 +30,8 @@ SHORT = {
         "probes: pool killed",
         "acs: commit not acknowledged",
         "a second beat",
+        "box-1 killed",
+        "box-2 frozen",
         "PostgreSQL's disk full",
         "PostgreSQL failed over",
         "a campaign's row held",
@@ -91,6 +93,10 @@ def falsifications(records):
         yield checks.no_stop_arrived_before_its_activate, {"probed": {"1": SimpleNamespace(plan=None)}}
         yield checks.every_slot_has_one_result, {"results": [r for r in results if r.kind != "latency"]}
         yield checks.every_slot_has_one_result, {"results": [*results, results[0]]}
+        begun, measured = records.boxes.begun, records.boxes.results
+        late = [(*test[:3], test[3] + timedelta(seconds=9), test[4]) for test in begun]
+        for change in ({"begun": [*begun, begun[0]]}, {"begun": late}, {"results": [*measured, measured[0]]}):
+            yield checks.no_box_ran_a_test_twice_or_late, {"boxes": replace(records.boxes, **change)}
         seen = records.log.beside_frozen
         for worse in (replace(seen, statuses=seen.statuses[1:]), replace(seen, waits=[("steady-0", 10)])):
             yield (
