@@ -11,6 +11,7 @@ from fcc_models.machines.campaign import Event, State
 from fcc_models.slots import Run, Slots, Window, runs_starting_in
 
 NO_REPORT = "no report"  # The ACS had the activation, and said nothing of this slot.
+NO_DEVICE = "no device"  # The sample named none for the location, so no ACS was asked.
 _HALTED = {Event.PAUSE: "paused", Event.STOP: "stopped", Event.ACTIVATION_STOPPED: "stopped"}
 _ACTIVATED = (State.SCHEDULED, State.SCHEDULED_FOR_REACTIVATION, State.RUNNING)
 

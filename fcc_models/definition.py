@@ -24,7 +24,8 @@ class Targets(Strict):
 class Location(Strict):
     location_id: FiledId
     subscriber_id: FiledId
-    device: Id
+    # Empty, and not stored, for a location that cannot be measured yet.
+    device: Id = Field(default_factory=str, exclude_if=lambda device: not device)
     acs: Name | None = None  # The ACS that has this device, if that is not the campaign's.
     advertised_download_mbps: Mbps | None = None
     advertised_upload_mbps: Mbps | None = None
@@ -112,9 +113,11 @@ class Definition(CampaignConfig):
         return acs_name(self.acs, location.acs)
 
     def locations_by_acs(self) -> dict[str, list[Location]]:
-        found: dict[str, list[Location]] = {}
+        """Give each ACS that is named the locations that it is to measure, which are those with a device."""
+        found: dict[str, list[Location]] = {self.acs_of(location): [] for location in self.locations}
         for location in self.locations:
-            found.setdefault(self.acs_of(location), []).append(location)
+            if location.device:
+                found[self.acs_of(location)].append(location)
         return found
 
 

@@ -108,7 +108,7 @@ class SampleLocation(Response):
     location_id: str
     subscriber_id: str
     device: str | None = None
-    """An archive's sample needs none."""
+    """Null if the row names none."""
     acs: str | None = None
     """The ACS that has the device, if that is not the campaign's."""
     advertised_download_mbps: float | None = None

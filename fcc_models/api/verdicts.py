@@ -204,7 +204,7 @@ class VerdictResponse(GradeFigures, Warned):
     changes: list[RuleChange]
     corrections: list[Correction]
     other_quarters: list[OtherQuarter]
-    witnessed: list[WitnessedSpeed] = Field(default_factory=list)
+    witnessed: list[WitnessedSpeed]
 
 
 class Table(Response):

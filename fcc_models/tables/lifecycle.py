@@ -69,7 +69,7 @@ locations = Table(
     Column("location_id", Key, primary_key=True),
     Column("revision", Integer, primary_key=True),
     Column("subscriber_id", Text, nullable=False),
-    Column("device", Text),  # An archive has none.
+    Column("device", Text),  # An archive has none, nor has a location that cannot be measured yet.
     Column("acs", Key),  # The ACS that has the device, and so measures the location.
     Column("advertised_download_mbps", Double),
     Column("advertised_upload_mbps", Double),

@@ -78,9 +78,8 @@ def configured() -> dict[str, Acs]:
 
 
 def choices() -> list[str]:
-    """List the names for a form to offer. There are none while `default` is the only ACS."""
-    names = list(configured())
-    return [] if names == [DEFAULT_ACS] else names
+    """List the names for a form to offer. `default` is one, also where this process is not told its kind."""
+    return list(configured()) if settings().acs_file else list(BUILT_IN)
 
 
 def default_as(kind: AcsKindName) -> Acs:

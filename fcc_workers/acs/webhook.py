@@ -28,7 +28,7 @@ class AcsError(Exception):
 def send(acs: Acs, commands: Sequence[Command]) -> dict[str, CommandRefused]:
     """Post the commands to the ACS, and return those that it refused, by id."""
     seconds = SHARE_OF_LEASE * settings().command_lease_seconds
-    body = '{"commands": [' + ", ".join(map(_as_json, commands)) + "]}"
+    body = json.dumps({"commands": [_as_json(command) for command in commands]})
     try:
         response = _post(acs, body, seconds)
     except (httpx.ConnectError, httpx.ConnectTimeout) as error:
@@ -86,16 +86,17 @@ def _refusals(body: bytes) -> dict[str, CommandRefused]:
     return refused
 
 
-def _as_json(command: Command) -> str:
-    fields = {
+def _as_json(command: Command) -> dict[str, object]:
+    fields: dict[str, object] = {
         "id": command.id,
         "type": command.type,
         "campaign": command.campaign,
         "activation_id": command.activation_id,
         "seq": command.seq,
     }
-    if command.type == "STOP":
-        return json.dumps(fields)
-    fields |= {"starts_at": command.starts_at.isoformat(), "ends_at": command.ends_at.isoformat()}
-    # The definition is JSON already, and can be megabytes: it is spliced in, not parsed and written again.
-    return json.dumps(fields).removesuffix("}") + f', "definition": {command.definition}}}'
+    if not command.definition:
+        return fields
+    definition = json.loads(command.definition)
+    definition["locations"] = [location for location in definition["locations"] if "device" in location]
+    span = {"starts_at": command.starts_at.isoformat(), "ends_at": command.ends_at.isoformat()}
+    return {**fields, **span, "definition": definition}

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import NamedTuple
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, TextClause, text
 
 from fcc_models.causes import StateChange, Timeline
 from fcc_models.machines.campaign import Event, State
@@ -38,6 +38,10 @@ _TRANSITIONS = text("""
 _SAMPLES = text("""
     SELECT revision, location_id FROM locations WHERE campaign_id = :campaign AND revision = ANY(:revisions)
 """)
+_WITHOUT_DEVICE = text("""
+    SELECT revision, location_id FROM locations
+    WHERE campaign_id = :campaign AND revision = ANY(:revisions) AND device IS NULL AND acs IS NOT NULL
+""")  # An archive's locations have neither.
 # A location replaces whichever its latest revision with a `replaces` names. Only a correction can unsay it.
 _REPLACED = text("""
     SELECT DISTINCT ON (location_id) location_id, replaces FROM locations
@@ -72,9 +76,20 @@ def timeline(tx: Connection, campaign: int, span: Span) -> Timeline:
 
 def samples(tx: Connection, campaign: int, windows: Iterable[Window]) -> dict[int, set[str]]:
     """The location ids of each revision whose sample these windows expect."""
+    return _by_revision(tx, _SAMPLES, campaign, windows)
+
+
+def without_device(tx: Connection, campaign: int, windows: Iterable[Window]) -> dict[int, set[str]]:
+    """The locations of those samples that could not be measured, because they had no device."""
+    return _by_revision(tx, _WITHOUT_DEVICE, campaign, windows)
+
+
+def _by_revision(
+    tx: Connection, query: TextClause, campaign: int, windows: Iterable[Window]
+) -> dict[int, set[str]]:
     revisions = {sample.revision for window in windows for sample in window.samples}
     found = defaultdict(set)
-    for revision, location in tx.execute(_SAMPLES, {"campaign": campaign, "revisions": list(revisions)}):
+    for revision, location in tx.execute(query, {"campaign": campaign, "revisions": list(revisions)}):
         found[revision].add(location)
     return found
 

@@ -27,6 +27,7 @@ class Part(NamedTuple):
     slots: int = 0
     sample: Set[str] = frozenset()  # The locations that are expected to fill them.
     cause: str = NO_REPORT  # Why a slot was lost that has no result at all.
+    without_device: Set[str] = frozenset()  # These locations lose theirs for that cause instead.
 
 
 def parts(quarter: CampaignQuarter, now: datetime) -> Iterator[Part]:
@@ -62,7 +63,8 @@ def _parts_of_window(quarter: CampaignQuarter, window: Window, kind: Kind, now: 
         ]
         sample = quarter.samples[revision].difference(*absent) if absent else quarter.samples[revision]
         question, hour = _question(quarter, kind, slots, ended_by), _hour_of(window, slots.opens_at)
-        yield Part(quarter, question, window.evening, hour, slots.total, sample, cause)
+        without_device = quarter.without_device.get(revision, frozenset[str]())
+        yield Part(quarter, question, window.evening, hour, slots.total, sample, cause, without_device)
 
 
 def _question(quarter: CampaignQuarter, kind: Kind, slots: Slots, now: datetime) -> Question:

@@ -47,6 +47,7 @@ class CampaignQuarter:
     measured: Sequence[Revision]  # The revisions that have results in the period.
     windows: Sequence[Window]
     samples: Mapping[int, set[str]]  # The location ids of each revision that a window expects.
+    without_device: Mapping[int, set[str]]  # Those of them that have no device, likewise by revision.
     timeline: Timeline
     scheduled: bool  # Whether a schedule has windows in the period. Results outside them are then left out.
     results: int = 0
@@ -146,6 +147,7 @@ def campaign_quarter(
         measured=measured,
         windows=windows,
         samples=history.samples(tx, campaign.id, windows),
+        without_device=history.without_device(tx, campaign.id, windows),
         timeline=timeline,
         scheduled=bool(scheduled),
         results=found.results,

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from sqlalchemy import Connection
 
+from fcc_models.causes import NO_DEVICE
 from fcc_models.refusal import Refusal
 from fcc_models.reports import Kind
 from fcc_models.verdict import KINDS, Counts, total
@@ -144,7 +145,8 @@ def _cell(part: Part, location: str, found: LocationCount) -> Cell | None:
         )
         if lost:
             own = found.causes or []
-            causes = Counter(own) + Counter({part.cause: lost - len(own)})
+            cause = NO_DEVICE if location in part.without_device else part.cause
+            causes = Counter(own) + Counter({cause: lost - len(own)})
     elif found.tests:
         counts = Counts(found.tests, found.passed, too_brief=found.too_brief)
     else:

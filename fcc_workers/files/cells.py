@@ -65,8 +65,8 @@ def optional_filed_id(text: str) -> str | None:
     return None if _is_blank(text) else filed_id(text)
 
 
-def device(text: str) -> str:
-    return _identifier(text, _ID)
+def device(text: str) -> str | None:
+    return None if _is_blank(text) else _identifier(text, _ID)
 
 
 def optional_name(text: str) -> str | None:

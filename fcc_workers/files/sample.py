@@ -139,14 +139,16 @@ class _RowReader:
             row=sheet.row,
             location_id=self._unique(sheet, LOCATION, sheet.get(LOCATION, cells.filed_id)),
             subscriber_id=sheet.get(SUBSCRIBER, cells.filed_id),
-            device=self._unique(sheet, _DEVICE, sheet.get(_DEVICE, cells.device), acs)
-            if self.devices
-            else None,
+            device=self._device(sheet, acs) if self.devices else None,
             acs=acs,
             advertised_download_mbps=_speed(sheet, _DOWNLOAD),
             advertised_upload_mbps=_speed(sheet, _UPLOAD),
             replaces=sheet.get(_REPLACES, cells.optional_filed_id),
         )
+
+    def _device(self, sheet: Sheet, acs: str | None) -> str | None:
+        device = sheet.get(_DEVICE, cells.device)
+        return device and self._unique(sheet, _DEVICE, device, acs)
 
     def _unique(self, sheet: Sheet, column: Column, value: str, acs: str | None = None) -> str:
         """Refuse a value that an earlier row has. The same serial number in another ACS is another device."""

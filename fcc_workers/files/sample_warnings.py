@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
-from fcc_models.definition import AnyDefinition, acs_name
+from fcc_models.definition import AnyDefinition, Definition, acs_name
 from fcc_models.fields import zone
 from fcc_models.notices import Notice, few, notice
 from fcc_workers.files.sample import SampleFile, comparable
@@ -127,3 +127,9 @@ def shared_between_locations(definition: AnyDefinition) -> Iterator[Notice]:
             yield notice(
                 "shared_between_locations", campaign=definition.name, key=key, locations=few(sharing)
             )
+
+
+def without_device(definition: AnyDefinition) -> Iterator[Notice]:
+    found = [location.location_id for location in definition.locations if not location.device]
+    if found and isinstance(definition, Definition):
+        yield notice("no_device", campaign=definition.name, count=len(found), locations=few(found))

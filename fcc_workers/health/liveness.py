@@ -37,8 +37,6 @@ def tick_ages(tx: Connection, now: datetime) -> dict[str, TickAge]:
     # abs(), because a commit that a wrong clock dated an hour ahead proves no more than one an hour ago.
     ages = {name: abs((now - at).total_seconds()) for name, at in tx.execute(select(ticks))}
     plans = tick_plans()
-    if settings().acs is None and "probe" not in ages:  # `fcc serve` may not be told whether a prober runs.
-        del plans["probe"]
     first_created_at = tx.scalar(select(history.c.at).order_by(*history.primary_key).limit(1)) or now
     never = max(time.monotonic() - _WATCHING_SINCE, (now - first_created_at).total_seconds())
     return {

@@ -29,8 +29,8 @@ def accept(
     activates = [(c, Definition.model_validate_json(c.definition)) for c in commands if c.definition]
     names: dict[str, set[str]] = defaultdict(set)
     for _, definition in activates:
-        for location in definition.locations:
-            names[definition.acs_of(location)].add(location.device)
+        for acs, locations in definition.locations_by_acs().items():
+            names[acs].update(location.device for location in locations)
     named = {acs: gateway_of(acs) for acs in names}
     gateways = {acs: each.gateway for acs, each in named.items()}
     ids = identify(gateways, names)

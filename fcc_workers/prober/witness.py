@@ -19,6 +19,7 @@ from fcc_workers.prober.gateway import Diagnostic, Transfer
 from fcc_workers.prober.state import CompletedCall
 
 ASK_SECONDS = 2
+LONGEST_URL = 195  # A longer one, with its tag, size and number, could be over the 256 that routers take.
 _TAG = re.compile(r"[?&]tag=(fcc[\w-]{22})(?:#|$)")
 
 
@@ -33,8 +34,8 @@ class _Testimony(BaseModel):
 
 
 def tagged(url: str) -> str:
-    """Add a new tag to an HTTP URL."""
-    if not url.startswith("http"):
+    """Add a new tag to an HTTP URL that has room for one."""
+    if not url.startswith("http") or len(url) > LONGEST_URL:
         return url
     address, hash_sign, fragment = url.partition("#")
     return f"{address}{'&' if '?' in address else '?'}tag=fcc{secrets.token_urlsafe(16)}{hash_sign}{fragment}"

@@ -6,7 +6,7 @@ from datetime import datetime
 from statistics import median
 from typing import NamedTuple
 
-from fcc_models.causes import NO_REPORT, Cause
+from fcc_models.causes import NO_DEVICE, NO_REPORT, Cause
 from fcc_models.reports import Kind
 from fcc_models.verdict import KINDS, pass_percent
 from fcc_workers.compliance.parts import HOUR
@@ -20,14 +20,15 @@ MAX_CAUSES = 5
 
 # What to do about each cause of a lost slot, or of a failed preflight, that has a usual cure.
 _REMEDIES: dict[str, str] = {
-    Cause.OFFLINE: "Check the router's power and line, and that the ACS's connection requests reach it.",
-    Cause.UNKNOWN_DEVICE: "Correct its serial number, or register the router with the ACS.",
+    Cause.OFFLINE: "Check the router's power and line, and that the ACS reaches it. A box must reach us.",
+    Cause.UNKNOWN_DEVICE: "Correct its serial number, register the router with the ACS, or add the box.",
     Cause.UNSUPPORTED: "Update the router's firmware, or swap it for one that can run this test.",
     Cause.DEVICE_ERROR: "Check that the router can reach the test server.",
     Cause.TIMED_OUT: "The router may have rebooted in mid-test, or the line is far slower than expected.",
     Cause.NONSENSE: "The router's figures cannot be true. Update its firmware, or swap it.",
     Cause.ACS_UNREACHABLE: "Check that the ACS is running, and that this server can reach it.",
     Cause.NOT_TRIED: "The fault lies with the probe workers or their limits, not with this subscriber.",
+    NO_DEVICE: "Give the location a router that can run the tests, or a test box.",
     "paused": "The whole campaign was paused.",
     "stopped": "The whole campaign was stopped.",
     "not activated": "Nobody had activated the campaign.",

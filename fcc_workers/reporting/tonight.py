@@ -60,6 +60,7 @@ def _one_window(tx: Connection, campaign: JudgedCampaign, instant: datetime) -> 
         measured=[],
         windows=[window],
         samples=history.samples(tx, campaign.id, [window]),
+        without_device=history.without_device(tx, campaign.id, [window]),
         timeline=timeline,
         scheduled=True,
         any_hour=True,

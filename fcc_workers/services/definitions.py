@@ -39,7 +39,7 @@ from fcc_workers.engine.retirement import set_retired
 from fcc_workers.engine.revisions import latest_definitions
 from fcc_workers.files.archive_windows import infer_windows
 from fcc_workers.files.definition_toml import to_toml
-from fcc_workers.files.sample_warnings import shared_between_locations, tier_above_advertised
+from fcc_workers.files.sample_warnings import shared_between_locations, tier_above_advertised, without_device
 from fcc_workers.services.acs_choice import check_acs_change, check_acs_choice
 from fcc_workers.services.changes import describe_changes
 from fcc_workers.services.obligations import disagreements, refuse_disagreement
@@ -165,7 +165,7 @@ def _warnings(tx: Connection, given: Sequence[AnyDefinition], now: datetime) -> 
     )
     latest, warnings = latest_definitions(tx, names), []
     for one in given:
-        warnings += [*tier_above_advertised(one), *shared_between_locations(one)]
+        warnings += [*tier_above_advertised(one), *shared_between_locations(one), *without_device(one)]
         warnings += off_the_evening(config_of(latest[one.name]), now)
         if looser := looser_rules(one):
             warnings.append(notice("looser_rules", campaign=one.name, profile=one.profile, rules=looser))

@@ -9,6 +9,7 @@ from typing import TypeVar
 from fcc_models.actor import ADMIN, OPERATE, Actor
 from fcc_models.api.base import Named
 from fcc_models.api.devices import Installed, LocationCheck, Preflight, Uninstalled, WhichGenieAcs
+from fcc_models.causes import NO_DEVICE
 from fcc_models.definition import DEFAULT_ACS, Definition
 from fcc_models.refusal import Refusal
 from fcc_workers import db
@@ -58,7 +59,13 @@ def preflight(actor: Actor, request: Named, progress: Progress = lambda done, to
 
 def _check_each_acs(definition: Definition) -> Iterator[LocationCheck]:
     """Ask each ACS about its locations. If one of several is not ready, that is its locations' problem."""
-    by_acs = definition.locations_by_acs()
+    for each in definition.locations:
+        if not each.device:
+            problem = f"{NO_DEVICE}: the sample names no router or box for it"
+            yield LocationCheck(
+                location_id=each.location_id, device="", acs=definition.acs_of(each), problems=[problem]
+            )
+    by_acs = {name: locations for name, locations in definition.locations_by_acs().items() if locations}
     for name, locations in by_acs.items():
         try:
             if (known := named.configured().get(name)) and not known.probed:

@@ -179,11 +179,13 @@ def test_counters_are_not_waited_for_from_a_box_that_is_silent_or_has_none(call,
 
 
 def test_the_real_program_is_woken_for_its_counters_and_its_tests(url, add):
-    with box_in_thread(url, add("a"), "lo"), speed_server() as server:
+    with box_in_thread(url, add("a"), "lo") as box, speed_server() as server:
         before = wait_for(lambda: not isinstance(read := gateway.counters("a"), Failure) and read)
         gateway.start(diagnostic(kind="download", target=f"{server.url}/download/{{bytes}}"), 10)
         moved = wait_for(lambda: collect(kind="download"), timeout=20).bytes
         after = gateway.counters("a")
+    gateway.start(diagnostic(8), 0)  # Ends the call that is still held.
+    box.thread.join(60)
     assert after.received - before.received >= moved > 10**6
     assert after.path == before.path and after.at > before.at
 

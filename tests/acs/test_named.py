@@ -60,6 +60,7 @@ def test_the_settings_describe_default_and_the_file_the_others(configure, name_a
         "default": ("simulated", 7),
         "north": ("genieacs", 3),
         "south": ("genieacs", 7),
+        "box": ("box", 20),
     }
     assert "sesame" not in repr(found)
 
@@ -96,11 +97,11 @@ def test_a_bad_url_of_default_is_named_and_not_quoted(configure):
 
 def test_a_running_process_follows_the_file_and_outlasts_a_mistake_in_it(name_acss):
     name_acss(north=SIMULATED)
-    assert list(named.configured()) == ["north"]
+    assert list(named.configured()) == ["north", "box"]
     file = name_acss(north=SIMULATED, south=SIMULATED)
-    assert list(named.configured()) == ["north", "south"]
+    assert list(named.configured()) == ["north", "south", "box"]
     file.write_text("[north")
-    assert list(named.configured()) == ["north", "south"]
+    assert list(named.configured()) == ["north", "south", "box"]
 
 
 @pytest.mark.parametrize(

@@ -122,7 +122,8 @@ def test_a_speed_has_its_own_unit_or_else_its_headers(header, cell, number_forma
 def test_a_word_for_no_value_is_not_an_id(word):
     content = f"{','.join(IDS)}\n{word},1,1\n2,{word},2\n3,3,{word}"
     cause = f"{word} stands for a missing value, and is not an id"
-    assert faults(content) == [(row, column, cause) for row, column in enumerate(IDS, 2)]
+    # In the last column it means that the location has no device.
+    assert faults(content) == [(row, column, cause) for row, column in enumerate(IDS[:2], 2)]
 
 
 def test_notes_beside_the_table_are_ignored_but_a_row_without_its_ids_is_not():

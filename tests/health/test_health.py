@@ -12,16 +12,14 @@ from tests.support.world import WEEK, at, result
 
 def test_a_tick_is_overdue_a_minute_after_its_interval(world, broker, configure):
     configure(acs="webhook")
-    beat(world, *TICKS, *BACKGROUND_TASKS, "probe")
+    beat(world, *TICKS, *BACKGROUND_TASKS)
     world.wait(61)
     assert liveness.reasons() == []
-    beat(world, "schedule", "reactivation", "outbox", "imports", "preflights")
+    beat(world, "schedule", "reactivation", "outbox", "probe", "imports", "preflights")
     world.wait(1)
     assert liveness.reasons() == [
         "The watchdog tick has not committed for 62 seconds: look at beat and the worker for fcc.reports."
     ]
-    configure(acs=None)  # Then the prober is watched if it has ever run.
-    assert "The probe tick" in liveness.reasons()[1]
 
 
 def test_ticks_that_never_ran_have_a_minute_from_our_start(world, broker, configure, monkeypatch):
@@ -30,7 +28,7 @@ def test_ticks_that_never_ran_have_a_minute_from_our_start(world, broker, config
     assert liveness.reasons() == []
     monkeypatch.setattr(liveness, "_WATCHING_SINCE", time.monotonic() - 71)
     *of_ticks, of_background = liveness.reasons()
-    assert [reason.split()[1] for reason in of_ticks] == [*TICKS, "probe"]
+    assert [reason.split()[1] for reason in of_ticks] == list(TICKS)
     assert of_background == (
         "No task on fcc.background has run for 71 seconds, so no alert is sent and no import starts:"
         " look at beat, and see that a worker serves that queue."

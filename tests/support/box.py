@@ -14,7 +14,8 @@ from fcc_workers.services.box_program import program
 @contextmanager
 def box_in_thread(url, token, interface=None, allow_private=True):
     box = Box(Line(url, token, allow_private=True), interface, allow_private)
-    Thread(target=box.run, daemon=True).start()
+    box.thread = Thread(target=box.run, daemon=True)
+    box.thread.start()
     try:
         yield box
     finally:

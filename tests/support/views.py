@@ -9,7 +9,7 @@ from fcc_workers.engine import ticks
 from fcc_workers.health import alerts, metrics, problems, statuses
 from fcc_workers.tick_table import tick_plans
 
-TICKS = ("schedule", "reactivation", "watchdog", "outbox", "retention", "control", "acs")
+TICKS = ("schedule", "reactivation", "watchdog", "outbox", "retention", "probe", "control", "acs")
 BACKGROUND_TASKS = ("alerts", "statuses", "imports", "preflights")
 
 

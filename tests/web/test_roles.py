@@ -8,6 +8,8 @@ from fcc_workers.web.app import create_app
 from tests.support.web import every_route
 
 OPEN = {("GET", "/healthz"), ("GET", "/sign-in"), ("POST", "/sign-in")}
+OPEN |= {("GET", "/box/fcc-box.pyz"), ("GET", "/box/fcc-box.service")}
+FOR_BOXES = {("POST", "/box/call")}  # No role's token opens it.
 ANY_ROLE = {("GET", "/openapi.json"), ("POST", "/sign-out")}
 REPORTING = {("POST", "/FCC/report")}
 POSTED_READS = {("POST", "/FCC/status"), ("POST", "/FCC/windows")}
@@ -32,7 +34,7 @@ def test_each_route_is_forbidden_to_exactly_the_roles_that_may_not_use_it(world,
     world.create()
     token = world.call(accounts.add_token, NewToken(name=role, role=role))["token"]
     stranger.headers["Authorization"] = f"Bearer {token}"
-    routes = set(every_route(create_app(lambda: None))) - OPEN
+    routes = set(every_route(create_app(lambda: None))) - OPEN - FOR_BOXES
 
     def status(method, path):
         return stranger.request(

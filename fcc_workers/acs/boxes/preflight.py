@@ -16,7 +16,7 @@ def check_location(definition: Definition, location: Location, box: BoxStatus | 
     check = LocationCheck(location_id=location.location_id, device=location.device, data_model="box")
     if isinstance(box, Failure):
         check.known, check.problems = box.cause is not Cause.UNKNOWN_DEVICE, [str(box)]
-        check.online = False if check.known else None
+        check.online, check.cause = False if check.known else None, box.cause
         return check
     check.known = check.online = True
     check.device_id, check.model_name, check.firmware = location.device, box.model, box.version

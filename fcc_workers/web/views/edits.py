@@ -124,7 +124,7 @@ def new_sample(tx: Connection, actor: Actor, request: NewSample) -> Definition:
         for each in keys["locations"]
         if each.get("replaces") not in ids
     }
-    acs_of = {(each["location_id"], each["device"]): each.get("acs") for each in keys["locations"]}
+    acs_of = {(each["location_id"], each.get("device", "")): each.get("acs") for each in keys["locations"]}
     if any(each.acs for each in request.locations):
         acs_of = {(each.location_id, each.device): each.acs for each in request.locations}
     keys["locations"] = [
@@ -181,11 +181,13 @@ def _give_device(
     by_id: dict[str, dict[str, Any]] = {each["location_id"]: each for each in keys["locations"]}
     if not (found := by_id.pop(location_id, None)):
         raise Refusal("location_not_in_sample", field="location", location=location_id)
+    if not device:
+        raise Refusal("missing", field=field)
     found["device"], of_campaign = device, acs_name(keys.get("acs"))
     if acs:
         found["acs"] = None if acs == of_campaign else acs
     for other in by_id.values():
-        if other["device"] == device and acs_name(of_campaign, other.get("acs")) == acs_name(
+        if other.get("device") == device and acs_name(of_campaign, other.get("acs")) == acs_name(
             of_campaign, found.get("acs")
         ):
             raise Refusal("router_in_use", field=field, location=other["location_id"])

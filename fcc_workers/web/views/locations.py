@@ -128,7 +128,7 @@ def location(tx: Connection, actor: Actor, request: LocationRequest) -> Location
     return LocationView(
         location=_as_of(versions, quarter.judged_by.number),
         in_sample=in_sample,
-        changeable=in_sample and bool(versions[-1].device) and not verdict.practice,
+        changeable=in_sample and not campaign.archived and not verdict.practice,
         config=quarter.config,
         quarter=quarter.period.quarter,
         quarters=sorted({*choose.quarters_with_results(tx, campaign), quarter.period.quarter}),

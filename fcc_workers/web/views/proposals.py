@@ -141,7 +141,7 @@ def _groups(read: list[SampleGroup]) -> list[DraftGroup]:
                 locations=[],
             )
         groups[key].locations.extend(
-            parse(Location, each.model_dump(exclude={"row"})) for each in group.locations
+            parse(Location, each.model_dump(exclude={"row"}, exclude_none=True)) for each in group.locations
         )
     return list(groups.values())
 
