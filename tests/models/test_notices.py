@@ -1,4 +1,5 @@
 import ast
+import re
 import tomllib
 from collections import Counter
 from pathlib import Path
@@ -30,6 +31,13 @@ def test_every_code_in_the_source_has_words_and_is_given_their_values():
         assert code in catalogue(), place
         assert None in given or placeholders(code) <= given, place
         assert name != "Refusal" or "error" in catalogue()[code], place
+
+
+def test_every_code_with_words_is_in_the_source():
+    source = "".join(path.read_text() for path in ROOT.glob("fcc_*/**/*.py"))
+    named = set(re.findall(r"""["'](\w+)["']""", source))
+    families = tuple(re.findall(r'(?:notice\(|return )f"(\w+_)\{', source))  # Such as f"standard_{state}".
+    assert [code for code in catalogue() if code not in named and not code.startswith(families)] == []
 
 
 def test_no_code_is_worded_twice():
