@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from runpy import run_path
+from urllib.parse import parse_qsl, urlsplit
 
 from kombu import Queue
 
@@ -9,6 +10,8 @@ from fcc_workers.settings import settings
 from fcc_workers.tick_table import tick_plans
 
 broker_url = result_backend = settings().broker_url
+# Flower's Broker tab takes options such as ssl_ca_certs from here, and not from the URL.
+broker_use_ssl = {k: v for k, v in parse_qsl(urlsplit(broker_url or "").query) if k.startswith("ssl_")}
 accept_content = ["json"]
 
 task_queues = [

@@ -24,7 +24,10 @@ x-settings: &settings
   FCC_EVENTS_TOKEN:
   FCC_ALERT_COVERAGE_PERCENT:
   FCC_RETENTION_DAYS:
-  # In .env these name files of the host, which are mounted below.
+  FCC_BACKUPS_KEPT:
+  FCC_DATA_DIR: /home/fcc/data # a volume, and so on the database's disk, whose free space is watched
+  # In .env these name paths of the host, which are mounted below.
+  FCC_BACKUP_DIR: /home/fcc/backups
   FCC_ACS_FILE: ${FCC_ACS_FILE:+/etc/fcc/acs.toml}
   FCC_ROUTER_MODELS: ${FCC_ROUTER_MODELS:+/etc/fcc/router-models.toml}
   SSL_CERT_FILE: ${SSL_CERT_FILE:+/etc/fcc/ca.pem}
@@ -40,6 +43,8 @@ x-app: &app
   init: true
   environment: *settings
   volumes:
+    - data:/home/fcc/data
+    - ${FCC_BACKUP_DIR:-backups}:/home/fcc/backups
     - {type: bind, source: "${FCC_ACS_FILE:-/dev/null}", target: /etc/fcc/acs.toml, read_only: true}
     - {type: bind, source: "${SSL_CERT_FILE:-/dev/null}", target: /etc/fcc/ca.pem, read_only: true}
     - {type: bind, source: "${FCC_ROUTER_MODELS:-/dev/null}", target: /etc/fcc/router-models.toml, read_only: true}
@@ -126,7 +131,7 @@ services:
 
   background:
     <<: *worker
-    command: celery -A fcc_workers worker -l INFO -Q fcc.background -c 3
+    command: celery -A fcc_workers worker -l INFO -Q fcc.background -c 4
 
   flower:
     <<: *app
@@ -162,5 +167,7 @@ services:
       start_period: 30s
 
 volumes:
+  backups:
+  data:
   postgres:
   redis:

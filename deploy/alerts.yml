@@ -150,3 +150,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Certified filings from which the data now differs: {{ $value }}."
+
+      - alert: FccDiskLow
+        expr: max by (job) (fcc_problems{kind="disk_low"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "The data's disk is nearly full."
+
+      - alert: FccBackupFailed
+        expr: max by (job) (fcc_problems{kind="backup_failed"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The automatic backup fails."
+
+      - alert: FccBackupMissing
+        expr: max by (job) (fcc_problems{kind="backup_missing"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "A test evening has had no backup for a day."

@@ -14,7 +14,7 @@ from typing import Any
 
 from celery import Celery, signals
 
-from fcc_workers import outbound
+from fcc_workers import db, outbound
 from fcc_workers.acs import registry
 from fcc_workers.broker import flower, prefork, steps
 from fcc_workers.health import destinations
@@ -67,6 +67,7 @@ def _start_worker(sender: Any, **_: object) -> None:
     settings().require("database_url")
     registry.check_settings()
     destinations.check_settings()
+    db.refuse_newer_database()
     outbound.replace_proxy_variables()
     outbound.warm_up()  # Before the pool is forked, so that no command waits for it.
     # With either, a worker can stop consuming after Redis restarts, and still answer a ping.

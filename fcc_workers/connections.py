@@ -142,6 +142,12 @@ def _parse(url: str) -> URL:
     return parsed.set(drivername="postgresql+psycopg")
 
 
+def unpooled() -> psycopg.Connection:
+    """Open a connection outside this process's pool, for a caller who will close it."""
+    given: dict[str, Any] = options() | _CONNECT_OPTIONS
+    return psycopg.connect(**given)
+
+
 def options() -> dict[str, str]:
     """Return FCC_DATABASE_URL as libpq's parameters, such as `host`, `port` and `password`."""
     _, given = engine().dialect.create_connect_args(engine().url)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -15,10 +16,11 @@ from sqlalchemy import Connection, Table, func, inspect, select, text
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
+import fcc_models
 from fcc_models.refusal import Refusal
-from fcc_workers import connections
+from fcc_workers import connections, disk
 from fcc_workers.connections import engine as engine
-from fcc_workers.settings import SettingError
+from fcc_workers.settings import SettingError, data_dir
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -29,21 +31,43 @@ LONG_REPLY_SECONDS = 3600
 LOCK_SECONDS = 25
 # An index that every release has had, and whose name no other application is likely to use.
 MARKER_INDEX = "activations_live"
+NEWER_RELEASE = "a newer release migrated this database: run that release in place of this one"
+# The schemas that this release knows. Listed now, because an upgrade may replace the files while we run.
+KNOWN_SCHEMAS = sorted(file.name[:4] for file in Path(fcc_models.__path__[0]).glob("migrations/versions/0*"))
 
-# READ COMMITTED, whatever the server's default, because a read must follow its lock.
-# LOCAL, because PgBouncer hands the session to someone else afterwards. A frozen worker loses its row locks
-# to the first timeout. JIT would spend longer compiling these statements than running them. The last four
-# are what the driver and our SQL expect, whatever the server's defaults.
+# READ COMMITTED is our usual level, whatever the server's default, because a read must follow its lock.
+# PgBouncer passes a session from client to client: RESET drops what the last one left, and LOCAL leaves
+# nothing to the next. A frozen worker loses its row locks to the first timeout. JIT would spend longer
+# compiling these statements than running them. The rest are what the driver and our SQL expect.
 _BEGIN = """
-    BEGIN ISOLATION LEVEL READ COMMITTED;
+    BEGIN ISOLATION LEVEL {isolation};
+    RESET ALL;
     SET LOCAL idle_in_transaction_session_timeout = '{idle}s';
     SET LOCAL statement_timeout = '{statement}s';
     SET LOCAL lock_timeout = '{lock}';
     SET LOCAL jit = off;
+    SET LOCAL application_name = 'fcc-workers';
+    SET LOCAL client_encoding = UTF8;
     SET LOCAL TimeZone = 'UTC';
     SET LOCAL DateStyle = 'ISO, YMD';
     SET LOCAL IntervalStyle = postgres;
-    SET LOCAL extra_float_digits = 1
+    SET LOCAL extra_float_digits = 1;
+"""
+
+# Every transaction shares this advisory lock, and an upgrade takes it alone. So no transaction that has
+# checked the schema's version can find the schema changed.
+_SCHEMA_LOCK = "'alembic_version'::regclass::oid::bigint"
+# Our own error code. It counts as an outage, so that work waits for a process of the newer release.
+_OTHER_RELEASE = "57P99"
+_CHECK_SCHEMA = f"""
+    DO $$ BEGIN
+        IF NOT pg_try_advisory_xact_lock_shared({_SCHEMA_LOCK}) THEN
+            RAISE SQLSTATE '{_OTHER_RELEASE}' USING MESSAGE = 'the database is being upgraded';
+        ELSIF EXISTS (SELECT FROM alembic_version WHERE version_num > '{KNOWN_SCHEMAS[-1]}')
+                AND to_regclass('{MARKER_INDEX}') IS NOT NULL THEN
+            RAISE SQLSTATE '{_OTHER_RELEASE}' USING MESSAGE = '{NEWER_RELEASE}';
+        END IF;
+    END $$
 """
 
 _MIGRATING = func.hashtext("fcc migrate")  # The key of an advisory lock.
@@ -61,11 +85,18 @@ class Locked(Exception):
 
 
 @contextmanager
-def transaction(*, long: bool = False) -> Iterator[Connection]:
-    """Open a transaction that commits unless the block raises. With `long`, a statement may take an hour."""
+def transaction(
+    *, long: bool = False, isolation: str = "READ COMMITTED", any_schema: bool = False
+) -> Iterator[Connection]:
+    """Open a transaction that commits unless the block raises. With `long`, a statement may take an hour.
+
+    A database that a newer release has migrated is refused. `any_schema` skips that check, for work that
+    needs none of our tables.
+    """
     lock = f"{LOCK_SECONDS}s" if _waits_for_locks.get() else "200ms"
+    begin = _BEGIN.format(isolation=isolation, idle=0 if long else 20, statement=0 if long else 30, lock=lock)
     try:
-        with _begin(_BEGIN.format(idle=0 if long else 20, statement=0 if long else 30, lock=lock)) as tx:
+        with _begin(begin if any_schema else begin + _CHECK_SCHEMA) as tx:
             connection: Any = tx.connection.driver_connection
             connection.reply_seconds = LONG_REPLY_SECONDS if long else REPLY_SECONDS
             connection.is_abandoned = client_has_left.get() if long else None
@@ -113,12 +144,9 @@ def long_transaction() -> AbstractContextManager[Connection]:
     return transaction(long=True)
 
 
-@contextmanager
-def snapshot() -> Iterator[Connection]:
+def snapshot() -> AbstractContextManager[Connection]:
     """A transaction that sees one instant, so that a verdict, its plots and its files agree."""
-    with long_transaction() as tx:
-        tx.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-        yield tx
+    return transaction(long=True, isolation="REPEATABLE READ")
 
 
 def stream(tx: Connection, query: str, values: Mapping[str, object], batch: int) -> Iterator[Any]:
@@ -151,6 +179,25 @@ def is_outage(error: BaseException) -> bool:
     return error.connection_invalidated or unreachable or (code or "").startswith(_OUTAGES)
 
 
+def schema_trouble(error: BaseException) -> str | None:
+    """Return the error's words, if it says that the database is newer than we are or is being upgraded."""
+    if isinstance(error, DBAPIError) and _sqlstate(error) == _OTHER_RELEASE:
+        return str(error.orig).partition("\n")[0]
+    return None
+
+
+def refuse_newer_database() -> None:
+    """Keep a process from starting on a newer release's database. It may start while PostgreSQL is down."""
+    try:
+        with transaction():
+            pass
+    except DBAPIError as error:
+        if schema_trouble(error) == NEWER_RELEASE:
+            raise SettingError(f"FCC_DATABASE_URL: {NEWER_RELEASE}") from None
+    finally:
+        engine().dispose()  # A worker forks next, and its children must not inherit a connection.
+
+
 def _sqlstate(error: DBAPIError) -> str | None:
     return getattr(error.orig, "sqlstate", None)
 
@@ -160,6 +207,8 @@ def explain(error: DBAPIError) -> str:
     cause = str(error.orig).partition("\n")[0]
     if _sqlstate(error) in ("42P01", "42703"):
         cause += ": run `fcc migrate`"
+    elif disk.is_full():
+        cause += f" (the disk of {data_dir()} is full)"
     return f"PostgreSQL at {connections.address()} (FCC_DATABASE_URL): {cause}"
 
 
@@ -226,7 +275,7 @@ def own_schema(tx: Connection) -> str:
 
 def migrate() -> None:
     """Bring the schema up to date, all or nothing. A second caller waits, then finds nothing to do."""
-    with transaction(long=True) as tx:
+    with transaction(long=True, any_schema=True) as tx:
         tx.exec_driver_sql("SET LOCAL lock_timeout = 0")
         if not tx.scalar(select(func.pg_try_advisory_xact_lock(_MIGRATING))):
             _say("Waiting for another process, which is bringing the database up to date.")
@@ -244,9 +293,13 @@ def upgrade(tx: Connection, revision: str) -> None:
     """Run the migrations up to this one, in the caller's transaction."""
     from alembic import command, config, util  # Slow to import, and only needed here.
 
-    alembic = config.Config(attributes={"connection": tx, "say": _say})
+    def before_upgrade(stored: str) -> None:
+        _say(f"Upgrading the database from schema {stored}. This waits for any session that uses its tables.")
+        tx.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")
+
+    alembic = config.Config(attributes={"connection": tx, "say": _say, "before_upgrade": before_upgrade})
     alembic.set_main_option("script_location", "fcc_models:migrations")
     try:
         command.upgrade(alembic, revision)
     except util.CommandError as error:
-        raise SettingError(f"FCC_DATABASE_URL: a newer release migrated this database ({error})") from None
+        raise SettingError(f"FCC_DATABASE_URL: {NEWER_RELEASE} ({error})") from None

@@ -32,7 +32,8 @@ class Lease:
 @contextmanager
 def lease(name: str, seconds: int) -> Iterator[Lease | None]:
     """Hold the named lease during the block, which must end within `seconds`. Yield None if it is taken."""
-    with db.transaction() as tx:
+    # A lease may last for hours, and must not keep an upgrade waiting.
+    with db.transaction(any_schema=True) as tx:
         is_ours = tx.scalar(select(func.pg_try_advisory_xact_lock(func.hashtext(f"fcc lease {name}"))))
         tx.exec_driver_sql(_TIME_LIMITS.format(seconds=seconds))
         yield Lease(tx) if is_ours else None

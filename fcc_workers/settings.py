@@ -27,9 +27,13 @@ class SettingError(Exception):
     """A setting is missing or wrong. The message names it, and never holds its value."""
 
 
+def uses_system_folders() -> bool:
+    """Root does: its PostgreSQL runs as a user who cannot enter root's home. So does a uid with no home."""
+    return os.geteuid() == 0 or os.path.expanduser("~") == "~"  # noqa: PTH111
+
+
 def data_dir() -> Path:
-    """Root's is system-wide, because PostgreSQL runs as another user who cannot enter root's home."""
-    default = site_data_path if os.geteuid() == 0 else user_data_path
+    default = site_data_path if uses_system_folders() else user_data_path
     return Path(os.environ.get("FCC_DATA_DIR") or default("fcc-workers")).expanduser().absolute()
 
 
@@ -72,6 +76,9 @@ class Settings(BaseSettings):
     alert_coverage_percent: Annotated[float, Field(ge=0, le=100)] = 90
     # Over a day, or an alert would be forgotten while its problem is remembered, and posted again.
     retention_days: Annotated[int, Field(ge=2, le=36_500)] = 100
+
+    backup_dir: AbsolutePath | None = None
+    backups_kept: Annotated[int, Field(ge=0)] = 14
 
     listen: str = "127.0.0.1"
     flower_port: Port = 5555

@@ -6,9 +6,9 @@ from fcc_workers.settings import settings
 
 OVERDUE_SECONDS = 60
 BACKGROUND = "fcc.background"
-# The fewest processes of a worker for that queue. An import and a preflight can each hold one for minutes,
-# and the rest keep the alerts going.
-BACKGROUND_PROCESSES = 3
+# The fewest processes of a worker for that queue. An import, a preflight and a backup can each hold one for
+# minutes, and the rest keep the alerts going.
+BACKGROUND_PROCESSES = 4
 
 
 class TickPlan(NamedTuple):
@@ -38,6 +38,7 @@ def tick_plans() -> dict[str, TickPlan]:
     background = {
         "alerts": slow,
         "statuses": slow,
+        "backups": 2 * slow,
         "imports": 2 * fast,
         "preflights": 2 * fast,
     }

@@ -75,6 +75,7 @@ def test_work_follows_the_primary_and_a_synchronous_standby_has_every_commit(tmp
     with cluster(tmp_path) as pair:
         first, second = (server.url.split("@")[1].split("/")[0] for server in (pair.standby, pair.primary))
         configure(database_url=pair.primary.url.replace(second, f"{first},{second}"))
+        db.migrate()
         with db.transaction() as tx:
             tx.exec_driver_sql("CREATE TABLE kept AS SELECT inet_server_port() AS port")
         pair.fail_over()

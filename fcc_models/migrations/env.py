@@ -6,7 +6,5 @@ from fcc_models.tables import metadata
 
 context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
 if (stored := context.get_context().get_current_revision()) and stored < str(context.get_head_revision()):
-    context.config.attributes["say"](
-        f"Upgrading the database from schema {stored}. This waits for any session that uses its tables."
-    )
+    context.config.attributes["before_upgrade"](stored)
 context.run_migrations()

@@ -2,6 +2,7 @@
 
 from fcc_models.tables.access import accounts, audit, sessions
 from fcc_models.tables.alerting import alerts, events, ongoing_problems
+from fcc_models.tables.backups import backup_state
 from fcc_models.tables.base import metadata
 from fcc_models.tables.boxes import boxes, witnessed_speeds
 from fcc_models.tables.filings import filing_events, filing_files, filings
@@ -17,6 +18,7 @@ __all__ = [
     "activations",
     "alerts",
     "audit",
+    "backup_state",
     "boxes",
     "campaigns",
     "commands",

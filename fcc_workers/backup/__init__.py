@@ -1,1 +1,1 @@
-"""`fcc backup` and `fcc restore`, which run PostgreSQL's own client programs."""
+"""Backups and restores, which run PostgreSQL's own client programs."""

@@ -6,17 +6,16 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
-from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, func, inspect, select
 
-import fcc_models
 from fcc_models.refusal import Refusal
-from fcc_models.tables import campaigns, metadata
+from fcc_models.tables import accounts, campaigns, metadata
 from fcc_workers import db
-from fcc_workers.backup.server import Programs, RunningDatabase, client_programs, first_error
+from fcc_workers.backup.server import Programs, client_programs, first_error
 
 # A database is not empty if one of these tables has a row. Each is given with its refusal's code.
 _DATA = {
@@ -24,17 +23,23 @@ _DATA = {
     "dead_letters": "restore_over_dead_letters",
     "accounts": "restore_over_accounts",
 }
+# Tables that come back empty. A session may have been ended since the backup, and must not work again.
+# The automatic backups start afresh, since the old installation's files may be gone.
+_LEFT_EMPTY = ("sessions", "backup_state")
+_END_OF_ROWS = "\\.\n"
 
 # `fcc up` and compose make the tables by themselves, and their workers may be reading them. Taking all
 # the locks or none cannot deadlock with a tick.
 _DROP_EMPTY_TABLES = """
-    DO $$ BEGIN
+    DO $$ DECLARE trigger_functions text; BEGIN
         FOR attempt IN 1..3000 LOOP
             BEGIN
                 LOCK {tables} NOWAIT;
                 IF {holds_data} THEN RAISE 'the database is no longer empty'; END IF;
+                SELECT string_agg(DISTINCT tgfoid::regprocedure::text, ', ') INTO trigger_functions
+                FROM pg_trigger WHERE tgrelid = ANY ('{{{tables}}}'::regclass[]) AND NOT tgisinternal;
                 DROP TABLE {tables};
-                DROP FUNCTION IF EXISTS fcc_count_results;
+                IF trigger_functions <> '' THEN EXECUTE 'DROP FUNCTION ' || trigger_functions; END IF;
                 RETURN;
             EXCEPTION WHEN lock_not_available THEN PERFORM pg_sleep(0.01);
             END;
@@ -46,7 +51,6 @@ _DROP_EMPTY_TABLES = """
 # The ACS may have seen any number of commands since the backup, also from an earlier restore of it. Only
 # the clock is sure to have passed them all. Counted in seconds from 2026, it fits 32 bits until 2094.
 _ADVANCE_SEQUENCE_NUMBERS = """
-    RESET search_path;
     WITH jumps AS (
         SELECT id,
             greatest(0, date_part('epoch', clock_timestamp() - '2026-01-01Z')::bigint - command_seq) AS by
@@ -63,40 +67,52 @@ _ADVANCE_SEQUENCE_NUMBERS = """
 """
 
 
-def restore(
-    file: Path, database: RunningDatabase, audit: Callable[[Connection], None]
-) -> tuple[int, list[str]]:
-    """Restore this backup. Return the number of campaigns, and the names of those that are RUNNING.
+class Restored(NamedTuple):
+    campaigns: int
+    running: list[str]  # The names of the campaigns that are RUNNING.
+    users: list[str]
+    tokens: list[str]
 
-    `audit` puts the restore into the audit trail, to explain why the trail has a gap since the backup.
-    """
+
+def restore(file: Path, audit: Callable[[Connection], None]) -> Restored:
+    """Restore this backup. `audit` puts that on record, to explain the audit trail's gap since the backup."""
     with file.open("rb") as opened:
         if opened.read(5) != b"PGDMP":
             raise Refusal("not_a_backup", file=file)
-    with client_programs(database) as programs:
-        with db.transaction() as tx:
-            target = db.own_schema(tx)
-            tables = _require_empty(tx, target)
-        source = _schema_of_backup(programs, file)
-        with db.transaction() as tx:
-            quoted = tx.execute(select(func.quote_ident(source), func.quote_ident(target))).one()
-        with _one_transaction(programs) as script:
-            if tables:
-                has_rows = [f"EXISTS (TABLE {name})" for name in _DATA if name in tables]
-                holds_data = " OR ".join(has_rows) or "false"
-                print(_DROP_EMPTY_TABLES.format(tables=", ".join(tables), holds_data=holds_data), file=script)
-            portable = ["--no-owner", "--no-privileges", "--no-tablespaces", "--no-comments"]
-            arguments = [*portable, f"--schema={source}", "--file=-", str(file.absolute())]
-            damaged = partial(Refusal, "backup_damaged", file=file)
-            sql = programs.lines("pg_restore", *arguments, failing=damaged)
-            script.writelines(_rename_schema(sql, *quoted))
-            print(_ADVANCE_SEQUENCE_NUMBERS, file=script)
-        db.migrate()
-        with db.transaction(long=True) as tx:
-            audit(tx)
-            tx.exec_driver_sql(f"ANALYZE {', '.join(metadata.tables)}")  # A dump holds no statistics.
-            running = select(campaigns.c.name).where(campaigns.c.state == "RUNNING").order_by("name")
-            return db.count(tx, campaigns), list(tx.scalars(running))
+    with client_programs() as programs:
+        _load(programs, file)
+    db.migrate()
+    with db.transaction(long=True) as tx:
+        audit(tx)
+        tx.exec_driver_sql(f"ANALYZE {', '.join(metadata.tables)}")  # A dump holds no statistics.
+        account_names = select(accounts.c.name).order_by("name")
+        return Restored(
+            campaigns=db.count(tx, campaigns),
+            running=list(tx.scalars(select(campaigns.c.name).filter_by(state="RUNNING").order_by("name"))),
+            users=list(tx.scalars(account_names.filter_by(token_digest=None))),
+            tokens=list(tx.scalars(account_names.filter_by(password_hash=None))),
+        )
+
+
+def _load(programs: Programs, file: Path) -> None:
+    with db.transaction(any_schema=True) as tx:
+        target = db.own_schema(tx)
+        tables = _require_empty(tx, target)
+    if tables:
+        db.refuse_newer_database()
+    source = _schema_of_backup(programs, file)
+    with db.transaction(any_schema=True) as tx:
+        quoted = tx.execute(select(func.quote_ident(source), func.quote_ident(target))).one()
+    with _one_transaction(programs) as script:
+        if tables:
+            holds_data = " OR ".join(f"EXISTS (TABLE {name})" for name in _DATA if name in tables) or "false"
+            print(_DROP_EMPTY_TABLES.format(tables=", ".join(tables), holds_data=holds_data), file=script)
+        portable = ["--no-owner", "--no-privileges", "--no-tablespaces", "--no-comments"]
+        arguments = [*portable, f"--schema={source}", "--file=-", str(file.absolute())]
+        sql = programs.lines("pg_restore", *arguments, failing=partial(Refusal, "backup_damaged", file=file))
+        script.writelines(_adapt(sql, *quoted))
+        # The dump has changed the session's settings, which a pooler would pass on to its next client.
+        print("RESET ALL;", _ADVANCE_SEQUENCE_NUMBERS, file=script)
 
 
 def _require_empty(tx: Connection, schema: str) -> list[str]:
@@ -119,22 +135,24 @@ def _schema_of_backup(programs: Programs, file: Path) -> str:
     arguments = ["--data-only", f"--schema={schema[1]}", "--table=alembic_version", "--file=-"]
     sql = programs.run("pg_restore", *arguments, file.absolute(), failing=unreadable)
     version = re.search(r"FROM stdin;\n(\w+)\n", sql)
-    migrations = ScriptDirectory(Path(fcc_models.__file__).with_name("migrations"))
-    if not version or version[1] not in {migration.revision for migration in migrations.walk_revisions()}:
+    if not version or version[1] not in db.KNOWN_SCHEMAS:
         raise Refusal("backup_of_unknown_schema", file=file)
     return schema[1]
 
 
-def _rename_schema(sql: Iterator[str], old: str, new: str) -> Iterator[str]:
-    """Point a dump's statements, but not its rows, at another schema. pg_restore has no option for it."""
+def _adapt(sql: Iterator[str], old: str, new: str) -> Iterator[str]:
+    """Point a dump's statements, but not its rows, at another schema, and drop the rows of `_LEFT_EMPTY`.
+
+    pg_restore has an option for neither.
+    """
     qualifier = re.compile(rf"(?<=[ ']){re.escape(old)}\.")
+    unwanted = tuple(f"COPY {old}.{table} " for table in _LEFT_EMPTY)
     for line in sql:
         yield qualifier.sub(lambda _: f"{new}.", line)
         if line.startswith("COPY "):
-            for row in sql:
-                yield row
-                if row == "\\.\n":
-                    break
+            wanted = not line.startswith(unwanted)
+            yield from (row for row in takewhile(lambda row: row != _END_OF_ROWS, sql) if wanted)
+            yield _END_OF_ROWS
 
 
 @contextmanager
@@ -148,7 +166,7 @@ def _one_transaction(programs: Programs) -> Iterator[IO[str]]:
         assert psql.stdin
         try:
             with suppress(BrokenPipeError), psql:
-                print("BEGIN;", file=psql.stdin)
+                print("BEGIN; RESET ALL;", file=psql.stdin)
                 yield psql.stdin
                 print("COMMIT;", file=psql.stdin)
         finally:

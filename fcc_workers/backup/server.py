@@ -4,16 +4,16 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from fcc_models.refusal import Refusal
 from fcc_workers import connections, db
+from fcc_workers.backup.relay import relayed
+from fcc_workers.programs import bin_dir
 
-# Keeps the server running for its block, and gives a function that finds a major version's programs.
-RunningDatabase = AbstractContextManager[Callable[[str], Path]]
 Failing = Callable[..., Refusal]  # Takes a failed program's `cause`.
 
 
@@ -25,27 +25,26 @@ class Programs:
     """
 
     major: str
-    folder: Path
     env: dict[str, str]
 
-    def start(self, program: str, *arguments: str | Path, **streams: Any) -> subprocess.Popen[str]:
-        command = [self.folder / program, "--no-password", *arguments]
+    def start(self, program: str, *arguments: str | Path, **options: Any) -> subprocess.Popen[str]:
+        command = [bin_dir(self.major) / program, "--no-password", *arguments]
         # A dump in another encoding passes through unchanged.
-        return subprocess.Popen(command, env=self.env, encoding="utf-8", errors="surrogateescape", **streams)
+        return subprocess.Popen(command, env=self.env, encoding="utf-8", errors="surrogateescape", **options)
 
-    def lines(self, program: str, *arguments: str | Path, failing: Failing) -> Iterator[str]:
+    def lines(self, program: str, *arguments: str | Path, failing: Failing, **options: Any) -> Iterator[str]:
         """Yield a program's output. If it fails, raise the refusal that `failing` makes of the cause."""
         with tempfile.TemporaryFile("w+", errors="replace") as errors:
-            with self.start(program, *arguments, stdout=subprocess.PIPE, stderr=errors) as process:
+            with self.start(program, *arguments, stdout=subprocess.PIPE, stderr=errors, **options) as process:
                 assert process.stdout
                 yield from process.stdout
             if process.returncode:
                 errors.seek(0)
                 raise failing(cause=first_error(errors.read() or f"{program} was killed"))
 
-    def run(self, program: str, *arguments: str | Path, failing: Failing) -> str:
+    def run(self, program: str, *arguments: str | Path, failing: Failing, **options: Any) -> str:
         """Run a program to its end, and return its output."""
-        return "".join(self.lines(program, *arguments, failing=failing))
+        return "".join(self.lines(program, *arguments, failing=failing, **options))
 
 
 def first_error(errors: str) -> str:
@@ -56,20 +55,22 @@ def first_error(errors: str) -> str:
 
 
 @contextmanager
-def client_programs(database: RunningDatabase) -> Iterator[Programs]:
+def client_programs(*, relay_if_pooled: bool = False) -> Iterator[Programs]:
     """Give the programs for the configured server."""
-    with database as programs_of, ExitStack() as stack:
-        stack.callback(db.engine().dispose)
-        with db.transaction() as tx:
-            major = str(int(tx.exec_driver_sql("SHOW server_version_num").scalar_one()) // 10_000)
-
+    with db.transaction(any_schema=True) as tx:
+        connection: Any = tx.connection.driver_connection
+        major = str(int(tx.exec_driver_sql("SHOW server_version_num").scalar_one()) // 10_000)
+        # A pooler makes up the process id that it tells a client.
+        is_pooled = connection.info.backend_pid != tx.exec_driver_sql("SELECT pg_backend_pid()").scalar()
+    bin_dir(major)  # Any download comes first, so that the relay does not wait for it.
+    with ExitStack() as stack:
         # Nothing of the URL goes on a command line, which every user can read.
-        options = connections.options()
+        options = stack.enter_context(relayed()) if is_pooled and relay_if_pooled else connections.options()
         env = {**os.environ, "PGSERVICE": "fcc", "PGCONNECT_TIMEOUT": "10"}
         if password := options.pop("password", None):
             env["PGPASSWORD"] = password
-        service = stack.enter_context(tempfile.NamedTemporaryFile("w"))
+        service = stack.enter_context(tempfile.NamedTemporaryFile("w", encoding="utf-8"))
         print(
             "[fcc]", *(f"{key}={value}" for key, value in options.items()), sep="\n", file=service, flush=True
         )
-        yield Programs(major, programs_of(major), env | {"PGSERVICEFILE": service.name})
+        yield Programs(major, env | {"PGSERVICEFILE": service.name})

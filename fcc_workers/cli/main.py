@@ -1,6 +1,7 @@
 """`fcc`: runs one of the commands of listing.py, and imports only what that one needs."""
 
 import sys
+from io import TextIOWrapper
 from pkgutil import resolve_name
 from typing import Annotated, Any
 
@@ -61,6 +62,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # A terminal's encoding may lack some of our characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except Exception as error:

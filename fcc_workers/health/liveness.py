@@ -13,7 +13,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from fcc_models.notices import Notice, notice
 from fcc_models.tables import history, ticks
-from fcc_workers import db
+from fcc_workers import db, disk
 from fcc_workers.settings import SettingError, settings
 from fcc_workers.tick_table import BACKGROUND, OVERDUE_SECONDS, tick_plans
 
@@ -66,7 +66,9 @@ def redis_reason() -> str | None:
         url = settings().require("broker_url")
         with redis.Redis.from_url(url, retry=Retry(NoBackoff(), 0), **limits) as client:
             client.ping()
-    except (redis.RedisError, SettingError, ValueError):
+    except (redis.RedisError, SettingError, ValueError) as error:
+        if "No space left on device" in str(error):
+            return "Redis (FCC_BROKER_URL) cannot write, because its disk is full."
         return "Redis (FCC_BROKER_URL) is unreachable."
     return None
 
@@ -80,10 +82,12 @@ def reasons() -> list[str]:
     except (DBAPIError, SettingError) as error:
         down = isinstance(error, SettingError) or db.is_outage(error)
         state = "is unreachable" if down else "cannot be read: `fcc check` says why"
-        found = [f"PostgreSQL (FCC_DATABASE_URL) {state}."]
+        trouble = db.schema_trouble(error)
+        found = [f"FCC_DATABASE_URL: {trouble}." if trouble else f"PostgreSQL (FCC_DATABASE_URL) {state}."]
     except PoolTimeout:
         found = ["PostgreSQL (FCC_DATABASE_URL) is slow: all our connections to it are busy."]
-    return [*filter(None, [redis_reason()]), *found]
+    full = "The disk of FCC_DATA_DIR is full." if disk.is_full() else None
+    return [*filter(None, [full, redis_reason()]), *found]
 
 
 def duration(seconds: float) -> str:

@@ -9,6 +9,7 @@ from fcc_workers.settings import settings
 # The gravest first. Each is a label in /metrics, and has a section in the runbook.
 Kind = Literal[
     "redis_down",
+    "disk_low",
     "tick_overdue",
     "command_waiting",
     "acs_down",
@@ -24,6 +25,8 @@ Kind = Literal[
     "quarter_untested",
     "filing_due",
     "filing_changed",
+    "backup_failed",
+    "backup_missing",
     "upcoming_window",
     "silent_boxes",
     "failures",

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from fcc_models.notices import notice
 from fcc_workers.compliance.coverage import Coverage
-from fcc_workers.health import acss, backlog, boxes, endings, liveness, lost_slots, quarters, windows
+from fcc_workers.health import acss, backlog, boxes, endings, liveness, lost_slots, quarters, storage, windows
 from fcc_workers.health.problem import KINDS, Problem
 
 
@@ -29,6 +29,7 @@ def problems(
         *quarters.found(tx, now, name),
         *quarters.unfiled(tx, now, name),
         *(() if name else backlog.of_system(tx, now)),
+        *(() if name else storage.at_risk(tx, now)),
     ]
     return sorted(found, key=lambda problem: KINDS.index(problem.kind))
 

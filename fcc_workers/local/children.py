@@ -27,7 +27,7 @@ CHILDREN = {
     # One at a time, so that the watchdog tick stays behind the reports sent before it.
     "reports": Child(f"{WORKER} -n reports@%h -Q fcc.reports -c 1", " ready."),
     "probes": Child(f"{WORKER} -n probes@%h -Q fcc.probes -c 2", " ready."),
-    "background": Child(f"{WORKER} -n background@%h -Q fcc.background -c 3", " ready."),
+    "background": Child(f"{WORKER} -n background@%h -Q fcc.background -c 4", " ready."),
     "flower": Child(f"{CELERY} flower", "Visit me at"),
     "serve": Child("-m fcc_workers.cli serve", "Uvicorn running on"),
 }

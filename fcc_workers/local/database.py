@@ -1,22 +1,20 @@
 """Keep PostgreSQL running for a backup or a restore, whether or not `fcc up` is."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
+from fcc_workers import db
 from fcc_workers.local import servers
-from fcc_workers.local.programs import bin_dir
 from fcc_workers.local.up import sole_use
 from fcc_workers.settings import data_dir, settings
 
 
 @contextmanager
-def running_database(*, create: bool) -> Iterator[Callable[[str], Path]]:
+def running_database(*, create: bool) -> Iterator[None]:
     """Start the embedded server for the block, unless it runs already or the settings name another.
 
-    With `create`, a data folder that has no server gets a new one. The block is given the function that finds
-    the client programs of a major version.
+    With `create`, a data folder that has no server gets a new one.
     """
     folder = data_dir()
     embedded_url = servers.kept_url(folder, "postgres")
@@ -30,4 +28,5 @@ def running_database(*, create: bool) -> Iterator[Callable[[str], Path]]:
                 stack.enter_context(embedded)
             os.environ["FCC_DATABASE_URL"] = embedded.url
             settings.cache_clear()
-        yield bin_dir
+        stack.callback(db.engine().dispose)
+        yield

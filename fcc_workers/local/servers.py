@@ -25,7 +25,7 @@ from redis.retry import Retry
 
 from fcc_workers.local.ports import LOOPBACK, free_port, require_free
 from fcc_workers.local.process import Process, StartError
-from fcc_workers.local.programs import POSTGRES_MAJOR, bin_dir
+from fcc_workers.programs import POSTGRES_MAJOR, bin_dir
 
 RETRY_SECONDS = 5
 # Valkey marks warnings with #. It words each kind of damage differently, but always names the file's format.
@@ -97,6 +97,8 @@ def postgres(folder: Path) -> Server:
     programs = bin_dir((data / "PG_VERSION").read_text().strip())
     command = [str(programs / "postgres"), "-D", _data_path(data), "-h", LOOPBACK]
     command += ["-p", str(urlsplit(url).port), "-k", "", "-c", "log_checkpoints=off"]
+    # In the data folder rather than /dev/shm, where systemd removes a user's files at their last logout.
+    command += ["-c", "dynamic_shared_memory_type=mmap"]
     process = Process(
         "PostgreSQL",
         command,
@@ -131,7 +133,7 @@ def _set_aside_if_damaged(files: Path, last_output: str) -> None:
 
 def write_private(path: Path, text: str) -> None:
     """Replace a file atomically with one that only its owner can read."""
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as file:
         file.write(text)
         file.flush()
         os.fsync(file.fileno())

@@ -14,20 +14,29 @@ from fcc_models.refusal import Refusal
 from fcc_models.tables import audit
 
 MAX_MESSAGE = 1000
+MAX_NAMED = 10  # Campaigns that the entry of a refusal names.
 _ADD = insert(audit).values(at=func.clock_timestamp())
 
 
 def record(
     tx: Connection, actor: Actor, action: str, request: BaseModel | None, outcome: object = None
 ) -> None:
-    """Add an entry for each campaign concerned. `outcome` is the service's response, or its refusal."""
+    """Add an entry for each campaign concerned, or just one for a refusal.
+
+    `outcome` is the service's response, or its refusal.
+    """
     arguments = {name: value for name, value in request or () if value is not None and value is not False}
     if arguments.get("dry_run"):
         return
     detail = {name: to_jsonable_python(value) for name, value in arguments.items() if _is_detail(name, value)}
     detail |= {name: storable(file.name) for name, file in arguments.items() if isinstance(file, NamedFile)}
+    # The response knows best: a practice run gets a name of its own, and a study area stands for campaigns.
+    names = [storable(name) for name in _campaigns(getattr(outcome, "__dict__", {})) or _campaigns(arguments)]
     if isinstance(outcome, Refusal):
         detail["message"] = storable(outcome.message[:MAX_MESSAGE])
+        if len(names) > 1:
+            detail |= {"campaigns": names[:MAX_NAMED], "campaign_count": len(names)}
+            names = []
     entry = {
         "actor": storable(actor.name),
         "front": actor.front,
@@ -36,9 +45,7 @@ def record(
         "outcome": outcome.error if isinstance(outcome, Refusal) else "ok",
         "detail": detail,
     }
-    # The response knows best: a practice run gets a name of its own, and a study area stands for campaigns.
-    names = _campaigns(getattr(outcome, "__dict__", {})) or _campaigns(arguments)
-    tx.execute(_ADD, [entry | {"campaign": name and storable(name)} for name in names or [None]])
+    tx.execute(_ADD, [entry | {"campaign": name} for name in names] or entry)
 
 
 def _campaigns(fields: dict[str, Any]) -> list[Any]:

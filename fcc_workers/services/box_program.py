@@ -22,7 +22,9 @@ sudo systemctl enable --now fcc-box"""
 def program() -> bytes:
     """Zip the box's package. No date goes in, so every server of one release gives the same file."""
     sources = {
-        f"fcc_box/{one.name}": one.read_text() for one in _PACKAGE.iterdir() if one.name.endswith(".py")
+        f"fcc_box/{one.name}": one.read_text("utf-8")
+        for one in _PACKAGE.iterdir()
+        if one.name.endswith(".py")
     }
     sources["__main__.py"] = "from fcc_box.main import main\n\nmain()\n"
     with ZipFile(content := BytesIO(), "w") as archive:
@@ -32,7 +34,7 @@ def program() -> bytes:
 
 
 def unit() -> str:
-    return (_PACKAGE / "fcc-box.service").read_text()
+    return (_PACKAGE / "fcc-box.service").read_text("utf-8")
 
 
 def install_lines(url: str | None, token: str) -> str:

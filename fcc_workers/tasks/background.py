@@ -7,6 +7,7 @@ shows in Flower when one of them is not zero.
 from collections.abc import Callable
 
 from fcc_workers import db
+from fcc_workers.backup.automatic import back_up_if_due
 from fcc_workers.celery import app
 from fcc_workers.engine import ticks
 from fcc_workers.health import alerts as alerting
@@ -64,7 +65,7 @@ def statuses(_: Lease) -> dict[str, int]:
     }
 
 
-# These two can hold a process for minutes. BACKGROUND_PROCESSES in tick_table.py leaves room beside them.
+# These three can hold a process for minutes. BACKGROUND_PROCESSES in tick_table.py leaves room beside them.
 
 
 @background(time_limit=6 * HOUR)
@@ -77,3 +78,9 @@ def imports(held: Lease) -> dict[str, int]:
 def preflights(held: Lease) -> dict[str, int]:
     """Run the next preflight that was asked for over HTTP or on a page."""
     return job_runner.run_next("preflight", held)
+
+
+@background(time_limit=6 * HOUR)
+def backups(_: Lease) -> dict[str, int]:
+    """Back up, if a test evening has ended or a quarter was certified since the last backup."""
+    return {"made": int(back_up_if_due())}

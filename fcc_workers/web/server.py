@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 def serve() -> None:
     """Check the settings that every request needs, then answer requests until the process is stopped."""
     chosen = settings()
-    db.engine()  # Refuses a missing or malformed URL, without connecting.
+    db.refuse_newer_database()  # Also refuses a missing or malformed URL.
     chosen.require("broker_url")
     chosen.require("api_token")
     wake_outbox = _in_background(sends.wake_outbox, max_waiting=1)

@@ -4,14 +4,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from fcc_models.api.access import NewToken
+from fcc_models.api.access import NewToken, NewUser
 from fcc_models.refusal import Refusal
 from fcc_models.tables import metadata
 from fcc_workers import db
-from fcc_workers.backup import dump
 from fcc_workers.backup import restore as restoring
-from fcc_workers.local.database import running_database
-from fcc_workers.local.programs import bin_dir
+from fcc_workers.backup.dump import back_up
+from fcc_workers.programs import bin_dir
 from fcc_workers.services import accounts, audit
 from tests.support.actor import TESTER
 from tests.support.campaigns import definition, sql
@@ -19,14 +18,8 @@ from tests.support.nodes import EVERY_QUEUE
 from tests.support.world import WEEK, result
 
 
-def back_up(file):
-    return dump.back_up(file, running_database(create=False))
-
-
 def restore(file):
-    return restoring.restore(
-        file, running_database(create=True), lambda tx: audit.record(tx, TESTER, "restore", None)
-    )
+    return restoring.restore(file, lambda tx: audit.record(tx, TESTER, "restore", None))
 
 
 def everything(url):
@@ -64,7 +57,13 @@ def test_a_campaign_backed_up_in_mid_run_is_finished_from_the_backup(
 
     configure(database_url=create_database())
     restored = fcc("restore", tmp_path / "fcc.dump", "--json")
-    assert json.loads(restored.stdout) == {"ok": True, "campaigns": 1, "running": ["kansas"]}
+    assert json.loads(restored.stdout) == {
+        "ok": True,
+        "campaigns": 1,
+        "running": ["kansas"],
+        "users": [],
+        "tokens": [],
+    }
     spawn(EVERY_QUEUE, "beat")
     celery_client.ok("pause", campaign="kansas")
     celery_client.ok("activate", campaign="kansas")
@@ -83,7 +82,7 @@ def test_a_campaign_backed_up_in_mid_run_is_finished_from_the_backup(
 def test_all_comes_back_but_the_sequence_numbers(database, backup, empty, migrated):
     if migrated:
         db.migrate()
-    assert restore(backup) == (1, ["kansas"])
+    assert restore(backup) == (1, ["kansas"], [], [])
     before, after = everything(database), everything(empty)
     assert {name for name in before if before[name] != after[name]} == {"campaigns", "audit"}
     assert sql(empty, "SELECT actor, action FROM audit") == [("test", "restore")]
@@ -120,6 +119,19 @@ def test_users_and_tokens_are_not_replaced(world, backup, empty):
         restore(backup)
 
 
+def test_a_restore_ends_sessions_and_lists_who_has_access_again(
+    world, create_database, configure, fcc_in_process, tmp_path
+):
+    world.call(accounts.add_user, NewUser(name="ana", role="admin", password="correct horse"))
+    world.call(accounts.add_token, NewToken(name="acs", role="reporter"))
+    world.sql("INSERT INTO sessions VALUES ('a', 'ana', 'infinity'), ('b', NULL, 'infinity')")
+    back_up(tmp_path / "fcc.dump")
+    configure(database_url=create_database())
+    said = fcc_in_process("restore", tmp_path / "fcc.dump").stdout
+    assert "Users that work again: ana.\nTokens that work again: acs.\n" in said
+    assert world.sql("TABLE sessions") == []
+
+
 def test_a_file_that_is_no_whole_backup_of_ours_restores_nothing(backup, empty, create_database, tmp_path):
     other = create_database()
     sql(other, "CREATE TABLE invoices (id int)")
@@ -135,7 +147,7 @@ def test_a_file_that_is_no_whole_backup_of_ours_restores_nothing(backup, empty, 
         with pytest.raises(Refusal, match=cause):
             restore(tmp_path / "bad")
         assert sql(empty, "SELECT * FROM pg_tables WHERE schemaname = 'public'") == []
-    assert restore(backup) == (1, ["kansas"])
+    assert restore(backup) == (1, ["kansas"], [], [])
 
 
 @pytest.mark.slow
@@ -157,12 +169,12 @@ def test_a_backup_moves_between_schemas_and_leaves_other_applications_alone(
     sql(shared, """CREATE SCHEMA "Our own"; CREATE TABLE alembic_version AS SELECT 'theirs' AS version_num""")
     sql(shared, f'ALTER DATABASE {shared.rpartition("/")[2]} SET search_path = "Our own", public')
     configure(database_url=shared)
-    assert restore(tmp_path / "public.dump") == (1, ["kansas"])
+    assert restore(tmp_path / "public.dump") == (1, ["kansas"], [], [])
     assert sql(shared, "SELECT * FROM public.alembic_version") == [("theirs",)]
 
     back_up(tmp_path / "own.dump")
     configure(database_url=(last := create_database()))
-    assert restore(tmp_path / "own.dump") == (1, ["kansas"])
+    assert restore(tmp_path / "own.dump") == (1, ["kansas"], [], [])
     before, after = everything(database), everything(last)
     assert {name for name in before if before[name] != after[name]} == {"campaigns", "audit"}
     assert world.ask("stop")["command_published"]

@@ -19,7 +19,7 @@ from fcc_box import line, machine, safety, transfer
 from fcc_box.line import Line
 from fcc_box.ping import ping
 from fcc_box.safety import Budget, Declined
-from fcc_workers.local import programs
+from fcc_workers import programs
 from tests.support.box import box_in_thread, box_process
 from tests.support.speed_server import serving
 from tests.support.wait import wait_for

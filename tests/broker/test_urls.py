@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from urllib.parse import unquote
 
+import httpx
 import pytest
 import redis
 from kombu.utils.url import parse_url
@@ -13,7 +14,7 @@ from sqlalchemy import make_url
 from fcc_workers.health.liveness import redis_reason
 from fcc_workers.local import children
 from fcc_workers.local.ports import free_port
-from fcc_workers.local.programs import bin_dir
+from fcc_workers.programs import bin_dir
 from fcc_workers.settings import SettingError, settings
 from tests.support.client import Client
 
@@ -71,6 +72,16 @@ def test_rediss_works_and_verifies_the_certificate(spawn, launch, configure, nee
     [distrusting] = spawn(children.Child(f"{children.WORKER} -c 1", "CERTIFICATE_VERIFY_FAILED"))
     distrusting.kill()
 
+    private = f"rediss://:pass#word@localhost:{port}?ssl_ca_certs={certificate}"
+    configure(broker_url=private, flower_port=free_port(), flower_password="sesame")
+    [flower] = spawn("flower")
+    tab = httpx.get(
+        f"http://127.0.0.1:{settings().flower_port}/broker", auth=("fcc", "sesame"), trust_env=False
+    )
+    assert "fcc.control" in tab.text
+    flower.kill()
+
+    configure(broker_url=f"rediss://:pass#word@localhost:{port}")
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     assert redis_reason() is None
     spawn("control")

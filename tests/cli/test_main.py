@@ -1,11 +1,15 @@
 """How `fcc` starts and reports errors. It runs in its own process, as pytest keeps log lines off stderr."""
 
+import os
 import subprocess
 import sys
 
+from fcc_models.api.campaigns import Request
 from fcc_workers.cli.listing import COMMANDS
 from fcc_workers.cli.main import load_command
 from fcc_workers.local.ports import free_port
+from fcc_workers.services import campaigns
+from fcc_workers.settings import settings
 
 
 def test_what_a_user_can_mend_is_one_line_without_the_password(fcc, configure, tmp_path):
@@ -33,3 +37,20 @@ def test_the_help_lists_every_command_and_imports_none():
 
 def test_every_listed_command_loads():
     assert [load_command(name).name for name in COMMANDS] == list(COMMANDS)
+
+
+def test_a_terminal_that_lacks_a_character_is_shown_its_code(world, fcc, monkeypatch):
+    world.running()
+    world.call(campaigns.stop, Request(campaign="kansas", reason="café → Łódź"))
+    monkeypatch.setenv("PYTHONIOENCODING", "latin-1")
+    assert r"café \u2192 \u0141ód\u017a" in fcc("audit", encoding="latin-1").stdout
+
+
+def test_a_uid_with_no_name_is_on_record_by_its_number(world, fcc_in_process, monkeypatch):
+    for name in ("LOGNAME", "USER", "LNAME", "USERNAME", "HOME", "FCC_DATA_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("getuid", "geteuid"):
+        monkeypatch.setattr(os, name, lambda: 54321)
+    settings.cache_clear()
+    assert fcc_in_process("retry").returncode == 0
+    assert world.sql("SELECT actor FROM audit") == [("uid 54321",)]

@@ -1,7 +1,5 @@
 """History says whether a request or an update stopped a campaign."""
 
-from alembic import command, config
-
 from fcc_workers import db
 from tests.support.campaigns import sql
 from tests.support.world import WEEK
@@ -19,10 +17,8 @@ def test_an_update_that_moves_the_week_is_no_deliberate_stop(world):
 
 def test_the_migration_fills_it_in_for_stored_rows(create_database, configure):
     configure(database_url=(url := create_database()))
-    with db.transaction() as tx:
-        alembic = config.Config(attributes={"connection": tx})
-        alembic.set_main_option("script_location", "fcc_models:migrations")
-        command.upgrade(alembic, "0003")
+    with db.transaction(any_schema=True) as tx:
+        db.upgrade(tx, "0003")
         tx.exec_driver_sql("""
             INSERT INTO campaigns (name, state, revision, timetable) VALUES ('kansas', 'NOT_ACTIVE', 1, '{}');
             INSERT INTO history (campaign_id, at, to_state, cause, event, detail)

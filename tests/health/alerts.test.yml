@@ -291,3 +291,39 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "Certified filings from which the data now differs: 1."}
       - {alertname: FccFilingChanged, eval_time: 1m, exp_alerts: []}
+
+  - name: disk_low fires while it lasts
+    interval: 1m
+    input_series:
+      - {series: 'fcc_problems{kind="disk_low"}', values: 1 0}
+    alert_rule_test:
+      - alertname: FccDiskLow
+        eval_time: 0m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "The data's disk is nearly full."}
+      - {alertname: FccDiskLow, eval_time: 1m, exp_alerts: []}
+
+  - name: backup_failed fires while it lasts
+    interval: 1m
+    input_series:
+      - {series: 'fcc_problems{kind="backup_failed"}', values: 1 0}
+    alert_rule_test:
+      - alertname: FccBackupFailed
+        eval_time: 0m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "The automatic backup fails."}
+      - {alertname: FccBackupFailed, eval_time: 1m, exp_alerts: []}
+
+  - name: backup_missing fires while it lasts
+    interval: 1m
+    input_series:
+      - {series: 'fcc_problems{kind="backup_missing"}', values: 1 0}
+    alert_rule_test:
+      - alertname: FccBackupMissing
+        eval_time: 0m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "A test evening has had no backup for a day."}
+      - {alertname: FccBackupMissing, eval_time: 1m, exp_alerts: []}

@@ -98,11 +98,16 @@ def test_compose_publishes_on_loopback_and_has_no_default_secret():
 def test_compose_passes_on_every_setting_and_no_unknown_one():
     passed = {name for s in SERVICES.values() for name in s["environment"] if name.startswith("FCC_")}
     fixed_inside = {"FCC_FLOWER_PORT", "FCC_HTTP_PORT"}
-    assert passed | fixed_inside == {f"FCC_{name.upper()}" for name in Settings.model_fields}
+    assert passed | fixed_inside == {f"FCC_{name.upper()}" for name in [*Settings.model_fields, "data_dir"]}
 
 
 def test_compose_passes_on_a_private_authority_and_lets_postgres_stop():
     for service in (service for service in SERVICES.values() if "build" in service):
-        [target] = [each["target"] for each in service["volumes"] if "SSL_CERT_FILE" in each["source"]]
+        [target] = [each["target"] for each in service["volumes"] if "SSL_CERT_FILE" in str(each)]
         assert service["environment"]["SSL_CERT_FILE"] == f"${{SSL_CERT_FILE:+{target}}}"
     assert SERVICES["postgres"]["stop_grace_period"] == "2m"
+
+
+def test_compose_keeps_backups_in_a_volume_or_in_the_folder_that_is_named():
+    worker = SERVICES["background"]
+    assert f"${{FCC_BACKUP_DIR:-backups}}:{worker['environment']['FCC_BACKUP_DIR']}" in worker["volumes"]

@@ -1,5 +1,8 @@
+import subprocess
+from pathlib import Path
 from urllib.parse import urlsplit
 
+import psutil
 import psycopg
 import pytest
 import redis
@@ -18,6 +21,18 @@ def test_postgres_keeps_its_address_and_commits_through_a_kill(tmp_path):
         assert second.url == first.url
         assert connection.execute("SELECT n, current_setting('fsync') FROM kept").fetchone() == (7, "on")
     assert tmp_path.stat().st_mode & 0o077 == 0
+
+
+def test_postgres_survives_a_logout_that_removes_its_shared_memory(tmp_path):
+    with servers.postgres(tmp_path) as server:
+        for mapped in psutil.Process(server.process.pid).memory_maps():
+            if mapped.path.startswith("/dev/shm/"):
+                Path(mapped.path).unlink()
+        _, segment = (server.data / "postmaster.pid").read_text().splitlines()[6].split()
+        subprocess.run(["ipcrm", "--shmem-id", segment], check=True)
+        with psycopg.connect(server.url) as connection:
+            connection.execute("SET debug_parallel_query = on")  # Its workers share memory too.
+            assert connection.execute("SELECT count(*) FROM generate_series(1, 7)").fetchone() == (7,)
 
 
 def test_valkey_keeps_its_address_and_data_through_a_kill(tmp_path):

@@ -14,7 +14,7 @@ SCHEMA = """
 
 
 def schema():
-    with db.transaction() as tx:
+    with db.transaction(any_schema=True) as tx:
         return {line for line in tx.exec_driver_sql(SCHEMA).scalars() if "alembic_version" not in line}
 
 
@@ -22,7 +22,7 @@ def test_the_migrations_equal_the_declared_schema_even_when_run_twice_at_once(
     create_database, configure, fcc
 ):
     configure(database_url=create_database())
-    with db.transaction() as tx:
+    with db.transaction(any_schema=True) as tx:
         metadata.create_all(tx)
     declared = schema()
 

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from fcc_workers.local.ports import LOOPBACK, free_port
-from fcc_workers.local.programs import bin_dir
+from fcc_workers.programs import bin_dir
 from tests.release.fronts import Release, fcc, sql, state_sample_sizes, stop_clock
 
 

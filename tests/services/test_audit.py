@@ -47,8 +47,24 @@ def test_changes_and_refusals_are_on_record_but_reads_and_reports_are_not(world)
 def test_a_refusals_record_survives_its_rollback(world):
     world.create()
     create(world, definition("new"), definition(upload_mbps=5))
-    assert trail(world, "campaign", "outcome") == [("new", "conflict"), ("kansas", "conflict")]
+    [(outcome, detail)] = trail(world, "outcome", "detail")
+    assert (outcome, detail["campaigns"]) == ("conflict", ["new", "kansas"])
     assert world.status("new")["error"] == "not_found"
+
+
+@pytest.mark.parametrize(("actor", "error"), [(ANA, "not_found"), (VIC, "forbidden")])
+def test_one_refused_request_adds_one_small_entry(world, actor, error):
+    names = [f"n{number}" for number in range(1000)]
+    assert (
+        world.call(
+            definitions.update,
+            parse(definitions.update.request_type, {"definitions": list(map(definition, names))}),
+            actor=actor,
+        )["error"]
+        == error
+    )
+    [(campaign, detail)] = trail(world, "campaign", "detail")
+    assert (campaign, detail["campaigns"], detail["campaign_count"]) == (None, names[:10], 1000)
 
 
 def test_no_change_is_made_without_its_record(world, monkeypatch):

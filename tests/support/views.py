@@ -10,7 +10,7 @@ from fcc_workers.health import alerts, metrics, problems, statuses
 from fcc_workers.tick_table import tick_plans
 
 TICKS = ("schedule", "reactivation", "watchdog", "outbox", "retention", "probe", "control", "acs")
-BACKGROUND_TASKS = ("alerts", "statuses", "imports", "preflights")
+BACKGROUND_TASKS = ("alerts", "backups", "statuses", "imports", "preflights")
 
 
 def beat(world, *names):

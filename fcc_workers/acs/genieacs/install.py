@@ -19,7 +19,7 @@ NOT_INSTALLED = Failure(Cause.ACS_UNREACHABLE, "our scripts are missing or old: 
 
 
 def _script(name: str) -> Document:
-    source = (files(__package__) / "scripts" / f"{name}.js").read_text()
+    source = (files(__package__) / "scripts" / f"{name}.js").read_text("utf-8")
     return {"script": source.replace("DIAGNOSTICS_OBJECTS", json.dumps(OBJECTS))}
 
 

@@ -9,7 +9,7 @@ import typer
 from fcc_workers.backup.dump import back_up
 from fcc_workers.backup.restore import restore as restore_backup
 from fcc_workers.cli.actor import system_user
-from fcc_workers.cli.output import Json, print_json, progress_bar
+from fcc_workers.cli.output import Json, plain, print_json, progress_bar
 from fcc_workers.local.database import running_database
 from fcc_workers.services import audit
 from fcc_workers.services.rebuilding import rebuild_filings
@@ -18,9 +18,9 @@ MAX_NAMED = 10  # Running campaigns that a restore lists by name. The rest are c
 
 
 def backup(file: Annotated[Path, typer.Argument(help="A new file.")], json: Json = False) -> None:
-    with progress_bar("Backing up", json):
-        # A wrong FCC_DATA_DIR must not give the backup of a new, empty database.
-        campaigns = back_up(file, running_database(create=False))
+    # A wrong FCC_DATA_DIR must not give the backup of a new, empty database.
+    with progress_bar("Backing up", json), running_database(create=False):
+        campaigns = back_up(file)
     size = file.stat().st_size
     if json:
         print_json({"ok": True, "campaigns": campaigns, "bytes": size})
@@ -30,15 +30,17 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.")], json: Json
 
 def restore(file: Annotated[Path, typer.Argument(help="From `fcc backup`.")], json: Json = False) -> None:
     record = partial(audit.record, actor=system_user(), action="restore", request=None)
-    with progress_bar("Restoring", json):
-        campaigns, running = restore_backup(file, running_database(create=True), record)
-    rebuild_filings()
+    with progress_bar("Restoring", json), running_database(create=True):
+        restored = restore_backup(file, record)
+        rebuild_filings()
     if json:
-        print_json({"ok": True, "campaigns": campaigns, "running": running})
+        print_json({"ok": True, **restored._asdict()})
         return
-    print(f"Restored {file}. Campaigns: {campaigns:,}.")
+    print(f"Restored {file}. Campaigns: {restored.campaigns:,}. Everyone is signed out.")
+    for kind, names in [("Users", restored.users), ("Tokens", restored.tokens)]:
+        print(f"{kind} that work again: {plain(', '.join(names)) or 'none'}.")
     print("Repeat any update, pause, stop or change of access made since the backup.")
-    if running:
+    if running := restored.running:
         more = f" and {len(running) - MAX_NAMED:,} more" if running[MAX_NAMED:] else ""
         print(f"Running: {', '.join(running[:MAX_NAMED])}{more}.")
         print("With a webhook ACS, pause and activate each of these, since it may have ended their runs.")

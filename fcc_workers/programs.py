@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import site_cache_path, user_cache_path
 
-from fcc_workers.local.process import StartError
+from fcc_workers.settings import SettingError, uses_system_folders
 
 POSTGRES_MAJOR = "18"
 VALKEY = "valkey-server 9.*"
@@ -17,12 +17,11 @@ VALKEY = "valkey-server 9.*"
 
 def bin_dir(postgres_major: str = POSTGRES_MAJOR) -> Path:
     """Return the folder of postgres, pg_dump and valkey-server, installing them first if need be."""
-    # Root's is system-wide and readable by all, because PostgreSQL runs as another user.
-    cache = (site_cache_path if os.geteuid() == 0 else user_cache_path)("fcc-workers")
+    cache = (site_cache_path if uses_system_folders() else user_cache_path)("fcc-workers")
     prefix = cache / f"servers-{postgres_major}"
     done = prefix / "installed"
     if not done.exists():
-        umask = os.umask(0o022)
+        umask = os.umask(0o022)  # Readable by all, because root's PostgreSQL runs as another user.
         try:
             cache.mkdir(parents=True, exist_ok=True)
             with FileLock(cache / "install.lock"):
@@ -45,4 +44,4 @@ async def _install(specs: list[str], prefix: Path, cache: Path) -> None:
         await install(records, prefix, cache_dir=cache / "packages", show_progress=False)
     except Exception as error:  # rattler's errors share no base class
         cause = " ".join(str(error).split())
-        raise StartError(f"cannot install PostgreSQL and Valkey from conda-forge: {cause}") from error
+        raise SettingError(f"cannot install PostgreSQL and Valkey from conda-forge: {cause}") from error
