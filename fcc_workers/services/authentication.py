@@ -65,10 +65,11 @@ def sign_in_with_password(name: str, password: str) -> str | None:
     return _open_account_session((accounts.c.name == name) & (accounts.c.password_hash == hashed))
 
 
-def sign_out(actor: Actor, cookie: str) -> None:
+def sign_out(cookie: str) -> None:
     """End the session of this cookie, if it has one."""
+    actor = session_holder(cookie)
     with _transaction() as tx:
-        if tx.execute(delete(sessions).where(_session_of(cookie))).rowcount:
+        if actor and tx.execute(delete(sessions).where(_session_of(cookie))).rowcount:
             audit.record(tx, actor, "sign_out", None)
 
 

@@ -5,7 +5,6 @@ What each role may do is for the services to say.
 """
 
 from functools import partial
-from typing import Annotated
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -16,11 +15,10 @@ from starlette.middleware.base import RequestResponseEndpoint
 from fcc_models.actor import Actor
 from fcc_models.refusal import Refusal
 from fcc_workers.services import authentication
-from fcc_workers.web import body, errors, session
+from fcc_workers.web import errors, session
+from fcc_workers.web.body import Form
 from fcc_workers.web.pages.render import render
 from fcc_workers.web.pages.resume import way_back
-
-Form = Annotated[dict[str, str], Depends(body.form)]
 
 router = APIRouter(include_in_schema=False)
 
@@ -28,9 +26,11 @@ router = APIRouter(include_in_schema=False)
 async def guard(request: Request, proceed: RequestResponseEndpoint) -> Response:
     """Turn a stranger away before any body is read. Routes find the caller in `request.state.actor`."""
     path = request.scope["path"]
-    request.state.actor = None
+    request.state.actor, request.state.by_token = None, False
     # A box's token is checked by the one route that takes it.
     if path in ("/healthz", "/sign-in") or path.startswith(("/static/", "/box/")):
+        return await proceed(request)
+    if path == "/sign-out" and session.cookie_of(request):  # It has to work while the database is down.
         return await proceed(request)
     try:
         request.state.actor = await run_in_threadpool(_identify, request)
@@ -44,19 +44,9 @@ async def guard(request: Request, proceed: RequestResponseEndpoint) -> Response:
     return errors.refuse(request, Refusal("no_token"), headers={"WWW-Authenticate": "Bearer"})
 
 
-def posted_here(request: Request, form: Form) -> None:
-    """Refuse a form that lacks its session's secret.
-
-    SameSite still lets a neighbouring host or port post with the cookie, but it cannot read our forms.
-    """
-    by_cookie = request.method == "POST" and not bearer_token(request)
-    if by_cookie and not session.is_form_secret(request, form.get("csrf", "")):
-        raise Refusal("foreign_form")
-
-
 @router.get("/sign-in")
-def sign_in_page(request: Request) -> Response:
-    return render(request, "sign_in", wrong=None, name="")
+def sign_in_page(request: Request, unrecorded: bool = False) -> Response:
+    return render(request, "sign_in", wrong="sign-out" if unrecorded else None, name="")
 
 
 @router.post("/sign-in")
@@ -65,7 +55,10 @@ async def sign_in(request: Request, form: Form, next: str = "/") -> Response:
     if name:
         address = request.client.host if request.client else ""
         attempt = partial(authentication.sign_in_with_password, name, form.get("password", ""))
-        cookie = await request.app.state.throttle.attempt(address, name, attempt)
+        try:
+            cookie = await request.app.state.throttle.attempt(address, name, attempt)
+        except TimeoutError:
+            return render(request, "sign_in", 429, wrong="crowd", name=name)
     else:
         # Slowing this would protect nothing, as a token can also be tried in a header.
         cookie = await run_in_threadpool(authentication.sign_in_with_token, form.get("token", "").strip())
@@ -77,22 +70,30 @@ async def sign_in(request: Request, form: Form, next: str = "/") -> Response:
     return response
 
 
-@router.post("/sign-out", dependencies=[Depends(posted_here)])
+@router.post("/sign-out", dependencies=[Depends(session.posted_here)])
 def sign_out(request: Request) -> Response:
-    authentication.sign_out(request.state.actor, session.cookie_of(request))
-    response = RedirectResponse("/sign-in", 303)
-    response.delete_cookie(session.COOKIE)
+    """Take the cookie from the browser, even if the database cannot be told that its session is over."""
+    try:
+        authentication.sign_out(session.cookie_of(request))
+        response = RedirectResponse("/sign-in", 303)
+    except Refusal:
+        response = RedirectResponse("/sign-in?unrecorded=true", 303)
+    session.end(request, response)
     return response
 
 
 def _identify(request: Request) -> Actor | None:
-    """Find the caller by token or cookie. No cookie opens the API, whose requests carry no form's secret."""
-    is_api = request.scope["path"].startswith("/FCC/")
-    if token := bearer_token(request):
-        return authentication.token_holder(token, "http" if is_api else "pages")
-    if not is_api and (cookie := session.cookie_of(request)):
-        return authentication.session_holder(cookie)
-    return None
+    """Find the caller by cookie, or else by token. A proxy may add a token of its own to a person's requests.
+
+    No cookie opens the API, whose requests carry no form's secret.
+    """
+    is_api, cookie = request.scope["path"].startswith("/FCC/"), session.cookie_of(request)
+    if cookie and not is_api and (person := authentication.session_holder(cookie)):
+        return person
+    if not (token := bearer_token(request)):
+        return None
+    request.state.by_token = True
+    return authentication.token_holder(token, "http" if is_api else "pages")
 
 
 def bearer_token(request: Request) -> str | None:

@@ -7,7 +7,7 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.base import RequestResponseEndpoint
 
-from fcc_workers.web import access, api, boxes, errors, monitoring, pages
+from fcc_workers.web import access, api, boxes, errors, monitoring, pages, session
 from fcc_workers.web.lock_waits import LockWaits
 from fcc_workers.web.throttle import Throttle
 from fcc_workers.web.turns import Turns
@@ -35,7 +35,7 @@ def create_app(
     app.include_router(monitoring.router)
     app.include_router(access.router)
     for router in pages.routers("router"):
-        app.include_router(router, dependencies=[Depends(access.posted_here)], include_in_schema=False)
+        app.include_router(router, dependencies=[Depends(session.posted_here)], include_in_schema=False)
     for router in pages.routers("upload_router"):
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))

@@ -1,9 +1,9 @@
 """A request's body, refused as soon as it is known to be too large."""
 
 import json
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import HTTPException, Request
+from fastapi import Depends, HTTPException, Request
 from starlette.datastructures import UploadFile
 from starlette.types import Message
 
@@ -71,3 +71,6 @@ async def form(request: Request) -> dict[str, str]:
     """Read a page's form that has no files."""
     fields = await limited(request, MAX_FORM_BYTES).form(max_files=0)
     return {name: str(value) for name, value in fields.items()}
+
+
+Form = Annotated[dict[str, str], Depends(form)]

@@ -16,6 +16,7 @@ from fcc_workers.broker import flower
 from fcc_workers.settings import settings
 from fcc_workers.tasks import sends
 from fcc_workers.web.app import create_app
+from fcc_workers.web.stalls import ImpatientProtocol
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +46,9 @@ def serve() -> None:
 
 
 def server_of(app: FastAPI, **options: Any) -> uvicorn.Server:
-    server = uvicorn.Server(uvicorn.Config(app, timeout_graceful_shutdown=5, **options))
+    server = uvicorn.Server(
+        uvicorn.Config(app, http=ImpatientProtocol, timeout_graceful_shutdown=5, **options)
+    )
     app.state.waiting_boxes.is_closing = lambda: server.should_exit
     return server
 

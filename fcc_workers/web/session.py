@@ -6,9 +6,12 @@ from hmac import compare_digest, digest
 from fastapi import Request, Response
 from itsdangerous import BadData, URLSafeSerializer
 
+from fcc_models.refusal import Refusal
 from fcc_workers.services.authentication import SESSION_LIFETIME
+from fcc_workers.web.body import Form
 
-COOKIE, NOTICE_COOKIE = "fcc_session", "fcc_notice"
+# Every installation on a host shares this one, but it lasts for one redirect and only its own can read it.
+NOTICE_COOKIE = "fcc_notice"
 
 
 @dataclass(frozen=True)
@@ -19,12 +22,23 @@ class Flash:
     ok: bool
 
 
+def cookie_name(port: int | None) -> str:
+    """A browser keeps one cookie of a name for all of a host's ports, so each port needs its own name."""
+    return f"fcc_session_{port}" if port else "fcc_session"
+
+
 def cookie_of(request: Request) -> str:
-    return request.cookies.get(COOKIE, "")
+    return request.cookies.get(cookie_name(request.url.port), "")
 
 
 def start(request: Request, response: Response, cookie: str) -> None:
-    _set_cookie(request, response, COOKIE, cookie, int(SESSION_LIFETIME.total_seconds()))
+    _set_cookie(
+        request, response, cookie_name(request.url.port), cookie, int(SESSION_LIFETIME.total_seconds())
+    )
+
+
+def end(request: Request, response: Response) -> None:
+    response.delete_cookie(cookie_name(request.url.port))
 
 
 def form_secret(request: Request) -> str:
@@ -32,8 +46,14 @@ def form_secret(request: Request) -> str:
     return digest(cookie_of(request).encode(), b"form", "sha256").hex()
 
 
-def is_form_secret(request: Request, given: str) -> bool:
-    return compare_digest(given.encode(), form_secret(request).encode())
+def posted_here(request: Request, form: Form) -> None:
+    """Refuse a form that lacks its session's secret.
+
+    SameSite still lets a neighbouring host or port post with the cookie, but it cannot read our forms.
+    """
+    by_cookie = request.method == "POST" and not request.state.by_token
+    if by_cookie and not compare_digest(form.get("csrf", "").encode(), form_secret(request).encode()):
+        raise Refusal("foreign_form")
 
 
 def leave_notice(request: Request, response: Response, notice: Flash) -> None:

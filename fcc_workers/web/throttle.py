@@ -1,8 +1,7 @@
-"""Slow down the guessing of passwords, by the guesser's address.
+"""Slow down the guessing of passwords, and keep a flood of guesses from holding up a real sign-in.
 
 After a few wrong passwords from an address, each of its attempts has to wait, and those for one name are
-checked one at a time. Nothing is counted against the account, and a right password is never refused, so a
-stranger cannot lock its owner out. Other names do not queue behind it, as many people may share an address.
+checked one at a time. Nothing is counted against the account, so a stranger cannot lock its owner out.
 """
 
 import asyncio
@@ -17,6 +16,7 @@ FREE_FAILURES = 3
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.5, 4
 FORGET_SECONDS = 900
 CHECKS_AT_ONCE = 2  # Argon2 takes 64 MB for each.
+GIVE_UP_SECONDS = 10
 
 
 def wait_seconds(failures: int) -> float:
@@ -34,20 +34,33 @@ class _Failures(NamedTuple):
 class Throttle:
     def __init__(self) -> None:
         self._failures: dict[str, _Failures] = {}  # By address.
-        self._queues = WeakValueDictionary[tuple[str, str], asyncio.Lock]()  # By address and user's name.
-        self._checking = asyncio.Semaphore(CHECKS_AT_ONCE)
+        self._locks = WeakValueDictionary[tuple[str, str], asyncio.Lock]()  # One for each address and name.
+        self._attempts: dict[asyncio.Event, str] = {}  # With its address. It is set when its turn comes.
 
     async def attempt(self, address: str, name: str, sign_in: Callable[[], str | None]) -> str | None:
-        """Wait as long as this attempt must, then run `sign_in` in a thread. None from it is a failure."""
+        """Wait for a turn, or raise TimeoutError. Then run `sign_in` in a thread. None is a failure."""
         recent = time.monotonic() - FORGET_SECONDS
         self._failures = {key: each for key, each in self._failures.items() if each.latest_at > recent}
-        async with self._queues.setdefault((address, name), asyncio.Lock()):
+        lock, turn = self._locks.setdefault((address, name), asyncio.Lock()), asyncio.Event()
+        async with asyncio.timeout(GIVE_UP_SECONDS) as deadline, lock:
             await asyncio.sleep(wait_seconds(self._count(address)))
-            async with self._checking:
-                cookie = await run_in_threadpool(sign_in)
-            if cookie is None:
-                self._failures[address] = _Failures(self._count(address) + 1, time.monotonic())
-        return cookie
+            self._attempts[turn] = address
+            try:
+                self._give_a_turn()
+                await turn.wait()
+                deadline.reschedule(None)
+                if (cookie := await run_in_threadpool(sign_in)) is None:
+                    self._failures[address] = _Failures(self._count(address) + 1, time.monotonic())
+                return cookie
+            finally:
+                del self._attempts[turn]
+                self._give_a_turn()
+
+    def _give_a_turn(self) -> None:
+        """Prefer the address with the fewest failures, then the newest attempt, which skips a backlog."""
+        waiting = [turn for turn in reversed(self._attempts) if not turn.is_set()]
+        if waiting and len(self._attempts) - len(waiting) < CHECKS_AT_ONCE:
+            min(waiting, key=lambda turn: self._count(self._attempts[turn])).set()
 
     def _count(self, address: str) -> int:
         return self._failures.get(address, _Failures()).total

@@ -15,6 +15,7 @@ from tests.release import fronts
 from tests.release.fronts import PASSWORD, REMEMBERED, Release, fcc, sql, state_sample_sizes
 from tests.support.chat import Chat
 from tests.support.wait import wait_for
+from tests.support.web import with_cookie
 
 # For what release 0.1 did not have.
 since_0_2 = pytest.mark.parametrize("release", [Release("bc4ca2d")], ids=lambda release: release.commit)
@@ -147,7 +148,7 @@ def test_passwords_tokens_and_sessions_still_open(release, http):
     del http.headers["Authorization"]
     assert not http.get("/").is_success
     for cookie in access["cookies"]:
-        assert http.get("/", headers={"Cookie": f"fcc_session={cookie}"}).status_code == 200
+        assert http.get("/", headers=with_cookie(http, cookie)).status_code == 200
     http.post("/sign-in", data={"name": "ana", "password": PASSWORD})
     assert http.get("/").status_code == 200
 

@@ -13,7 +13,7 @@ from fastapi.routing import iter_route_contexts
 from fcc_workers.settings import settings
 from fcc_workers.web.app import create_app
 from fcc_workers.web.server import server_of
-from fcc_workers.web.session import COOKIE
+from fcc_workers.web.session import cookie_name
 from tests.support.wait import wait_for
 
 TOKEN = "a-token-for-the-tests"
@@ -62,6 +62,11 @@ class Person(httpx.Client):
         hidden = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', form)
         data = {name: html.unescape(value) for name, value in hidden} | typed
         return self.post(html.unescape(action), data=data, headers={"Referer": str(page.url)})
+
+
+def with_cookie(client, value):
+    """The header with which a browser would send this client's server a session's cookie."""
+    return {"Cookie": f"{cookie_name(client.base_url.port)}={value}"}
 
 
 def words(page, status=200):
@@ -122,5 +127,6 @@ def page(needs):
 @pytest.fixture
 def tab(page, person, url):
     """That tab, signed in to the app of `url` with the session of `person`."""
-    page.context.add_cookies([{"name": COOKIE, "value": person.cookies[COOKIE], "url": url}])
+    name = cookie_name(person.base_url.port)
+    page.context.add_cookies([{"name": name, "value": person.cookies[name], "url": url}])
     return page

@@ -5,7 +5,7 @@ import pytest
 from fcc_workers.web import api, monitoring
 from fcc_workers.web.body import MAX_FORM_BYTES
 from fcc_workers.web.pages import campaign, failures, overview, verdict
-from tests.support.web import TOKEN
+from tests.support.web import TOKEN, with_cookie
 
 ROUTES = [
     (method, route.path.format(verb="pause"))
@@ -70,11 +70,11 @@ def test_a_post_that_only_has_the_cookie_changes_nothing(world, person):
 
 
 def test_a_cookie_that_we_did_not_issue_is_no_sign_in(person):
-    cookie = person.cookies["fcc_session"]
+    [cookie] = person.cookies.values()
     assert person.get("/failures").url.path == "/failures"
     person.cookies.clear()
     for forged in (cookie[1:], f'"{cookie} {TOKEN}"', TOKEN):
-        assert person.get("/failures", headers={"Cookie": f"fcc_session={forged}"}).url.path == "/sign-in"
+        assert person.get("/failures", headers=with_cookie(person, forged)).url.path == "/sign-in"
 
 
 def test_a_large_form_is_refused_and_no_other_site_may_frame_a_page(stranger):

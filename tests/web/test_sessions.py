@@ -1,12 +1,17 @@
 import asyncio
+from functools import partial
+from threading import Event
 
 import pytest
 
 from fcc_models.api.access import AccountName, NewPassword, NewToken, NewUser
+from fcc_workers.local.ports import free_port
 from fcc_workers.services import accounts
 from fcc_workers.services.authentication import SESSION_LIFETIME
+from fcc_workers.settings import settings
 from fcc_workers.web import throttle
-from tests.support.web import TOKEN
+from fcc_workers.web.session import cookie_name
+from tests.support.web import TOKEN, with_cookie, words
 
 PASSWORD = "correct horse"
 AS_ANA = {"name": "ana", "password": PASSWORD}
@@ -18,21 +23,53 @@ def sign_in(world, stranger):
     world.call(accounts.add_user, NewUser(name="ana", role="operator", password=PASSWORD))
 
     def sign_in(form):
-        cookie = stranger.post("/sign-in", data=form).cookies.get("fcc_session")
+        cookie = stranger.post("/sign-in", data=form).cookies.get(cookie_name(stranger.base_url.port))
         stranger.cookies.clear()
-        return lambda: (
-            stranger.get("/failures", headers={"Cookie": f"fcc_session={cookie}"}).status_code == 200
-        )
+        return lambda: stranger.get("/failures", headers=with_cookie(stranger, cookie)).status_code == 200
 
     return sign_in
 
 
 def test_a_copy_of_the_cookie_is_worthless_after_signing_out(world, person, stranger):
-    copy = {"Cookie": f"fcc_session={person.cookies['fcc_session']}"}
+    copy = with_cookie(stranger, *person.cookies.values())
     assert stranger.get("/failures", headers=copy).status_code == 200
     person.press(person.get("/failures"), "Sign out")
     assert stranger.get("/failures", headers=copy).status_code == 401
     assert world.sql("SELECT action FROM audit ORDER BY id") == [("sign_in",), ("sign_out",)]
+
+
+def test_signing_out_while_the_database_is_down_takes_the_cookie_and_says_what_is_left(person, configure):
+    page, database_url = person.get("/failures"), settings().database_url
+    configure(database_url=f"postgresql://fcc@127.0.0.1:{free_port()}/fcc")
+    assert "This browser is signed out. The database was unavailable" in words(person.press(page, "Sign out"))
+    configure(database_url=database_url)
+    assert person.get("/failures").url.path == "/sign-in"
+
+
+@pytest.mark.parametrize("header", ["Bearer of-the-proxy", "Basic YTpi", f"Bearer {TOKEN}"])
+def test_a_proxys_own_authorization_neither_hides_the_cookie_nor_excuses_a_form(
+    world, sign_in, person, header
+):
+    world.running()
+    person.headers["Authorization"] = header
+    assert person.post("/sign-in", data=AS_ANA).url.path == "/"
+    assert person.post("/campaign/pause?name=kansas").status_code == 403
+    person.press(person.get("/campaign?name=kansas"), "Pause")
+    assert world.sql("SELECT actor FROM audit WHERE action = 'pause'") == [("ana",)]
+
+
+def test_signing_in_or_out_at_another_port_of_the_host_leaves_a_session_alone(person):
+    person.headers["Host"] = "127.0.0.1:1"
+    assert person.get("/failures").url.path == "/sign-in"
+    person.press(person.post("/sign-in", data={"token": TOKEN}), "Sign out")
+    assert person.get("/failures").url.path == "/sign-in"
+    del person.headers["Host"]
+    assert person.get("/failures").url.path == "/failures"
+
+
+@pytest.mark.parametrize("host", ["here:99999", "here:port", "[::1", ""])
+def test_a_host_header_without_a_usable_port_is_only_a_strangers(stranger, host):
+    assert stranger.get("/failures", headers={"Host": host}).status_code == 401
 
 
 def test_a_new_password_or_a_removal_ends_a_users_sessions(world, sign_in):
@@ -81,7 +118,7 @@ def test_a_session_ends_with_its_lifetime(world, sign_in):
 
 def test_no_secret_is_stored_as_it_is(world, sign_in, stranger):
     token = world.call(accounts.add_token, NewToken(name="acs", role="reporter"))["token"]
-    cookie = stranger.post("/sign-in", data=AS_ANA).cookies["fcc_session"]
+    [cookie] = stranger.post("/sign-in", data=AS_ANA).cookies.values()
     stored = str([world.sql(f"SELECT * FROM {table}") for table in ("accounts", "sessions", "audit")])
     assert "$argon2id$" in stored
     assert not [secret for secret in (token, cookie, PASSWORD) if secret in stored]
@@ -112,3 +149,31 @@ def test_guesses_that_are_queued_for_one_name_hold_up_no_other_at_that_address()
         return cookie, guesses[-1].done()
 
     assert asyncio.run(attempts()) == ("cookie", False)
+
+
+@pytest.mark.parametrize("address", ["guesser", "another"])
+def test_a_sign_in_skips_a_hundred_guesses_under_different_names(address):
+    checked, arrived = [], Event()
+
+    def check(name):
+        arrived.wait()
+        checked.append(name)
+
+    async def attempts():
+        gate, names = throttle.Throttle(), [("guesser", str(n)) for n in range(100)] + [(address, "ana")]
+        all_ = asyncio.gather(*(gate.attempt(at, name, partial(check, name)) for at, name in names))
+        for _ in range(3):  # Lets each of them join the queue.
+            await asyncio.sleep(0)
+        arrived.set()
+        await all_
+
+    asyncio.run(attempts())
+    assert len(checked) == 101 and checked.index("ana") < 20
+
+
+def test_a_sign_in_that_gets_no_turn_is_told_so(sign_in, stranger, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(throttle, "CHECKS_AT_ONCE", 0)
+        patch.setattr(throttle, "GIVE_UP_SECONDS", 0.05)
+        assert "Too many sign-ins are waiting" in words(stranger.post("/sign-in", data=AS_ANA), 429)
+    assert sign_in(AS_ANA)()

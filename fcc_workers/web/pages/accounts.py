@@ -11,7 +11,7 @@ from fcc_models.refusal import Refusal, parse
 from fcc_workers.services import accounts
 from fcc_workers.services.paging import every_item
 from fcc_workers.services.service import Service
-from fcc_workers.web.access import Form
+from fcc_workers.web.body import Form
 from fcc_workers.web.calls import STATUS
 from fcc_workers.web.pages.render import render, tell, words
 

@@ -6,7 +6,7 @@ from fcc_models.api.base import Paged
 from fcc_models.refusal import Refusal
 from fcc_workers.services import boxes
 from fcc_workers.services.paging import every_item
-from fcc_workers.web.access import Form
+from fcc_workers.web.body import Form
 from fcc_workers.web.calls import STATUS, call
 from fcc_workers.web.pages.render import render, tell
 

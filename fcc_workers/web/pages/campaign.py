@@ -14,7 +14,7 @@ from fcc_models.refusal import RememberedRefusal
 from fcc_models.words import in_words
 from fcc_workers.services import campaigns, status
 from fcc_workers.services.service import Service
-from fcc_workers.web.access import Form
+from fcc_workers.web.body import Form
 from fcc_workers.web.calls import call
 from fcc_workers.web.pages.render import render, tell, url, words
 from fcc_workers.web.views import dashboard

@@ -10,7 +10,7 @@ from fcc_models.fields import storable
 from fcc_models.refusal import Refusal
 from fcc_workers.services import files, filings, verdicts
 from fcc_workers.services.service import Service
-from fcc_workers.web.access import Form
+from fcc_workers.web.body import Form
 from fcc_workers.web.calls import call, zip_response
 from fcc_workers.web.pages.form import ask, filled, show
 from fcc_workers.web.pages.render import tell, url

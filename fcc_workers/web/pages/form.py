@@ -16,7 +16,7 @@ from fcc_models.api.files import NamedFile
 from fcc_models.refusal import Refusal, parse
 from fcc_models.us_zones import US_ZONES
 from fcc_workers.services.service import Service
-from fcc_workers.web import access, body
+from fcc_workers.web import body, session
 from fcc_workers.web.calls import STATUS
 from fcc_workers.web.pages.render import render
 from fcc_workers.web.views.proposals import MAX_GROUPS, Proposal
@@ -46,7 +46,7 @@ def posted_for(service: Service[Any, ..., Any]) -> Callable[[Request], AsyncIter
             max_files=body.MAX_FILES, max_fields=_MAX_FIELDS, max_part_size=body.MAX_FIELD_BYTES
         ) as form:
             typed = {name: value.strip() for name, value in form.items() if isinstance(value, str)}
-            access.posted_here(request, typed)
+            session.posted_here(request, typed)
             typed.pop("csrf", None)
             typed.pop("proposal", None)
             carried = "".join(part for part in form.getlist("proposal") if isinstance(part, str))

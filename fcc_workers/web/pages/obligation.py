@@ -9,7 +9,7 @@ from fcc_models.profiles import DECLARED_STANDARDS
 from fcc_models.refusal import Refusal
 from fcc_workers.reporting import year as words
 from fcc_workers.services import filings, obligations
-from fcc_workers.web.access import Form
+from fcc_workers.web.body import Form
 from fcc_workers.web.calls import call
 from fcc_workers.web.pages.form import ask, filled, show
 from fcc_workers.web.pages.render import tell

@@ -5,7 +5,7 @@ from fastapi.responses import RedirectResponse
 
 from fcc_models.api.base import named
 from fcc_workers.services import definitions, jobs
-from fcc_workers.web.access import Form
+from fcc_workers.web.body import Form
 from fcc_workers.web.calls import call
 from fcc_workers.web.pages.form import show
 from fcc_workers.web.pages.render import url
