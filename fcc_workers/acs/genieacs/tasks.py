@@ -77,7 +77,9 @@ def post(nbi: Nbi, router: Router, key: str, call: ScriptCall, expiry: datetime)
         "expiry": expiry.isoformat(timespec="milliseconds"),
         "uniqueKey": f"{install.TAG}:{key}",
     }
-    parameters = {"connection_request": "", "timeout": CALL_BACK_SECONDS * 1000}
+    # A session after the expiry would delete the task, and with it the sign that the device was late.
+    wait = min(CALL_BACK_SECONDS, max((expiry - nbi.now()).total_seconds(), 0))
+    parameters = {"connection_request": "", "timeout": round(wait * 1000)}
     path = ("devices", router.id, "tasks")
     reply = nbi.send(
         "POST", *path, expect=(200, 202), extra_seconds=SESSION_SECONDS, params=parameters, json=task

@@ -68,6 +68,11 @@ def test_a_device_that_never_calls_back_is_offline_and_does_not_run_it_later(gat
     assert router.runs == []
 
 
+def test_a_device_that_calls_back_after_its_starts_time_is_blamed_and_not_the_acs(gateway, router):
+    router.call_back_seconds, asked = 4, diagnostic(router)
+    assert (gateway.start(asked, 0.3) or collected(gateway, asked)) == tasks.NO_CALL_BACK
+
+
 def test_a_refused_start_is_not_tried_again_behind_our_back(gateway, nbi, router):
     router.faults_on = "Requested"
     failure = gateway.start(diagnostic(router), WITHIN)
