@@ -31,6 +31,7 @@ class Actor:
     front: Front
     task_id: str | None = None  # Of the Celery message that carried the request. Redis may deliver it twice.
     acs: str | None = None  # Set for a reporter that may report only for this ACS's activations.
+    study_areas: tuple[str, ...] | None = None  # Set for a viewer that may read only these.
 
     @property
     def cause(self) -> str:

@@ -38,6 +38,8 @@ class AccountName(Strict):
 class NewAccount(Strict):
     name: Annotated[Id, AfterValidator(_not_reserved)]
     role: Annotated[Role, Field(strict=False)]
+    study_areas: Annotated[list[Id], Field(min_length=1)] | None = None
+    """For a viewer: the only study areas that it may read. They need not exist yet."""
 
 
 class NewToken(NewAccount):
@@ -63,7 +65,15 @@ class Account(Response):
     role: Role
     acs: str | None
     """The one ACS for which this token may report, if it is tied to one."""
+    study_areas: list[str] | None
+    """The only study areas that this viewer may read, if it is limited."""
     created_at: datetime
+
+    @property
+    def limit(self) -> str:
+        """The words that follow the role in a list, such as " for 411001, 411002"."""
+        only = self.acs or ", ".join(self.study_areas or ())
+        return f" for {only}" if only else ""
 
 
 class AuditQuery(Paged):

@@ -1,7 +1,7 @@
 """Who may ask: users, tokens and signed-in sessions. And the audit trail of what they did."""
 
 from sqlalchemy import BigInteger, CheckConstraint, Column, ForeignKey, Identity, Index, Table, Text
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from fcc_models.actor import Role
 from fcc_models.tables.base import Key, Timestamp, metadata, one_of
@@ -16,6 +16,7 @@ accounts = Table(
     Column("token_digest", Key, unique=True),  # A token's, by SHA-256.
     Column("acs", Text),  # Set on a reporter's token that may report only for this ACS's activations.
     Column("created_at", Timestamp, nullable=False),
+    Column("study_areas", ARRAY(Text)),  # Set on a viewer that may read only these.
     one_of("role", Role),
     CheckConstraint("(password_hash IS NULL) <> (token_digest IS NULL)", name="user_or_token"),
 )

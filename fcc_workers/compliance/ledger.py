@@ -17,8 +17,11 @@ from fcc_models.notices import Notice, notice
 from fcc_models.profiles import SMALLEST_SAMPLE
 from fcc_models.quarter import Period, Quarter
 from fcc_models.refusal import Refusal
+from fcc_models.tables import campaigns
 from fcc_models.terms import Terms
 from fcc_models.year import QuarterSummary
+from fcc_workers.bulk import any_of
+from fcc_workers.compliance import campaigns as choose
 from fcc_workers.compliance import filings, obligations
 from fcc_workers.compliance.filings import Certification, Filing
 from fcc_workers.compliance.obligations import Enrolled, Obligation
@@ -142,9 +145,17 @@ class Ledger:
 
     def whole(self, period: Period) -> Subject:
         """Select all of the obligation in a quarter or a week. It has no campaigns if nothing is there."""
+        self._refuse_if_partly_hidden(period.quarter)
         waiver = Terms(waiver=self.obligation.waiver)
         pool, warnings = obligations.pool(self.tx, self.campaigns, period, waiver, self.now)
         return Subject(pool, warnings, self.terms(period.quarter) if pool else waiver, self)
+
+    def _refuse_if_partly_hidden(self, quarter: Quarter) -> None:
+        """A client cannot see a campaign that changed study area, and a verdict without it would be wrong."""
+        stored = (self.filed(quarter) or self.statuses.get(str(quarter), StoredStatus())).summary
+        absent = set(stored.campaigns if stored else ()) - {each.campaign.name for each in self.campaigns}
+        if absent and len(choose.load(self.tx, any_of(campaigns.c.name, absent))) < len(absent):
+            raise Refusal("campaign_is_hidden", quarter=quarter)
 
     def summary(
         self, quarter: Quarter, *, recent: bool = False

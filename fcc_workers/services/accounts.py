@@ -98,7 +98,10 @@ def audit_trail(tx: Connection, actor: Actor, request: AuditQuery) -> Listing[Au
 
 
 def _add(tx: Connection, request: NewAccount, **more: str | None) -> None:
-    new = insert(accounts).values(name=request.name, role=request.role, created_at=db.now(tx), **more)
+    if request.study_areas and request.role != Role.VIEWER:
+        raise Refusal("study_areas_for_viewers", field="study_areas")
+    given = request.model_dump(include={"name", "role", "study_areas"})
+    new = insert(accounts).values(**given, **more, created_at=db.now(tx))
     if not tx.scalar(new.on_conflict_do_nothing().returning(accounts.c.name)):
         raise Refusal("account_name_taken", name=request.name)
 

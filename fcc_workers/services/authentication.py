@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
+from typing import Any
 
 from argon2.exceptions import VerifyMismatchError
-from sqlalchemy import ColumnElement, Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select
 
 from fcc_models.actor import API_TOKEN_NAME, Actor, Front, Role
 from fcc_models.fields import storable
@@ -30,17 +31,17 @@ def token_holder(token: str, front: Front) -> Actor | None:
         return Actor(API_TOKEN_NAME, Role.ADMIN, front)
     with _transaction() as tx:
         account = tx.execute(select(accounts).filter_by(token_digest=digest(token))).first()
-    return Actor(account.name, Role(account.role), front, acs=account.acs) if account else None
+    return _actor(account, front) if account else None
 
 
 def session_holder(cookie: str) -> Actor | None:
     """Identify the person whose session this cookie belongs to, if that session has not ended."""
-    query = select(accounts.c.name, accounts.c.role, accounts.c.acs).outerjoin_from(sessions, accounts)
+    query = select(accounts).outerjoin_from(sessions, accounts)
     with _transaction() as tx:
         found = tx.execute(query.where(_session_of(cookie), sessions.c.expires_at > db.now(tx))).first()
     if not found:
         return None
-    return Actor(found.name or API_TOKEN_NAME, Role(found.role or Role.ADMIN), "pages", acs=found.acs)
+    return _actor(found, "pages") if found.name else Actor(API_TOKEN_NAME, Role.ADMIN, "pages")
 
 
 def sign_in_with_token(token: str) -> str | None:
@@ -73,6 +74,11 @@ def sign_out(cookie: str) -> None:
             audit.record(tx, actor, "sign_out", None)
 
 
+def _actor(account: Row[*tuple[Any, ...]], front: Front) -> Actor:
+    study_areas = None if account.study_areas is None else tuple(account.study_areas)
+    return Actor(account.name, Role(account.role), front, acs=account.acs, study_areas=study_areas)
+
+
 def _open_account_session(credential: ColumnElement[bool]) -> str | None:
     """Open a session for the account that matches, and return its cookie, or None if none does."""
     cookie = secrets.token_urlsafe(32)
@@ -80,7 +86,7 @@ def _open_account_session(credential: ColumnElement[bool]) -> str | None:
         # The lock makes a new password or a removal either come first, or see this session and end it.
         if not (account := tx.execute(select(accounts).where(credential).with_for_update(read=True)).first()):
             return None
-        _store_session(tx, Actor(account.name, Role(account.role), "pages"), digest(cookie), account.name)
+        _store_session(tx, _actor(account, "pages"), digest(cookie), account.name)
     return cookie
 
 

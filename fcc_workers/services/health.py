@@ -10,7 +10,8 @@ from fcc_workers import db
 from fcc_workers.compliance.coverage import coverage
 from fcc_workers.engine import failures
 from fcc_workers.health import liveness
-from fcc_workers.health.problems import problems, with_redis
+from fcc_workers.health.problems import problems
+from fcc_workers.services.clients import problems_shown_to
 from fcc_workers.services.paging import page, page_of_list
 from fcc_workers.services.service import service
 
@@ -33,7 +34,7 @@ def metrics(tx: Connection, actor: Actor, request: NoArguments) -> bytes:
 def list_problems(tx: Connection, actor: Actor, request: Paged) -> Listing[ListedProblem]:
     """List all that is wrong now, the gravest first."""
     now = db.now(tx)
-    found = with_redis(problems(tx, now, coverage(tx, now)))
+    found = problems_shown_to(actor, problems(tx, now, coverage(tx, now)))
     cut = page_of_list(found, request, lambda problem: (problem.kind, problem.campaign, problem.occasion))
     return Listing(items=[ListedProblem.model_validate(problem) for problem in cut.items], next=cut.next)
 

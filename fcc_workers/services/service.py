@@ -22,7 +22,7 @@ from sqlalchemy import Connection
 from fcc_models.actor import ADMIN, OPERATE, Actor, Role
 from fcc_models.refusal import Refusal, RememberedRefusal
 from fcc_workers import db
-from fcc_workers.services import audit
+from fcc_workers.services import audit, clients
 
 Request = TypeVar("Request", bound=BaseModel)
 Response = TypeVar("Response")
@@ -61,11 +61,16 @@ class Service(Generic[Request, Extra, Response]):
             self.authorize(actor)
             raise
 
+    def allows(self, actor: Actor) -> bool:
+        for_clients = self.transaction and self.name in clients.SERVICES.get(self.work.__module__, ())
+        return actor.role in self.roles and (actor.study_areas is None or bool(for_clients))
+
     def authorize(self, actor: Actor, request: Request | None = None) -> None:
-        """Refuse a role that may not call this service. A front may ask early, before a large upload."""
-        if actor.role not in self.roles:
+        """Refuse an actor that may not call this service. A front may ask early, before a large upload."""
+        if not self.allows(actor):
             needed = " or ".join(role for role in Role if role in self.roles)
-            refusal = Refusal("wrong_role", needed=needed, name=actor.name, role=actor.role)
+            code = "not_for_clients" if actor.role in self.roles else "wrong_role"
+            refusal = Refusal(code, needed=needed, name=actor.name, role=actor.role)
             with db.refuse_if_unavailable():
                 self._audit_in_own_transaction(actor, request, refusal)
             raise refusal
@@ -78,7 +83,8 @@ class Service(Generic[Request, Extra, Response]):
                 outcome = self.work(actor, request, *args, **kwargs)
                 self._audit_in_own_transaction(actor, request, outcome)
                 return outcome
-            with self.transaction() as tx:
+            areas = actor.study_areas
+            with self.transaction() if areas is None else clients.transaction(areas) as tx:
                 try:
                     outcome = self.work(tx, actor, request, *args, **kwargs)
                 except RememberedRefusal as refusal:

@@ -28,3 +28,14 @@ def test_users_and_tokens_are_managed_and_a_stop_keeps_its_reason(world, configu
     run("stop", "kansas", "--reason", "fibre cut")
     [entry] = run("audit", "kansas")
     assert (entry["actor"], entry["front"], entry["reason"]) == (getpass.getuser(), "cli", "fibre cut")
+
+
+def test_a_viewer_is_limited_to_study_areas(world, configure):
+    configure(api_token="any")
+    limited = "--role", "viewer", "--study-area", "411001", "--study-area", "411002"
+    run("users", "add", "ana", *limited, "--password-stdin", input="correct horse\n")
+    assert token_holder(run("tokens", "add", "portal", *limited)["token"], "http").study_areas == (
+        "411001",
+        "411002",
+    )
+    assert [each["study_areas"] for each in run("users", "list")] == [["411001", "411002"]]

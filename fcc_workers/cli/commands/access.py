@@ -24,15 +24,23 @@ RoleFlag = Annotated[Role, typer.Option("--role", help="What it may do.")]
 AcsFlag = Annotated[
     str | None, typer.Option("--acs", metavar="NAME", help="For a reporter: only this ACS's activations.")
 ]
+AreasFlag = Annotated[
+    list[str] | None,
+    typer.Option("--study-area", metavar="ID", help="For a viewer: only this study area. May be repeated."),
+]
 FromStdin = Annotated[
     bool, typer.Option("--password-stdin", help="Read the password from standard input, and do not ask.")
 ]
 
 
 @users.command("add")
-def add_user(name: Name, role: RoleFlag, from_stdin: FromStdin = False, as_json: Json = False) -> None:
+def add_user(
+    name: Name, role: RoleFlag, areas: AreasFlag = None, from_stdin: FromStdin = False, as_json: Json = False
+) -> None:
     """Add a user."""
-    request = parse(NewUser, {"name": name, "role": role, "password": _password(from_stdin)})
+    request = parse(
+        NewUser, {"name": name, "role": role, "study_areas": areas, "password": _password(from_stdin)}
+    )
     print_answer(accounts.add_user(system_user(), request), f"Added {name}, as {role}.", as_json)
 
 
@@ -62,9 +70,12 @@ def list_users(as_json: Json = False) -> None:
 
 
 @tokens.command("add")
-def add_token(name: Name, role: RoleFlag, acs: AcsFlag = None, as_json: Json = False) -> None:
+def add_token(
+    name: Name, role: RoleFlag, areas: AreasFlag = None, acs: AcsFlag = None, as_json: Json = False
+) -> None:
     """Make a token, and print it this once."""
-    issued = accounts.add_token(system_user(), parse(NewToken, {"name": name, "role": role, "acs": acs}))
+    request = parse(NewToken, {"name": name, "role": role, "study_areas": areas, "acs": acs})
+    issued = accounts.add_token(system_user(), request)
     print_answer(issued, issued.token, as_json)
     if not as_json:
         print(f"That is the token {plain(name)}, as {role}. It cannot be shown again.", file=sys.stderr)
@@ -112,8 +123,5 @@ def _password(from_stdin: bool) -> str:
 def _print_accounts(found: Iterable[Account], kind: str, as_json: bool) -> None:
     if as_json:
         return print_json_array(found)
-    cells = (
-        [each.name, f"{each.role} for {each.acs}" if each.acs else each.role, local(each.created_at, "UTC")]
-        for each in found
-    )
+    cells = ([each.name, f"{each.role}{each.limit}", local(each.created_at, "UTC")] for each in found)
     return print_table(["Name", "Role", "Added"], cells, f"No {kind} yet: see `fcc {kind} add`.")

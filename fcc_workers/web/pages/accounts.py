@@ -48,8 +48,11 @@ def change(request: Request, form: Form) -> Response:
     given = {
         key: value if key == "password" else value.strip() for key, value in form.items() if key != "csrf"
     }
+    fields: dict[str, object] = {key: value for key, value in given.items() if key != "study_areas"}
+    if areas := given.get("study_areas"):
+        fields["study_areas"] = [area.strip() for area in areas.split(",")]
     try:
-        answer = service(actor, parse(service.request_type, given))
+        answer = service(actor, parse(service.request_type, fields))
     except Refusal as refusal:
         if refusal.error == "unavailable":
             raise

@@ -65,10 +65,10 @@ def url(path: str, /, **query: object) -> str:
 
 
 def may(request: Request, service: str) -> bool:
-    """Whether the user's role may call a service, which is named with its module, as in `campaigns.stop`."""
+    """Whether the user may call a service, which is named with its module, as in `campaigns.stop`."""
     module, _, name = service.partition(".")
-    roles = getattr(import_module(f"fcc_workers.services.{module}"), name).roles
-    return bool(request.state.actor) and request.state.actor.role in roles
+    found = getattr(import_module(f"fcc_workers.services.{module}"), name)
+    return bool(request.state.actor and found.allows(request.state.actor))
 
 
 def flower_url(request: Request) -> str:

@@ -29,8 +29,9 @@ from fcc_workers.engine.dead_letters import COUNTED
 from fcc_workers.engine.dead_letters import count as count_dead_letters
 from fcc_workers.engine.failures import listed
 from fcc_workers.health.problem import PATIENCE, Problem
-from fcc_workers.health.problems import problems, with_redis
+from fcc_workers.health.problems import problems
 from fcc_workers.reporting.tonight import Tonight, tonight
+from fcc_workers.services.clients import problems_shown_to
 from fcc_workers.services.service import service
 from fcc_workers.services.status import CampaignRow, find_campaign, latest_transitions, read_status, summarise
 
@@ -141,7 +142,7 @@ def overview(tx: Connection, actor: Actor, request: Search) -> Overview:
     ranked = matching.order_by(troubled.desc(), rank, campaigns.c.name)
     page = tx.execute(ranked.offset(request.offset).limit(request.per_page))
     return Overview(
-        problems=with_redis(wrong),
+        problems=problems_shown_to(actor, wrong),
         coverages=coverages,
         totals=totals(coverages.values()),
         counts={state: counts[state] for state in _ORDER if state in counts},
@@ -165,7 +166,7 @@ def campaign_details(tx: Connection, actor: Actor, request: Named) -> CampaignDe
         retired=bool(campaign.retired_at),
         in_trouble=list(dict.fromkeys(problem.kind for problem in wrong if problem.campaign)),
         config=revised.revisions[-1].config,
-        problems=with_redis(wrong),
+        problems=problems_shown_to(actor, wrong),
         coverage=coverages.get(campaign.name),
         tonight=tonight(tx, revised, coverages.get(campaign.name), now),
         activations=read_status(tx, campaign.name).activations[::-1],
