@@ -19,7 +19,7 @@ def set_schema(url, version):
     sql(url, f"UPDATE alembic_version SET version_num = '{version}'")
 
 
-@pytest.mark.parametrize("command", ["list", "retry", "check", "migrate", "backup new.dump"])
+@pytest.mark.parametrize("command", ["list", "retry", "check", "migrate", "serve", "backup new.dump"])
 def test_commands_refuse_it(database, fcc_in_process, monkeypatch, tmp_path, command):
     monkeypatch.chdir(tmp_path)
     set_schema(database, "9999")

@@ -108,7 +108,7 @@ def test_a_job_that_loses_its_lease_stops_and_in_the_end_gives_the_cause(world, 
     world.create()
     location = program.post("/FCC/preflight", json={"campaign": "kansas"}).headers["location"]
     cut = """SELECT pg_terminate_backend(pid, 5000) FROM pg_locks JOIN pg_stat_activity USING (pid)
-             WHERE locktype = 'advisory' AND datname = current_database()"""
+             WHERE locktype = 'advisory' AND mode = 'ExclusiveLock' AND datname = current_database()"""
     for _ in range(3):
         assert program.get(location).json()["answer"] is None
         with pytest.raises((Refusal, RuntimeError)), lease("preflights", 60) as held:
