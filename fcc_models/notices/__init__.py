@@ -62,12 +62,12 @@ def few(items: Iterable[object], shown: int = 5) -> Notice | list[object]:
 def _as_data(value: object) -> Any:
     """Keep what JSON can hold, and turn anything else, such as a quarter or a path, into its text."""
     if isinstance(value, list | tuple) and not hasattr(value, "_fields"):  # A quarter is a named tuple.
-        return [item if isinstance(item, Notice) else _escaped(item) for item in value]
-    return value if isinstance(value, Notice | int | float | None) else _escaped(value)
+        return [item if isinstance(item, Notice) else escaped(item) for item in value]
+    return value if isinstance(value, Notice | int | float | None) else escaped(value)
 
 
-def _escaped(value: object) -> str:
-    """Spell out invisible characters. A reader would miss them, and PostgreSQL cannot store some."""
+def escaped(value: object) -> str:
+    """Spell out invisible characters. A reader misses them, and some steer a terminal or break SQL."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(value))
 
 

@@ -2,9 +2,10 @@
 
 import sys
 
+from fcc_models.notices import escaped
 from fcc_models.refusal import Refusal
 from fcc_workers import db
-from fcc_workers.cli.output import plain, print_json
+from fcc_workers.cli.output import print_json
 from fcc_workers.settings import SettingError
 
 
@@ -14,7 +15,7 @@ def print_error(error: Exception, as_json: bool) -> None:
     if as_json:
         print_json(refusal.as_json())
     else:
-        print(f"fcc: {plain(refusal.message)}", file=sys.stderr)
+        print(f"fcc: {escaped(refusal.message)}", file=sys.stderr)
 
 
 def _as_refusal(error: Exception) -> Refusal:

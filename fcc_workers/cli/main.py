@@ -8,17 +8,17 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from fcc_workers.cli.listing import COMMANDS, PANELS
+from fcc_workers.cli.listing import COMMANDS, PANELS, command_name
 
 
 def load_command(name: str) -> Any:
     """Import a listed command, and return it as Typer's parser takes it."""
-    listed, holder = COMMANDS[name], typer.Typer()
-    target = resolve_name(f"fcc_workers.cli.commands.{listed.target}")
-    if isinstance(target, typer.Typer):
-        holder.add_typer(target, name=name, help=listed.summary)
+    (target, summary), holder = COMMANDS[name], typer.Typer()
+    command = resolve_name(f"fcc_workers.cli.commands.{target}")
+    if isinstance(command, typer.Typer):
+        holder.add_typer(command, name=name, help=summary)
     else:
-        holder.command(name, help=listed.summary)(target)
+        holder.command(name, help=summary)(command)
     return typer.main.get_group(holder).commands[name]
 
 
@@ -37,8 +37,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for panel, commands in PANELS.items():
-    for command in commands:
-        app.command(command.name, help=command.summary, rich_help_panel=panel)(lambda: None)
+    for target, summary in commands.items():
+        app.command(command_name(target), help=summary, rich_help_panel=panel)(lambda: None)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,9 +1,9 @@
 """Two ways to answer: tables in a campaign's local time for people, one JSON value for programs."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 from pydantic_core import to_jsonable_python
@@ -12,24 +12,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fcc_models.refusal import Model, Refusal, parse
+from fcc_models.notices import escaped
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 Reason = Annotated[str | None, typer.Option("--reason", metavar="TEXT", help="Why, for the audit trail.")]
-Campaign = Annotated[str, typer.Argument(metavar="NAME", help="The campaign's name.")]
-# The requests' keys that a command takes as arguments, and not as flags.
-_POSITIONAL = {"campaign", "campaigns", "definition", "definitions", "file", "sample", "ids"}
-
-
-def parse_flags(model: type[Model], **flags: object) -> Model:
-    """Make a service's request from a command's flags. A refusal spells the flag as the user does."""
-    try:
-        return parse(model, flags)
-    except Refusal as refusal:
-        key = refusal.notice.field
-        if key and key in flags and key not in _POSITIONAL:
-            raise Refusal(refusal.notice.model_copy(update={"field": "--" + key.replace("_", "-")})) from None
-        raise
+Item = TypeVar("Item")
 
 
 def print_json(value: object) -> None:
@@ -49,7 +36,18 @@ def print_answer(answer: object, words: str, as_json: bool) -> None:
     if as_json:
         print_json(answer)
     else:
-        print(plain(words))
+        print_lines(words)
+
+
+def print_list(
+    items: Iterable[Item], cells: Callable[[Item], Mapping[str, object]], empty: str, as_json: bool
+) -> None:
+    """Print a list as JSON, or else as a table. `cells` gives an item's row, by the columns' headers."""
+    if as_json:
+        print_json_array(items)
+    else:
+        rows = [cells(item) for item in items]
+        print_table(rows[0] if rows else [], (row.values() for row in rows), empty)
 
 
 @contextmanager
@@ -63,18 +61,22 @@ def progress_bar(label: str, as_json: bool) -> Iterator[Callable[[int, int], Non
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def plain(value: object) -> str:
-    """Escape the control characters in text from outside, so that it cannot steer the terminal."""
-    text = "" if value is None else str(value)
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+def plain(text: str) -> str:
+    return escaped(text)
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "None.") -> None:
+def print_lines(*lines: str) -> None:
+    """Print text that may come from outside, with its control characters spelt out."""
+    for line in lines:
+        print(escaped(line))
+
+
+def print_table(headers: Iterable[str], rows: Iterable[Iterable[object]], empty: str = "None.") -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for header in headers:
         table.add_column(header, overflow="fold")
     for row in rows:
-        table.add_row(*(Text(plain(cell)) for cell in row))
+        table.add_row(*(Text("" if cell is None else escaped(cell)) for cell in row))
     console = Console()
     if not console.is_terminal:
         console.width = 1000  # One row a line, for grep.

@@ -4,6 +4,12 @@ from typing import Annotated
 
 import typer
 
+from fcc_models.api.base import named
+
+Campaign = Annotated[
+    str,
+    typer.Argument(metavar="NAME", help="The campaign's name.", callback=lambda name: named(name).campaign),
+]
 Names = Annotated[
     list[str] | None,
     typer.Argument(metavar="NAME", help="A campaign, or several of one tier and profile to pool."),

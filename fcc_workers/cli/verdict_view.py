@@ -2,16 +2,15 @@
 
 from fcc_models.api.standing import YearExplanation
 from fcc_models.api.verdicts import Explanation
-from fcc_workers.cli.output import plain, print_table
+from fcc_workers.cli.output import print_lines, print_table
 
 
 def print_verdict(explained: Explanation | YearExplanation, *, brief: bool = False) -> None:
     """`brief` leaves out every table but the standards."""
-    summary = explained.title, *explained.marks, explained.headline, *explained.findings
-    print(*map(plain, summary), sep="\n")
+    print_lines(explained.title, *explained.marks, explained.headline, *explained.findings)
     for table in explained.tables[:1] if brief else explained.tables:
         print(f"\n{table.title}")
         print_table(table.headers, table.rows)
         if table.cut:
             print("--all shows every row.")
-    print("", *map(plain, explained.remarks), sep="\n")
+    print_lines("", *explained.remarks)

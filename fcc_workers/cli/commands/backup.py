@@ -9,7 +9,7 @@ import typer
 from fcc_workers.backup.dump import back_up
 from fcc_workers.backup.restore import restore as restore_backup
 from fcc_workers.cli.actor import system_user
-from fcc_workers.cli.output import Json, plain, print_json, progress_bar
+from fcc_workers.cli.output import Json, print_answer, print_json, print_lines, progress_bar
 from fcc_workers.local.database import running_database
 from fcc_workers.services import audit
 from fcc_workers.services.rebuilding import rebuild_filings
@@ -22,10 +22,8 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.")], json: Json
     with progress_bar("Backing up", json), running_database(create=False):
         campaigns = back_up(file)
     size = file.stat().st_size
-    if json:
-        print_json({"ok": True, "campaigns": campaigns, "bytes": size})
-    else:
-        print(f"Backed up to {file}, in {size:,} bytes. Campaigns: {campaigns:,}.")
+    words = f"Backed up to {file}, in {size:,} bytes. Campaigns: {campaigns:,}."
+    print_answer({"ok": True, "campaigns": campaigns, "bytes": size}, words, json)
 
 
 def restore(file: Annotated[Path, typer.Argument(help="From `fcc backup`.")], json: Json = False) -> None:
@@ -38,7 +36,7 @@ def restore(file: Annotated[Path, typer.Argument(help="From `fcc backup`.")], js
         return
     print(f"Restored {file}. Campaigns: {restored.campaigns:,}. Everyone is signed out.")
     for kind, names in [("Users", restored.users), ("Tokens", restored.tokens)]:
-        print(f"{kind} that work again: {plain(', '.join(names)) or 'none'}.")
+        print_lines(f"{kind} that work again: {', '.join(names) or 'none'}.")
     print("Repeat any update, pause, stop or change of access made since the backup.")
     if running := restored.running:
         more = f" and {len(running) - MAX_NAMED:,} more" if running[MAX_NAMED:] else ""

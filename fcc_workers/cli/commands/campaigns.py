@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from fcc_models.api.base import Named
-from fcc_models.api.campaigns import Activate, Moved, Request
-from fcc_workers.cli.actor import system_user
-from fcc_workers.cli.output import Campaign, Json, Reason, parse_flags, print_json
+from fcc_models.api.campaigns import Moved
+from fcc_workers.cli.asking import ask
+from fcc_workers.cli.output import Json, Reason, print_json
+from fcc_workers.cli.selecting import Campaign
 from fcc_workers.services import campaigns, status
 
 
@@ -20,21 +20,20 @@ def activate(
     reason: Reason = None,
     as_json: Json = False,
 ) -> None:
-    request = parse_flags(Activate, campaign=name, now=now, at=at, reason=reason)
-    _print_moved(campaigns.activate(system_user(), request), as_json)
+    _print_moved(ask(campaigns.activate, campaign=name, now=now, at=at, reason=reason), as_json)
 
 
 def pause(name: Campaign, reason: Reason = None, as_json: Json = False) -> None:
-    _print_moved(campaigns.pause(system_user(), parse_flags(Request, campaign=name, reason=reason)), as_json)
+    _print_moved(ask(campaigns.pause, campaign=name, reason=reason), as_json)
 
 
 def stop(name: Campaign, reason: Reason = None, as_json: Json = False) -> None:
-    _print_moved(campaigns.stop(system_user(), parse_flags(Request, campaign=name, reason=reason)), as_json)
+    _print_moved(ask(campaigns.stop, campaign=name, reason=reason), as_json)
 
 
 def _print_moved(moved: Moved, as_json: bool) -> None:
     if as_json:
         return print_json(moved)
     sent = " A command is on its way to the ACS." if moved.command_published else ""
-    next_run = status.summary(system_user(), Named(campaign=moved.campaign)).next_run
+    next_run = ask(status.summary, campaign=moved.campaign).next_run
     return print(f"{moved.campaign} is {moved.state}.{sent} {next_run}")

@@ -7,32 +7,22 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from fcc_models.api.base import Named, named
-from fcc_models.api.definitions import (
-    MAX_WINDOWS,
-    DefinitionRequest,
-    Definitions,
-    Practice,
-    PreviewWindows,
-    Update,
-    Updated,
-)
+from fcc_models.api.definitions import MAX_WINDOWS, Updated
 from fcc_models.definition import AnyDefinition, Definition
 from fcc_models.fields import local
 from fcc_models.notices import Notice
 from fcc_models.refusal import Refusal, parse
-from fcc_workers.cli.actor import system_user
+from fcc_workers.cli.asking import ask
 from fcc_workers.cli.local_files import open_definition, read_definition
 from fcc_workers.cli.output import (
-    Campaign,
     Json,
     Reason,
-    parse_flags,
-    plain,
     print_answer,
     print_json,
+    print_lines,
     print_table,
 )
+from fcc_workers.cli.selecting import Campaign
 from fcc_workers.files.definition_file import DefinitionFile, read_update
 from fcc_workers.files.definition_toml import stated_keys
 from fcc_workers.services import definitions, status
@@ -47,7 +37,7 @@ Files = Annotated[list[Path], typer.Argument(metavar="FILE", help="Campaigns' de
 
 def create(files: Files, as_json: Json = False) -> None:
     given, warnings = _read_all(files, read_definition)
-    answer = definitions.create(system_user(), parse(Definitions, {"definitions": given}))
+    answer = ask(definitions.create, definitions=given)
     answer.warning_details[:0] = warnings
     if as_json:
         return print_json(answer)
@@ -79,10 +69,8 @@ def update(
 ) -> None:
     given, warnings = _read_all(files, _read_update)
     bases = {one.name: based_on for one in given if based_on}
-    request = parse_flags(
-        Update, definitions=given, dry_run=dry_run, correct=correct, based_on=bases, reason=reason
-    )
-    answer = definitions.update(system_user(), request)
+    flags = {"dry_run": dry_run, "correct": correct, "based_on": bases, "reason": reason}
+    answer = ask(definitions.update, definitions=given, **flags)
     answer.warning_details[:0] = warnings
     if as_json:
         return print_json(answer)
@@ -98,9 +86,7 @@ def definition(
     revision: Annotated[int | None, typer.Option(metavar="N", help="Default: the latest.")] = None,
     as_json: Json = False,
 ) -> None:
-    found = definitions.definition(
-        system_user(), parse_flags(DefinitionRequest, campaign=name, revision=revision)
-    )
+    found = ask(definitions.definition, campaign=name, revision=revision)
     if as_json:
         return print_json(found.definition)
     correction = f", a correction of {found.corrects}" if found.corrects else ""
@@ -109,19 +95,16 @@ def definition(
 
 
 def retire(name: Campaign, as_json: Json = False) -> None:
-    answer = definitions.retire(system_user(), named(name))
+    answer = ask(definitions.retire, campaign=name)
     done = "is retired" if answer.changed else "was retired already"
     words = f"{name} {done}. `fcc list --all` shows it, and `fcc unretire {name}` brings it back."
     print_answer(answer, words, as_json)
 
 
 def unretire(name: Campaign, as_json: Json = False) -> None:
-    answer = definitions.unretire(system_user(), named(name))
-    print_answer(
-        answer,
-        f"{name} {'is no longer' if answer.changed else 'was not'} retired. {_next_run(name)}",
-        as_json,
-    )
+    answer = ask(definitions.unretire, campaign=name)
+    done = "is no longer retired" if answer.changed else "was not retired"
+    print_answer(answer, f"{name} {done}. {_next_run(name)}", as_json)
 
 
 def windows(
@@ -132,17 +115,13 @@ def windows(
 ) -> None:
     definition, warnings = _read_file_or_stored(file)
     asked = min(count + 1, MAX_WINDOWS)  # One more than is shown, to tell whether the list is cut short.
-    request = parse_flags(PreviewWindows, definition=definition, after=after or None, count=asked)
-    ahead = definitions.windows(system_user(), request).items
+    ahead = ask(definitions.windows, definition=definition, after=after or None, count=asked).items
     found = ahead[:count]
     if as_json:
         return print_json(found)
     cells = ([local(at, definition.timezone) for at in (each.starts_at, each.ends_at)] for each in found)
-    none = (
-        "No window is left."
-        if definition.schedule
-        else "No schedule: it runs once each time it is activated."
-    )
+    unscheduled = "No schedule: it runs once each time it is activated."
+    none = "No window is left." if definition.schedule else unscheduled
     print(f"{definition.name} has {_locations(len(definition.locations))}.")
     print_table(["Opens", "Closes"], cells, "" if ahead else none)
     if ahead[count:]:
@@ -155,8 +134,7 @@ def practice(
     minutes: Annotated[float, typer.Option(help="How long it runs.")] = 15,
     as_json: Json = False,
 ) -> None:
-    request = parse_flags(Practice, definition=_read_file_or_stored(file).definition, minutes=minutes)
-    moved = definitions.practice(system_user(), request)
+    moved = ask(definitions.practice, definition=_read_file_or_stored(file).definition, minutes=minutes)
     name = moved.campaign
     words = f"{name} runs for {minutes:g} min. Follow it with `fcc show {name}`."
     print_answer(moved, f"{words}\nAfterwards, `fcc verdict {name}` says which locations failed.", as_json)
@@ -166,9 +144,7 @@ def _read_file_or_stored(path: Path) -> DefinitionFile:
     """Read a definition's file or, if there is no such file, the latest revision of the campaign so named."""
     if path.suffix == ".toml" or path.parts[1:] or (path.exists() and not path.is_dir()):
         return read_definition(path)
-    stored = definitions.definition(
-        system_user(), parse_flags(DefinitionRequest, campaign=str(path))
-    ).definition
+    stored = ask(definitions.definition, campaign=str(path)).definition
     if "targets" not in stored:
         raise Refusal("archive_has_no_devices", campaign=path)
     return DefinitionFile(parse(Definition, stated_keys(stored)), [])
@@ -201,28 +177,21 @@ def _locations(count: int) -> str:
 
 
 def _next_run(name: str) -> str:
-    return status.summary(system_user(), Named(campaign=name)).next_run
+    return ask(status.summary, campaign=name).next_run
 
 
 def _print_update(name: str, answer: Updated) -> None:
     change = next((change for change in answer.changes if change.campaign == name), None)
-    if answer.dry_run:
-        print(
-            f"Would store revision {change.revision} of {name}."
-            if change
-            else f"Nothing would change in {name}."
-        )
-    else:
-        done = f"Stored revision {change.revision} of" if change else "Nothing changed in"
-        print(f"{done} {name}. {_next_run(name)}")
-    if change:
-        for difference in change.differences[:MAX_DIFFERENCES]:
-            print(f"  {plain(difference.text)}")
-        if (more := len(change.differences) - MAX_DIFFERENCES) > 0:
-            print(f"  There are {more:,} more differences. --json lists them all.")
-        print(change.applies)
+    next_run = "" if answer.dry_run else f" {_next_run(name)}"
+    if not change:
+        print(f"Nothing {'would change' if answer.dry_run else 'changed'} in {name}.{next_run}")
+        return
+    print(f"{'Would store' if answer.dry_run else 'Stored'} revision {change.revision} of {name}.{next_run}")
+    print_lines(*(f"  {difference.text}" for difference in change.differences[:MAX_DIFFERENCES]))
+    if (more := len(change.differences) - MAX_DIFFERENCES) > 0:
+        print(f"  There are {more:,} more differences. --json lists them all.")
+    print(change.applies)
 
 
 def _print_warnings(warnings: Sequence[Notice]) -> None:
-    for warning in warnings:
-        print(f"Warning: {plain(warning.words())}")
+    print_lines(*(f"Warning: {warning.words()}" for warning in warnings))

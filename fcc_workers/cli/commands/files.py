@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from fcc_models.api.files import ArchiveRequest
-from fcc_workers.cli.actor import system_user
+from fcc_workers.cli.asking import ask
 from fcc_workers.cli.local_files import open_definition, open_file
-from fcc_workers.cli.output import Json, parse_flags, print_json, progress_bar
+from fcc_workers.cli.output import Json, print_answer, progress_bar
 from fcc_workers.services import archives
 
 
@@ -30,12 +29,8 @@ def archive(
         progress_bar("Importing", as_json) as progress,
     ):
         given = {"file": definition, "sample": sample, "speed": speed_file, "latency": latency_file}
-        request = parse_flags(ArchiveRequest, **given, assume_timezone=assume_timezone or None)
-        done = archives.archive(system_user(), request, progress)
-    if as_json:
-        print_json(done)
-    else:
-        print(f"{done.campaign} is ARCHIVED. Results: {done.results:,}. Locations: {done.locations:,}.")
-        if done.repeats:
-            print(f"Rows left out because they repeat another: {done.repeats:,}.")
-        print(f"Next: fcc verdict {done.campaign}")
+        done = ask(archives.archive, progress, **given, assume_timezone=assume_timezone or None)
+    words = f"{done.campaign} is ARCHIVED. Results: {done.results:,}. Locations: {done.locations:,}.\n"
+    if done.repeats:
+        words += f"Rows left out because they repeat another: {done.repeats:,}.\n"
+    print_answer(done, f"{words}Next: fcc verdict {done.campaign}", as_json)

@@ -5,22 +5,19 @@ from typing import Annotated
 
 import typer
 
-from fcc_models.api.files import ExportRequest
-from fcc_models.api.filings import (
-    Certified,
-    CertifyRequest,
-    FilingRecord,
-    FilingRequest,
-    ReasonedFilingRequest,
-    StoredFilesRequest,
-)
+from fcc_models.api.filings import Certified, FilingRecord
 from fcc_models.fields import local
 from fcc_models.refusal import Refusal
-from fcc_workers.cli.actor import system_user
+from fcc_workers.cli.asking import ask
 from fcc_workers.cli.local_files import refuse_taken, save_all
-from fcc_workers.cli.output import Json, Reason, parse_flags, plain, print_answer, print_json, print_table
+from fcc_workers.cli.output import (
+    Json,
+    Reason,
+    print_answer,
+    print_list,
+)
 from fcc_workers.cli.selecting import InQuarter, Names, OfProfile, OfQuarter, OfTier, StudyArea, Week, which
-from fcc_workers.files.export import FILES
+from fcc_workers.files.export import FILES, MANIFEST
 from fcc_workers.reporting.year import filed
 from fcc_workers.services import files, filings
 
@@ -51,20 +48,15 @@ def export(
     flags = which(names, study_area, tier, profile) | {"quarter": quarter or None, "week": week}
     flags |= {"incomplete": incomplete, "not_for_filing": not_for_filing}
     if filing is None:
-        request = parse_flags(ExportRequest, **flags, reason=reason)
-        exported = files.export(system_user(), request, lambda written: save_all(written.contents, out))
+        exported = ask(files.export, lambda written: save_all(written.contents, out), **flags, reason=reason)
     elif any(flags.values()):
         raise Refusal("filing_stands_alone")
     else:
-        exported = files.filed_files(system_user(), parse_flags(StoredFilesRequest, filing=filing))
+        exported = ask(files.filed_files, filing=filing)
         save_all(exported.contents, out)
-    if as_json:
-        print_json(exported)
-        return
-    print(*map(plain, exported.summary), "", sep="\n")
-    for name, file in exported.files.items():
-        print(f"Wrote {out / name} (rows: {file.rows:,})")
-    print(f"Wrote {out / 'manifest.json'} (for your own records)", "", *exported.next_steps, sep="\n")
+    wrote = [f"Wrote {out / name} (rows: {file.rows:,})" for name, file in exported.files.items()]
+    wrote.append(f"Wrote {out / MANIFEST} (for your own records)")
+    print_answer(exported, "\n".join([*exported.summary, "", *wrote, "", *exported.next_steps]), as_json)
 
 
 def certified(
@@ -80,8 +72,7 @@ def certified(
     as_json: Json = False,
 ) -> None:
     flags = {"quarter": quarter, "filing": filing, "on": on, "confirmation": confirmation, "reason": reason}
-    request = parse_flags(CertifyRequest, **which(names, study_area, tier, profile), **flags)
-    done = filings.certified(system_user(), request)
+    done = ask(filings.certified, **which(names, study_area, tier, profile), **flags)
     _tell(done, f"is on record as certified, with filing {done.filing_id}", as_json)
 
 
@@ -94,8 +85,7 @@ def uncertify(
     profile: OfProfile = None,
     as_json: Json = False,
 ) -> None:
-    flags = which(names, study_area, tier, profile) | {"quarter": quarter, "reason": reason}
-    done = filings.uncertify(system_user(), parse_flags(ReasonedFilingRequest, **flags))
+    done = ask(filings.uncertify, **which(names, study_area, tier, profile), quarter=quarter, reason=reason)
     _tell(done, f"is no longer {'certified' if done.filing_id else 'attested'}", as_json)
 
 
@@ -108,8 +98,7 @@ def attested(
     profile: OfProfile = None,
     as_json: Json = False,
 ) -> None:
-    flags = which(names, study_area, tier, profile) | {"quarter": quarter, "reason": reason}
-    done = filings.attested(system_user(), parse_flags(ReasonedFilingRequest, **flags))
+    done = ask(filings.attested, **which(names, study_area, tier, profile), quarter=quarter, reason=reason)
     _tell(done, "is on record as attested", as_json)
 
 
@@ -117,7 +106,7 @@ def _tell(done: Certified, state: str, as_json: bool) -> None:
     print_answer(done, "\n".join([f"{done.quarter} of {done.obligation} {state}.", *done.warnings]), as_json)
 
 
-def list_filings(
+def filings_(
     quarter: OfQuarter,
     names: Names = None,
     study_area: StudyArea = None,
@@ -125,31 +114,23 @@ def list_filings(
     profile: OfProfile = None,
     as_json: Json = False,
 ) -> None:
-    request = parse_flags(FilingRequest, **which(names, study_area, tier, profile), quarter=quarter)
-    found = filings.list_filings(system_user(), request).items
-    if as_json:
-        return print_json(found)
-    cells = (
-        [
-            local(each.at, "UTC"),
-            each.campaign,
-            each.event.replace("_", " "),
-            each.actor,
-            each.filing_id,
-            _details(each),
-        ]
-        for each in found
-    )
-    headers = ["At", "Campaign", "Event", "By", "Filing", "Details"]
-    return print_table(headers, cells, "Nothing is exported or certified.")
+    found = ask(filings.list_filings, **which(names, study_area, tier, profile), quarter=quarter)
+    print_list(found.items, _cells, "Nothing is exported or certified.", as_json)
 
 
-def _details(record: FilingRecord) -> str:
-    lines = [
+def _cells(record: FilingRecord) -> dict[str, object]:
+    details = [
         filed(record.filed) if record.filed else None,
         f"Certified on {record.certified_on}" if record.certified_on else None,
         record.confirmation and f"Confirmation: {record.confirmation}",
         record.reason and f"Reason: {record.reason}",
         *(f"{name} {file.sha256}" for name, file in (record.files or {}).items()),
     ]
-    return "\n".join(filter(None, lines))
+    return {
+        "At": local(record.at, "UTC"),
+        "Campaign": record.campaign,
+        "Event": record.event.replace("_", " "),
+        "By": record.actor,
+        "Filing": record.filing_id,
+        "Details": "\n".join(filter(None, details)),
+    }

@@ -6,14 +6,20 @@ from typing import Annotated
 
 import typer
 
-from fcc_models.api.base import named
-from fcc_models.api.devices import LocationCheck, Preflight, WhichGenieAcs
-from fcc_models.refusal import parse
-from fcc_workers.cli.actor import system_user
-from fcc_workers.cli.output import Campaign, Json, plain, print_answer, print_json, print_table, progress_bar
+from fcc_models.api.devices import LocationCheck, Preflight
+from fcc_workers.cli.asking import ask
+from fcc_workers.cli.output import (
+    Json,
+    print_answer,
+    print_json,
+    print_lines,
+    print_table,
+    progress_bar,
+)
+from fcc_workers.cli.selecting import Campaign
 from fcc_workers.services import devices
 
-genieacs = typer.Typer(help="Manage what we keep in GenieACS.", no_args_is_help=True)
+genieacs = typer.Typer(no_args_is_help=True)
 
 Which = Annotated[
     str | None, typer.Option("--acs", metavar="NAME", help="Only this one, not every GenieACS.")
@@ -23,7 +29,7 @@ Which = Annotated[
 @genieacs.command()
 def install(acs: Which = None, as_json: Json = False) -> None:
     """Put our scripts and preset into GenieACS, or bring them up to date. Safe to repeat."""
-    answer = devices.install(system_user(), parse(WhichGenieAcs, {"acs": acs}))
+    answer = ask(devices.install, acs=acs)
     written = "\n".join(f"Wrote {part}" for part in answer.written)
     print_answer(answer, written or "Already installed: nothing changed.", as_json)
 
@@ -31,13 +37,13 @@ def install(acs: Which = None, as_json: Json = False) -> None:
 @genieacs.command()
 def uninstall(acs: Which = None, as_json: Json = False) -> None:
     """Take our scripts, preset, tag and queued tasks out of GenieACS. Stop the campaigns first."""
-    answer = devices.uninstall(system_user(), parse(WhichGenieAcs, {"acs": acs}))
+    answer = ask(devices.uninstall, acs=acs)
     print_answer(answer, f"Removed our scripts and preset. Devices untagged: {answer.untagged}.", as_json)
 
 
 def preflight(name: Campaign, as_json: Json = False) -> None:
     with progress_bar("Asking devices", as_json) as progress:
-        answer = devices.preflight(system_user(), named(name), progress)
+        answer = ask(devices.preflight, progress, campaign=name)
     if as_json:
         print_json(answer)
     else:
@@ -58,17 +64,16 @@ def _print_preflight(answer: Preflight) -> None:
         for remark in _remarks(check):
             remarks[remark].append(check.location_id)
     for remark, location_ids in remarks.items():
-        print(plain(f"{', '.join(location_ids)}: {remark}"))
+        print_lines(f"{', '.join(location_ids)}: {remark}")
     if any(check.counters in ("stuck", "none") and check.data_model != "box" for check in answer.locations):
         print(
             "Where counters do not move, cross-talk goes unchecked: name a wan_counter in FCC_ROUTER_MODELS."
         )
-    print(
+    print_lines(
         f"{answer.ready} of {len(answer.locations)} locations are ready."
         f" At {answer.speed_tests_per_target} at a time,"
         f" the speed tests take {answer.server_seconds} s of every {answer.speed_every_seconds} s.",
         *answer.problems,
-        sep="\n",
     )
 
 

@@ -4,10 +4,8 @@ from typing import Annotated
 
 import typer
 
-from fcc_models.api.obligations import Declaration, ObligationChange, ObligationResponse
-from fcc_models.api.selection import Selection
-from fcc_workers.cli.actor import system_user
-from fcc_workers.cli.output import Json, Reason, parse_flags, print_answer
+from fcc_workers.cli.asking import ask
+from fcc_workers.cli.output import Json, Reason, print_answer
 from fcc_workers.cli.selecting import Names, OfProfile, OfTier, StudyArea, which
 from fcc_workers.reporting import year as words
 from fcc_workers.services import obligations
@@ -40,18 +38,13 @@ def obligation(
     selected = which(names, study_area, tier, profile)
     stated = {"sample_size": sample_size, "from": first, "waiver": waiver}
     stated |= {"last_quarter": last_quarter, "pre_testing_until": pre_testing_until}
-    found: ObligationResponse
     if all(value is None for value in stated.values()):
-        found = obligations.obligation(system_user(), parse_flags(Selection, **selected))
+        found = ask(obligations.obligation, **selected)
     else:
-        request = parse_flags(ObligationChange, **selected, **stated, reason=reason)
-        found = obligations.change_obligation(system_user(), request)
-    lines = (f"{label}: {value}" for label, value in words.stated(found).items())
-    print_answer(
-        found,
-        "\n".join([words.obligation(found), f"Campaigns: {', '.join(found.campaigns)}", *lines]),
-        as_json,
-    )
+        found = ask(obligations.change_obligation, **selected, **stated, reason=reason)
+    lines = [words.obligation(found), f"Campaigns: {', '.join(found.campaigns)}"]
+    lines += [f"{label}: {value}" for label, value in words.stated(found).items()]
+    print_answer(found, "\n".join(lines), as_json)
 
 
 def declare(
@@ -68,6 +61,5 @@ def declare(
     as_json: Json = False,
 ) -> None:
     flags = {"year": year, "outage_hours": outage_hours, "mos": mos, "reason": reason}
-    request = parse_flags(Declaration, **which(names, study_area, tier, profile), **flags)
-    done = obligations.declare(system_user(), request)
+    done = ask(obligations.declare, **which(names, study_area, tier, profile), **flags)
     print_answer(done, words.declared(done, done.year).words(), as_json)

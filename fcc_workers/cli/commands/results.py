@@ -7,10 +7,11 @@ from typing import Annotated
 
 import typer
 
-from fcc_models.api.results import ListedResult, ResultsRequest
+from fcc_models.api.results import ListedResult
 from fcc_models.definition import DEFAULT_ACS
-from fcc_workers.cli.actor import system_user
-from fcc_workers.cli.output import Json, parse_flags, plain, print_json_array, print_table
+from fcc_workers.cli.asking import ask_for_all
+from fcc_workers.cli.output import Json, print_json_array, print_lines, print_table
+from fcc_workers.services import results as service
 
 TABLE_ROWS = 1000
 
@@ -35,17 +36,8 @@ def results(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    from fcc_workers.services import results
-    from fcc_workers.services.paging import every_item
-
-    filters = {
-        "location": location,
-        "subscriber": subscriber,
-        "evening": evening,
-        "kind": kind,
-        "status": status,
-    }
-    found = every_item(results.results, system_user(), parse_flags(ResultsRequest, campaign=name, **filters))
+    where = {"campaign": name, "location": location, "subscriber": subscriber}
+    found = ask_for_all(service.results, **where, evening=evening, kind=kind, status=status)
     if as_json:
         print_json_array(islice(found, limit))
         return
@@ -69,7 +61,7 @@ def _print_results(found: Sequence[ListedResult]) -> None:
         if key in first and all(row[key] == first[key] for row in rows)
     ]
     if shared:
-        print(plain(". ".join(f"{key}: {first[key]}" for key in shared)))
+        print_lines(". ".join(f"{key}: {first[key]}" for key in shared))
     headers = [key for key in first if key not in shared]
     print_table(headers, ([row[key] for key in headers] for row in rows))
 

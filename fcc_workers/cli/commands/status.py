@@ -4,74 +4,61 @@ from typing import Annotated
 
 import typer
 
-from fcc_models.api.base import NamedPage, named
-from fcc_models.api.campaigns import ListCampaigns
+from fcc_models.api.campaigns import ActivationStatus, ListedCampaign, Transition
 from fcc_models.fields import local
-from fcc_workers.cli.actor import system_user
-from fcc_workers.cli.output import Campaign, Json, plain, print_json, print_table
+from fcc_workers.cli.asking import ask, ask_for_all
+from fcc_workers.cli.output import Json, print_json, print_lines, print_list
+from fcc_workers.cli.selecting import Campaign
 from fcc_workers.services import status
-from fcc_workers.services.paging import every_item
 
 
-def list_campaigns(
+def list_(
     all_: Annotated[bool, typer.Option("--all", help="Retired campaigns too.")] = False, as_json: Json = False
 ) -> None:
-    found = list(every_item(status.list_campaigns, system_user(), ListCampaigns(all=all_)))
-    if as_json:
-        return print_json(found)
-    cells = (
-        [
-            each.campaign,
-            each.study_area,
-            each.state + (" (retired)" if each.retired_at else ""),
-            local(each.scheduled_at, each.timezone),
-        ]
-        for each in found
-    )
+    def cells(each: ListedCampaign) -> dict[str, object]:
+        return {
+            "Campaign": each.campaign,
+            "Study area": each.study_area,
+            "State": each.state + (" (retired)" if each.retired_at else ""),
+            "Scheduled at": local(each.scheduled_at, each.timezone),
+        }
+
     none = "No campaigns yet: see `fcc create`." + ("" if all_ else " `--all` lists retired ones.")
-    return print_table(["Campaign", "Study area", "State", "Scheduled at"], cells, none)
+    print_list(ask_for_all(status.list_campaigns, all=all_), cells, none, as_json)
 
 
 def show(name: Campaign, as_json: Json = False) -> None:
-    found = status.status(system_user(), named(name))
+    def cells(each: ActivationStatus) -> dict[str, object]:
+        return {
+            "Starts": local(each.starts_at, summary.timezone),
+            "Ends": local(each.ends_at, summary.timezone),
+            "State": each.state,
+            "Reason": each.stop_reason,
+            "Results": each.results,
+            "Activation": each.id,
+        }
+
+    found = ask(status.status, campaign=name)
     if as_json:
         return print_json(found)
-    summary = status.summary(system_user(), named(name))
+    summary = ask(status.summary, campaign=name)
     print(f"{name} is {found.state}, at revision {found.revision}. {summary.next_run}\n")
     if failure := found.failure:
-        print(f"Failed {failure.count} times (see `fcc failures`): {plain(failure.message)}\n")
-    zone = summary.timezone
-    cells = (
-        [
-            local(one.starts_at, zone),
-            local(one.ends_at, zone),
-            one.state,
-            one.stop_reason,
-            one.results,
-            one.id,
-        ]
-        for one in found.activations
-    )
-    return print_table(
-        ["Starts", "Ends", "State", "Reason", "Results", "Activation"], cells, "No activations yet."
-    )
+        print_lines(f"Failed {failure.count} times (see `fcc failures`): {failure.message}", "")
+    return print_list(found.activations, cells, "No activations yet.", as_json)
 
 
 def history(name: Campaign, as_json: Json = False) -> None:
-    found = list(every_item(status.history, system_user(), NamedPage(campaign=named(name).campaign)))
-    if as_json:
-        return print_json(found)
-    zone = status.summary(system_user(), named(name)).timezone
-    cells = (
-        [
-            local(row.at, zone),
-            (row.activation_id or "campaign")[:8],
-            row.event,
-            row.to_state,
-            row.actor,
-            row.cause,
-            row.detail,
-        ]
-        for row in found
-    )
-    return print_table(["At", "Of", "Event", "To", "Actor", "Cause", "Detail"], cells)
+    def cells(row: Transition) -> dict[str, object]:
+        return {
+            "At": local(row.at, zone),
+            "Of": (row.activation_id or "campaign")[:8],
+            "Event": row.event,
+            "To": row.to_state,
+            "Actor": row.actor,
+            "Cause": row.cause,
+            "Detail": row.detail,
+        }
+
+    zone = ask(status.summary, campaign=name).timezone
+    print_list(ask_for_all(status.history, campaign=name), cells, "None.", as_json)

@@ -5,55 +5,43 @@ from typing import Annotated
 
 import typer
 
-from fcc_models.api.base import NoArguments, Paged
-from fcc_models.api.reports import DeadLettersRequest, Dismiss
-from fcc_workers.cli.actor import system_user
+from fcc_workers.cli.asking import ask, ask_for_all
 from fcc_workers.cli.output import (
     Json,
-    parse_flags,
-    plain,
     print_answer,
-    print_json,
     print_json_array,
+    print_list,
     print_table,
     progress_bar,
 )
 from fcc_workers.services import database, health, reports
-from fcc_workers.services.paging import every_item
 
 PREVIEW_CHARACTERS = 500  # Of a dead letter in the table. It may be megabytes long.
 
 
-def list_problems(as_json: Json = False) -> None:
-    found = list(every_item(health.list_problems, system_user(), Paged()))
-    if as_json:
-        return print_json(found)
-    return print_table(["Kind", "Problem"], ([each.kind, each.text] for each in found), "Nothing is wrong.")
+def problems(as_json: Json = False) -> None:
+    found = ask_for_all(health.list_problems)
+    print_list(found, lambda each: {"Kind": each.kind, "Problem": each.text}, "Nothing is wrong.", as_json)
 
 
-def list_failures(as_json: Json = False) -> None:
-    found = every_item(health.list_failures, system_user(), Paged())
-    if as_json:
-        return print_json_array(found)
-    lines = (
-        f"{each.campaign}: failed {each.count} times: {each.message}\n{each.traceback}" for each in found
-    )
-    return print(plain("\n".join(lines)) or "No failures.")
+def failures(as_json: Json = False) -> None:
+    found = list(ask_for_all(health.list_failures))
+    lines = (f"{one.campaign}: failed {one.count} times: {one.message}\n{one.traceback}" for one in found)
+    print_answer(found, "\n".join(lines) or "No failures.", as_json)
 
 
 def retry(as_json: Json = False) -> None:
-    answer = health.retry(system_user(), NoArguments())
+    answer = ask(health.retry)
     print_answer(answer, f"Failures that the next tick will try again: {answer.retried}.", as_json)
 
 
-def list_dead_letters(
+def dead_letters(
     all: Annotated[bool, typer.Option("--all", help="List the dismissed ones too.")] = False,
     as_json: Json = False,
 ) -> None:
-    request = DeadLettersRequest(all=all)
     if as_json:
-        return print_json_array(every_item(reports.list_dead_letters, system_user(), request))
-    found = reports.list_dead_letters(system_user(), request)
+        return print_json_array(ask_for_all(reports.list_dead_letters, all=all))
+    found = ask(reports.list_dead_letters, all=all)
     cells = (
         [f"{one.id} (dismissed)" if one.dismissed else one.id, one.reason, _preview(one.report)]
         for one in found.items
@@ -74,27 +62,23 @@ def dismiss(
     all: Annotated[bool, typer.Option("--all", help="Dismiss every dead letter.")] = False,
     as_json: Json = False,
 ) -> None:
-    done = reports.dismiss(system_user(), parse_flags(Dismiss, ids=ids or [], all=all))
+    done = ask(reports.dismiss, ids=ids or [], all=all)
     print_answer(done, f"Dismissed {done.dismissed:,}. `fcc dead-letters --all` still lists them.", as_json)
 
 
 def replay(as_json: Json = False) -> None:
-    done = reports.replay(system_user(), NoArguments())
-    print_answer(
-        done,
-        f"Accepted {done.accepted}, ignored {done.ignored}, still dead letters {done.dead_lettered}.",
-        as_json,
-    )
+    done = ask(reports.replay)
+    words = f"Accepted {done.accepted}, ignored {done.ignored}, still dead letters {done.dead_lettered}."
+    print_answer(done, words, as_json)
 
 
 def check(as_json: Json = False) -> None:
     with progress_bar("Checking", as_json):
-        found = database.check(system_user(), NoArguments())
+        found = ask(database.check)
     lines = (f"Broken by {', '.join(each.campaigns)}: {each.invariant}." for each in found.broken)
     print_answer(found, "\n".join(lines) or f"All {found.checked} invariants hold.", as_json)
     raise typer.Exit(0 if found.ok else 1)
 
 
 def migrate(as_json: Json = False) -> None:
-    answer = database.migrate(system_user(), NoArguments())
-    print_answer(answer, "The schema is up to date.", as_json)
+    print_answer(ask(database.migrate), "The schema is up to date.", as_json)

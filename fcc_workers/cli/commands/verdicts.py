@@ -6,16 +6,15 @@ from typing import Annotated
 
 import typer
 
-from fcc_models.api.standing import StandingRequest, YearExplanation
-from fcc_models.api.verdicts import ExplainRequest, Explanation, VerdictRequest
+from fcc_models.api.standing import YearExplanation
+from fcc_models.api.verdicts import Explanation
 from fcc_models.refusal import Refusal
-from fcc_workers.cli.actor import system_user
-from fcc_workers.cli.output import Json, parse_flags, plain, print_json, print_table
+from fcc_workers.cli.asking import ask, ask_for_all
+from fcc_workers.cli.output import Json, print_json, print_lines, print_table
 from fcc_workers.cli.selecting import InQuarter, Names, OfProfile, OfTier, StudyArea, Week, which
 from fcc_workers.cli.verdict_view import print_verdict
 from fcc_workers.reporting.year import retests, standing_table
 from fcc_workers.services import standing, verdicts
-from fcc_workers.services.paging import every_item
 
 
 def verdict(
@@ -34,17 +33,14 @@ def verdict(
     if year is not None:
         if html:
             raise Refusal("no_report_of_a_year")
-        years = verdicts.explain_year(system_user(), parse_flags(VerdictRequest, **flags, year=year))
-        _print_verdicts(years, as_json)
+        _print_verdicts(ask(verdicts.explain_year, **flags, year=year), as_json)
         return
-    explained = verdicts.explain(
-        system_user(), parse_flags(ExplainRequest, **flags, all=whole, html=bool(html))
-    )
+    explained = ask(verdicts.explain, **flags, all=whole, html=bool(html))
     # The reports come first, so that a path that cannot be written gives a refusal and no other answer.
     written = _write_reports(explained, html) if html else []
     _print_verdicts(explained, as_json)
-    if written and not as_json:
-        print(*map(plain, written), sep="\n")
+    if not as_json:
+        print_lines(*written)
 
 
 def _write_reports(explained: Sequence[Explanation], path: Path) -> list[str]:
@@ -67,19 +63,16 @@ def _print_verdicts(explained: Sequence[Explanation | YearExplanation], as_json:
     return None
 
 
-def show_standing(
+def standing_(
     year: Annotated[int | None, typer.Option(metavar="2027", help="By default, the present one.")] = None,
     study_area: Annotated[str | None, typer.Option(metavar="ID", help="Only this study area.")] = None,
     as_json: Json = False,
 ) -> None:
-    request = parse_flags(StandingRequest, year=year, study_area=study_area)
-    found = list(every_item(standing.standing, system_user(), request))
+    found = list(ask_for_all(standing.standing, year=year, study_area=study_area))
     if as_json:
         return print_json(found)
     table = standing_table(found)
     none = f"No campaign has windows or results in {year or 'this year'}: try another with --year."
     print_table(table.headers, table.rows, none)
     notes = (note.words() for each in found for note in (*retests(each), *each.warning_details))
-    for line in dict.fromkeys(notes):
-        print(plain(line))
-    return None
+    return print_lines(*dict.fromkeys(notes))

@@ -1,0 +1,34 @@
+"""Calls a service with a command's flags, as the user who runs `fcc`."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from fcc_models.refusal import Model, Refusal, parse
+from fcc_workers.cli.actor import system_user
+from fcc_workers.services.paging import every_item
+from fcc_workers.services.service import Service
+
+Answer = TypeVar("Answer")
+# The requests' keys that no command takes as a flag.
+_NOT_FLAGS = {"campaign", "campaigns", "definition", "definitions", "ids", "name", "password"}
+
+
+def ask(service: Service[Any, ..., Answer], *extra: object, **flags: object) -> Answer:
+    """`flags` are the keys of the service's request. `extra` follows it, as a progress callback does."""
+    return service(system_user(), _request(service.request_type, flags), *extra)
+
+
+def ask_for_all(service: Service[Any, ..., Any], **flags: object) -> Iterator[Any]:
+    """Give the items on all the pages of a list."""
+    return every_item(service, system_user(), _request(service.request_type, flags))
+
+
+def _request(model: type[Model], flags: dict[str, object]) -> Model:
+    """A refusal spells the key at fault as the user does, such as `--study-area`."""
+    try:
+        return parse(model, flags)
+    except Refusal as refusal:
+        key = refusal.notice.field
+        if key and key in flags and key not in _NOT_FLAGS:
+            raise Refusal(refusal.notice.model_copy(update={"field": "--" + key.replace("_", "-")})) from None
+        raise
