@@ -10,6 +10,7 @@ from collections import Counter
 from pathlib import Path
 from statistics import median
 
+from tests.faults import hosts
 from tests.faults.checks import judge
 from tests.faults.mutations import MUTATIONS
 from tests.faults.run import Plan, run
@@ -22,11 +23,20 @@ def main():
     parser.add_argument("--acs", choices=["webhook", "simulated"], default="webhook", help="as FCC_ACS")
     parser.add_argument("--without", choices=MUTATIONS, help="cut this from a copy of the source")
     parser.add_argument("--upgrade-from", type=Path, help="first run this checkout, which has its own .venv")
+    parser.add_argument("--hosts", action="store_true", help="as root: on four hosts, with partitions")
+    parser.add_argument("--burst", type=int, default=Plan.burst, help="about how many faults strike together")
+    parser.add_argument(
+        "--only", action="append", default=[], help="strike this kind of fault; may be repeated"
+    )
     parser.add_argument("--keep", action="store_true", help="keep the logs and data of a run that passes")
     options = parser.parse_args()
     old = options.upgrade_from and options.upgrade_from.resolve()
     if old and not (old / ".venv/bin/fcc").exists():
         parser.error(f"there is no {old}/.venv/bin/fcc: run `uv sync` in that checkout")
+    if old and options.hosts:
+        parser.error("an upgrade runs on one machine: leave out --hosts")
+    if options.hosts:
+        hosts.leave_the_machines_network()
 
     for name in [name for name in os.environ if name.upper().startswith(("FCC_", "CELERY_"))]:
         del os.environ[name]
@@ -34,7 +44,16 @@ def main():
     sys.stdout.reconfigure(line_buffering=True)
     folder, began = Path(tempfile.mkdtemp(prefix="fcc-faults-")), time.monotonic()
     print(f"Logs and data: {folder}")
-    plan = Plan(options.seed, options.faults, options.acs, options.without, upgrade_from=old)
+    plan = Plan(
+        options.seed,
+        options.faults,
+        options.acs,
+        options.without,
+        tuple(options.only),
+        upgrade_from=old,
+        hosts=options.hosts,
+        burst=options.burst,
+    )
     records = run(folder, plan)
     describe(records, time.monotonic() - began)
     print(table_row(plan, records), end="\n\n")
@@ -71,6 +90,7 @@ def describe(records, seconds):
         print(f"Repeats      {len(records.ignored)} commands reached the ACS again")
     print(f"Results      {tally(result.status for result in records.results)}")
     print(f"Events       {len({event['id'] for event in records.events})}, in {len(records.events)} arrivals")
+    print(f"Filings      {len(records.filings.stored)} certified")
     print(f"Audit trail  {len(records.audit)} entries\n")
 
 
@@ -87,7 +107,7 @@ def table_row(plan, records):
     }
     cells = {
         "Seed": str(plan.seed),
-        "ACS": f"{acs}, upgraded" if plan.upgrade_from else acs,
+        "ACS": acs + (", upgraded" if plan.upgrade_from else ", four hosts" if plan.hosts else ""),
         **{heading: f"{count:,}" for heading, count in counts.items()},
         "Longest recovery": f"{max(records.log.recoveries, default=0):.1f} s",
     }

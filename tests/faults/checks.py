@@ -266,6 +266,17 @@ def frozen_acss_cost_the_others_nothing(records):
             yield f"a command of {campaign} waited {seconds:.1f} s"
 
 
+def no_certified_filing_changed(records):
+    """A filing of an older release had no id. The upgrade must have stored it, as the first."""
+    stored = records.filings.stored
+    if len({hashes["latency.csv"] for _, hashes in records.filings.certified}) < 2:
+        yield "no filing's data was changed and filed again, so nothing was put to the test"
+    for id, hashes in records.filings.certified:
+        now = stored.get(id or min(stored, default=None), {})
+        if changed := [name for name, hash in hashes.items() if now.get(name) != hash]:
+            yield f"filing {id or 'of the older release'} has lost or changed {', '.join(changed)}"
+
+
 def no_report_became_a_dead_letter(records):
     yield from (letter.reason for letter in records.dead_letters)
 
@@ -286,6 +297,7 @@ ALWAYS = [
     measuring_resumed_within_the_same_window,
     every_end_of_an_activation_arrived_as_an_event,
     every_answered_request_is_in_the_audit_trail,
+    no_certified_filing_changed,
     no_report_became_a_dead_letter,
     fcc_check_is_clean,
 ]

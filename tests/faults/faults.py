@@ -74,6 +74,17 @@ def every_kind(system, seed):
             (f"{name} killed", name, partial(kill_box, name)),
             (f"{name} frozen", name, partial(freeze_box, name)),
         ]
+    for name in system.hosts:
+        kinds += [
+            (f"host {name} cut off", f"host {name}", partial(lose_packets, name, 100, None)),
+            (f"host {name} losing packets", f"host {name}", partial(lose_packets, name, 20, None)),
+        ]
+    if system.hosts:
+        kinds += [("host redis lost its power", "redis", cut_power_of_redis)]
+        for name, peer in [("a", "redis"), ("b", "redis"), ("b", "postgres")]:
+            kinds += [
+                (f"host {name} cut from {peer}", f"host {name}", partial(lose_packets, name, 100, peer))
+            ]
     if system.acs:
         kinds += [("ACS down", "ACS", acs_down)]
         kinds += [(f"ACS {how}", "ACS", partial(trouble, how)) for how in COMMAND_TROUBLES]
@@ -136,6 +147,23 @@ def lose_acknowledgement(name, system, seconds, instant):
 def silence(name, system, seconds, instant):
     with _at_commit(system, name, instant):
         return system.proxies[name].silence() > 0
+
+
+def lose_packets(name, percent, peer, system, seconds, instant):
+    with system.hosts[name].losing(percent, peer) as count_lost:
+        time.sleep(seconds + 1)
+        return count_lost() > 0
+
+
+def cut_power_of_redis(system, seconds, instant):
+    """It comes back knowing none of its connections, and has told no client that they ended."""
+    host = system.hosts["redis"]
+    with host.losing(100):
+        system.valkey.process.kill()
+        while host.run("ss -Htn state fin-wait-1"):
+            time.sleep(0.2)
+    system.valkey.start()
+    return True
 
 
 def step_clocks(offset, system, seconds, instant):
@@ -267,7 +295,7 @@ TRAITS = {
     "aimed": (kill, kill_pool, freeze, lose_acknowledgement, silence),  # It needs workers that commit.
     "kill": (kill, kill_pool, kill_poster),  # It replaces processes.
     "rejoin": (fail_early,),  # Measuring resumes after the rejoin's wait of 10 s.
-    "slow": (silence,),  # A worker waits 35 s for the answer to a commit.
+    "slow": (silence, cut_power_of_redis),  # A worker waits 35 s for a commit, and 51 s for a message.
     # These take no account of their seconds.
     "brief": (
         kill_box,

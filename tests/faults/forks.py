@@ -26,8 +26,8 @@ from fcc_workers.settings import settings
 class Parent(subprocess.Popen):
     """Use it in a `with`. When it ends, so do its children."""
 
-    def __init__(self, logs, env):
-        command, pipe = [sys.executable, "-P", __file__], subprocess.PIPE
+    def __init__(self, logs, env, prefix=()):
+        command, pipe = [*prefix, sys.executable, "-P", __file__], subprocess.PIPE
         super().__init__(command, cwd=logs, env=os.environ | env, stdin=pipe, stdout=pipe, text=True)
         self._logs, self._turn = logs, threading.Lock()
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tests.faults import boxes
+from tests.faults.filer import Filings
 from tests.faults.neighbours import PREFIX
 from tests.faults.system import fcc
 
@@ -26,11 +27,12 @@ class Records:
     audit: list
     events: list  # Those that the receiver took.
     boxes: boxes.BoxRecords
+    filings: Filings
     postgres_log: str
     fcc_check: object
 
 
-def collect(system, log):
+def collect(system, log, filings):
     with system.connect() as connection:
         connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
         named = "SELECT c.name AS campaign, t.* FROM {} t JOIN campaigns c ON c.id = t.campaign_id"
@@ -47,6 +49,7 @@ def collect(system, log):
     calls = [call for sender in system.senders for call in list(sender.calls) if call.task != "create"]
     return Records(
         log=log,
+        filings=filings,
         held=[instant for proxy in system.proxies.values() for instant in proxy.held],
         requests=[call for call in calls if not call.arguments["campaign"].startswith(PREFIX)],
         reports=acs and list(acs.reporter.calls),

@@ -13,12 +13,14 @@ from random import Random
 
 import redis
 
-from tests.faults import boxes, neighbours, records, schedule, workload
+from tests.faults import boxes, hosts, neighbours, records, schedule, workload
 from tests.faults.faults import every_kind
+from tests.faults.filer import Filer
 from tests.faults.system import prepared
 from tests.faults.upgrade import old_release
 
 MOST_MISSES = 40  # Of one kind of fault, before the run gives up on its ever striking.
+ALONE_EVERY = 8  # After this many bursts, each of two hosts has to do all the work by itself.
 
 # Each is work that only one kind of worker does.
 NOT_AT_WORK = """
@@ -59,6 +61,8 @@ class Plan:
     longest: float = schedule.LONG_HOLD
     stuck_seconds: float = 90
     upgrade_from: Path | None = None  # A checkout of an older release, which runs first.
+    hosts: bool = False  # Whether to spread over several. See `hosts.leave_the_machines_network`.
+    burst: int = schedule.BURST
 
 
 @dataclass
@@ -76,7 +80,8 @@ class Log:
 def run(folder, plan):
     """Carry out the plan, and return the records for the checks."""
     log, over = Log(), threading.Event()
-    with prepared(folder, plan.acs, plan.without, fake_clocks=not plan.only) as system:
+    with prepared(folder, plan.acs, plan.without, not plan.only, plan.hosts) as system:
+        filer = Filer(system, over)
         send, until = system.send, partial(_await, system, plan.stuck_seconds)
 
         def unanswered(_):
@@ -90,6 +95,13 @@ def run(folder, plan):
             log.resumptions.append(log.recoveries[-1] + until("resume measuring", measuring))
             print(f"{'':15}at work in {log.recoveries[-1]:.1f} s, measuring in {log.resumptions[-1]:.1f} s")
 
+        def carry_on_alone():
+            """Otherwise the workers of one host would hide those of the other that had stopped working."""
+            for name in "ab" if plan.hosts else "":
+                with system.hosts[name].losing(100):
+                    took = until(f"carry on without host {name}", _query(NOT_AT_WORK), _query(NOT_MEASURING))
+                print(f"{'':15}at work without host {name} in {took:.1f} s")
+
         try:
             with old_release(system, plan.upgrade_from, log) if plan.upgrade_from else _ours(system):
                 send(workload.opening())
@@ -97,23 +109,34 @@ def run(folder, plan):
                 for prefix in "ab":
                     send(workload.stream(Random(f"{plan.seed}{prefix}"), prefix, over))
                 until("start", _query(NOT_AT_WORK), _query(NOT_MEASURING))
+                filer.import_a_week()
+                until("file a quarter", lambda _: filer.file())
                 if plan.upgrade_from:
                     until("end a window", _query(NO_WINDOW_ENDED))
             if plan.upgrade_from:
                 print(f"{datetime.now(UTC):%T}       upgraded")
                 recover()
             system.send_over_http(workload.stream(Random(f"{plan.seed}c"), "c", over))
+            if plan.hosts:
+                system.send_over_http(
+                    workload.stream(Random(f"{plan.seed}d"), "d", over), hosts.SPARE_HTTP_PORT
+                )
+            filer.start()
             with boxes.measuring(system) if plan.acs == "simulated" else nullcontext():
                 named = {kind.name: kind for kind in every_kind(system, plan.seed)}
                 for burst in schedule.bursts(plan, [named[name] for name in plan.only or named], log.struck):
                     _strike(burst, log)
                     recover()
+                    if len(log.bursts_ended) % ALONE_EVERY == 0:
+                        carry_on_alone()
+                carry_on_alone()
                 until("resume measuring on the boxes", _query(boxes.NOT_MEASURING))
             if plan.acs == "simulated":
                 until("catch up", _query(LEFT_OVER))
                 is_over = partial(until, "get past the frozen ACSs", _query(neighbours.NOT_OVER))
                 log.beside_frozen = neighbours.strike(system, is_over)
             over.set()
+            filer.join()
             # First with the campaigns left as they are, because a stop would clear away much that is stuck.
             until("drain", unanswered, _query(LEFT_OVER))
             send(workload.closing())
@@ -121,7 +144,8 @@ def run(folder, plan):
             until("drain", _query(LEFT_OVER), lambda _: _in_transit(system), _query(UNSENT_EVENTS))
         except Stuck as stuck:
             log.stuck.append(str(stuck))
-        return records.collect(system, log)
+            over.set()
+        return records.collect(system, log, filer.collect())
 
 
 def _ours(system):
@@ -163,7 +187,9 @@ def _await(system, seconds, goal, *obstacles):
     began = time.monotonic()
     with system.connect() as connection:
         while True:
-            if dead := [name for name, child in system.children.items() if not child.running]:
+            if dead := [
+                name for name, child in (system.children | system.spares).items() if not child.running
+            ]:
                 raise Stuck(f"{', '.join(dead)} exited unasked")
             if not (left := [obstacle for find in obstacles for obstacle in find(connection)]):
                 return time.monotonic() - began

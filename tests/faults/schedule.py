@@ -17,7 +17,7 @@ def bursts(plan, kinds, struck):
     """Yield lists of (fault, delay, seconds, instant), until enough have struck and each kind has."""
     random = Random(plan.seed)
     missed = []
-    for burst in _rounds(random, kinds, plan.longest):
+    for burst in _rounds(random, kinds, plan.longest, plan.burst):
         if struck.total() >= plan.faults:
             break
         # One that found nothing to strike gets another turn, so that all kinds strike about as often.
@@ -32,13 +32,13 @@ def bursts(plan, kinds, struck):
         yield [_timed(random, kind, plan.longest) for kind in unstruck[:BURST]]
 
 
-def _rounds(random, kinds, longest):
+def _rounds(random, kinds, longest, burst):
     """Each round has every quick kind once. Every other one also has the rejoins, and a slow burst."""
     quick, to_hold = [kind for kind in kinds if not kind.traits & {"slow", "rejoin"}], []
     for with_slow in cycle([True, False]):
         rejoins = [kind for kind in kinds if with_slow and "rejoin" in kind.traits]
         deck = rejoins + random.sample(quick, len(quick))
-        size = -(-len(deck) // max(1, round(len(deck) / BURST)))
+        size = -(-len(deck) // max(1, round(len(deck) / burst)))
         for first in range(0, len(deck), size):
             yield [_timed(random, kind, longest) for kind in deck[first : first + size]]
         if with_slow:

@@ -4,8 +4,9 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 from psycopg.rows import namedtuple_row
@@ -13,7 +14,7 @@ from psycopg.rows import namedtuple_row
 from fcc_workers.local import children, servers
 from fcc_workers.local.ports import free_port
 from fcc_workers.local.process import Process, start_all, stop_all
-from tests.faults import neighbours, web
+from tests.faults import hosts, neighbours, web
 from tests.faults.acs import Acs
 from tests.faults.forks import Parent
 from tests.faults.mutations import copy_source
@@ -44,12 +45,14 @@ class System:
     proxies: dict[str, Proxy]
     env: dict[str, str]
     clock: Path  # With `fake_clocks`, the children's clocks are as far from the real one as this file says.
+    hosts: dict[str, hosts.Host]  # Empty on one machine. Otherwise `children` are on the host `a`,
+    spares: dict[str, Process]  # and a second set of them is on `b`.
     senders: list[Sender] = field(default_factory=list)
     boxes: dict[str, Process] = field(default_factory=dict)  # Only with the prober.
 
     def start(self):
         must_succeed(fcc(self.env, "migrate"))
-        start_all(list(self.children.values()))
+        start_all([*self.children.values(), *self.spares.values()])
 
     def add_box(self, name):
         """Return the new box's token."""
@@ -61,8 +64,8 @@ class System:
         self.senders.append(sender := Sender(self.valkey.url, volleys))
         return sender
 
-    def send_over_http(self, volleys):
-        self.senders.append(web.HttpSender(self.http_port, volleys))
+    def send_over_http(self, volleys, port=None):
+        self.senders.append(web.HttpSender(port or self.http_port, volleys))
 
     @property
     def http_port(self):
@@ -91,9 +94,10 @@ def must_succeed(done):
 
 
 @contextmanager
-def prepared(folder, driver, without=None, fake_clocks=False):
+def prepared(folder, driver, without=None, fake_clocks=False, several_hosts=False):
     """Start the servers. The children wait for `System.start`."""
     with ExitStack() as stack:
+        at = stack.enter_context(hosts.network()) if several_hosts else {}
         postgres = stack.enter_context(cluster(folder))
         valkey = stack.enter_context(servers.valkey(folder))
         acs = stack.enter_context(Acs(valkey.url)) if driver == "webhook" else None
@@ -112,9 +116,11 @@ def prepared(folder, driver, without=None, fake_clocks=False):
         }
         if driver == "simulated":
             env["FCC_ACS_FILE"] = str(stack.enter_context(neighbours.frozen_acss(folder / "acs.toml")))
+        if at:
+            env |= {"FCC_BROKER_URL": at["redis"].url(valkey.url), "FCC_LISTEN": "0.0.0.0"}
         clock = folder / "clock"
         faked = _fake_clock(clock, folder / "source") if fake_clocks else {}
-        parent = stack.enter_context(Parent(folder / "logs", env | faked))
+        parent = stack.enter_context(Parent(folder / "logs", env | faked, at["a"].enter if at else ()))
 
         urls = postgres.primary.url, postgres.standby.url
         proxies = {name: Proxy(*urls) for name in [*children.ENGINE, "serve"] if name != "beat"}
@@ -122,10 +128,33 @@ def prepared(folder, driver, without=None, fake_clocks=False):
             stack.callback(proxy.close)
         workers = {name: parent.child(name, name, FCC_DATABASE_URL=via.url) for name, via in proxies.items()}
         workers["beat"], second_beat = parent.child("beat", "beat"), parent.child("second-beat", "beat")
-        stack.callback(stop_all, [*workers.values(), second_beat], seconds=0)
-        system = System(folder, postgres, valkey, acs, receiver, workers, second_beat, proxies, env, clock)
+        spares = _spread(at, postgres, valkey, workers, folder, env) if at else {}
+        stack.callback(stop_all, [*workers.values(), second_beat, *spares.values()], seconds=0)
+        system = System(
+            folder, postgres, valkey, acs, receiver, workers, second_beat, proxies, env, clock, at, spares
+        )
         stack.callback(system.abandon_senders)
         yield system
+
+
+def _spread(at, postgres, valkey, names, folder, env):
+    """Move the servers to their hosts, and return the processes of the host `b`, not yet started.
+
+    Those are the plain commands of docs/running.md, with no proxy, no data folder and the real clock.
+    """
+    for host, server in [("postgres", postgres.standby), ("postgres", postgres.primary), ("redis", valkey)]:
+        at[host].take_server(server)
+    at["a"].take_ports(env["FCC_HTTP_PORT"])
+    at["b"].take_ports(hosts.SPARE_HTTP_PORT)
+    standby = urlsplit(postgres.standby.url)
+    both = postgres.primary.url.replace("@", f"@{standby.hostname}:{standby.port},")
+    env = env | {
+        "FCC_DATABASE_URL": at["postgres"].url(both),
+        "FCC_DATA_DIR": str(folder / "none"),
+        "FCC_HTTP_PORT": str(hosts.SPARE_HTTP_PORT),
+    }
+    plain = children.processes(names, folder / "logs" / "b", env)
+    return {f"b's {each.name}": replace(each, command=[*at["b"].enter, *each.command]) for each in plain}
 
 
 def _fake_clock(file, python_path):

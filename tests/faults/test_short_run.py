@@ -1,8 +1,11 @@
 """A short fault run with each kind of ACS. Its records, once falsified, show that every check can fail."""
 
+import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from datetime import timedelta
-from subprocess import CompletedProcess
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -74,8 +77,11 @@ def falsifications(records):
     unlisted = [entry for entry in records.audit if entry.detail.get("request_id") != "open-steady-0"]
     for audit in (unlisted, changed(records.audit, lambda entry: entry.action == "stop", outcome="other")):
         yield checks.every_answered_request_is_in_the_audit_trail, {"audit": audit}
+    first_id, *_, last_id = sorted(stored := records.filings.stored)
+    for other in (stored | {first_id: stored[last_id]}, {last_id: stored[last_id]}):
+        yield checks.no_certified_filing_changed, {"filings": replace(records.filings, stored=other)}
     yield checks.no_report_became_a_dead_letter, {"dead_letters": [SimpleNamespace(reason="malformed")]}
-    yield checks.fcc_check_is_clean, {"fcc_check": CompletedProcess([], 1, "broken", "")}
+    yield checks.fcc_check_is_clean, {"fcc_check": subprocess.CompletedProcess([], 1, "broken", "")}
 
     if arrivals := records.arrivals:
         never_rejoined = [one._replace(rejoin=0) for one in records.activations]
@@ -116,6 +122,18 @@ def test_every_promise_holds_under_faults(acs, tmp_path):
     assert len({check for check, _ in falsified}) == len(checks.judge(records))
     for check, change in falsified:
         assert list(check(replace(records, **change))), f"{check.__name__} missed a change to {list(change)}"
+
+
+@pytest.mark.slow
+def test_every_promise_holds_on_several_hosts(needs):
+    if subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode:
+        pytest.skip("only root may make network namespaces")
+    needs(shutil.which("nft"), "nft")
+    kinds = ["host postgres losing packets", "host b cut from postgres", "host redis cut off"]
+    command = [sys.executable, "-m", "tests.faults", "--hosts", "--faults=0", *(f"--only={k}" for k in kinds)]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Faults       3 of 3 kinds" in done.stdout and "at work without host a" in done.stdout
 
 
 @pytest.mark.parametrize("mutation", MUTATIONS)
