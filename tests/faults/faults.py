@@ -65,10 +65,9 @@ def every_kind(system, seed):
         ]
     kinds += [(f"{name}: pool killed", name, partial(kill_pool, name)) for name in system.workers]
     for name in system.proxies:
-        kinds += [
-            (f"{name}: commit not acknowledged", name, partial(lose_acknowledgement, name)),
-            (f"{name}: connections silent", name, partial(silence, name)),
-        ]
+        if not (system.acs and name == "probes"):  # Beside a webhook ACS it has nothing to commit.
+            kinds += [(f"{name}: commit not acknowledged", name, partial(lose_acknowledgement, name))]
+        kinds += [(f"{name}: connections silent", name, partial(silence, name))]
     for name in system.boxes:
         kinds += [
             (f"{name} killed", name, partial(kill_box, name)),
