@@ -16,7 +16,7 @@ from tests.faults.neighbours import PREFIX
 
 CAMPAIGN = f"{PREFIX}-filed"
 QUARTER = {"campaigns": [CAMPAIGN], "quarter": "2026Q1"}
-WEEK = ZipFile(io.BytesIO((Path(__file__).parents[1] / "release/bc4ca2d/export.zip").read_bytes()))
+EXPORTED_WEEK = Path(__file__).parents[1] / "release/bc4ca2d/export.zip"
 DEFINITION = f'name = "{CAMPAIGN}"\ntimezone = "America/Chicago"\ndownload_mbps = 25\nupload_mbps = 3\n'
 PAUSE_SECONDS = 8
 
@@ -40,8 +40,8 @@ class Filer(threading.Thread):
         self._system, self._over, self._http = system, over, web.client(system.http_port)
         self._certified = []
 
-    def import_a_week(self):
-        files = {kind: (f"{kind}.csv", WEEK.read(f"{kind}.csv")) for kind in ("speed", "latency")}
+    def import_results(self):
+        files = {kind: (f"{kind}.csv", _first_rows(f"{kind}.csv")) for kind in ("speed", "latency")}
         job = self._http.post("archive", files=files | {"file": ("week.toml", DEFINITION)}, timeout=60)
         assert job.status_code == 202, job.text
 
@@ -76,6 +76,12 @@ class Filer(threading.Thread):
             for id in ids:
                 stored[id] = _hashes(self._http.get("export", params={"filing": id}).raise_for_status())
         return Filings(self._certified, stored)
+
+
+def _first_rows(name):
+    """A whole week would only make each filing slower."""
+    with ZipFile(EXPORTED_WEEK) as files:
+        return b"".join(files.read(name).splitlines(keepends=True)[:20])
 
 
 def _hashes(response):

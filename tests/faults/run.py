@@ -109,7 +109,7 @@ def run(folder, plan):
                 for prefix in "ab":
                     send(workload.stream(Random(f"{plan.seed}{prefix}"), prefix, over))
                 until("start", _query(NOT_AT_WORK), _query(NOT_MEASURING))
-                filer.import_a_week()
+                filer.import_results()
                 until("file a quarter", lambda _: filer.file())
                 if plan.upgrade_from:
                     until("end a window", _query(NO_WINDOW_ENDED))
