@@ -2,7 +2,7 @@
 
 import io
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -38,11 +38,12 @@ class Filer(threading.Thread):
     def __init__(self, system, over):
         super().__init__(daemon=True)
         self._system, self._over, self._http = system, over, web.client(system.http_port)
+        self._http.timeout = 60
         self._certified = []
 
     def import_results(self):
         files = {kind: (f"{kind}.csv", _first_rows(f"{kind}.csv")) for kind in ("speed", "latency")}
-        job = self._http.post("archive", files=files | {"file": ("week.toml", DEFINITION)}, timeout=60)
+        job = self._http.post("archive", files=files | {"file": ("week.toml", DEFINITION)})
         assert job.status_code == 202, job.text
 
     def file(self):
@@ -50,7 +51,9 @@ class Filer(threading.Thread):
         try:
             exported = self._http.post("export", json=QUARTER | {"incomplete": True}).raise_for_status()
             answer = self._http.post("certified", json=QUARTER).raise_for_status().json()
-        except httpx.HTTPError as error:
+        except httpx.HTTPStatusError as error:
+            return [f"nothing is filed: {error.response.text}"]
+        except httpx.TransportError as error:
             return [f"nothing is filed: {error}"]
         hashes = _hashes(exported)
         if not (id := answer.get("filing_id")):
@@ -68,7 +71,7 @@ class Filer(threading.Thread):
 
     def collect(self):
         stored = {}
-        with self._http, suppress(httpx.HTTPError):  # The check then misses the filings.
+        with closing(self._http), suppress(httpx.HTTPError):  # The check then misses the filings.
             record = self._http.get("filings", params={"campaign": CAMPAIGN, "quarter": QUARTER["quarter"]})
             ids = {
                 each["filing_id"] for each in record.raise_for_status().json() if each["event"] == "certified"

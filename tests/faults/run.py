@@ -143,6 +143,7 @@ def run(folder, plan):
             until("drain", unanswered)
             until("drain", _query(LEFT_OVER), lambda _: _in_transit(system), _query(UNSENT_EVENTS))
         except Stuck as stuck:
+            print(f"Stuck: {stuck}")
             log.stuck.append(str(stuck))
             over.set()
         return records.collect(system, log, filer.collect())
