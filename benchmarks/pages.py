@@ -6,6 +6,7 @@ The server is a process of its own, on throw-away servers. Its clock stands in t
 pages are timed twice: with the other campaigns waiting for a later week, and with all of them running.
 """
 
+import math
 import os
 import statistics
 from datetime import datetime, timedelta
@@ -23,6 +24,7 @@ from fcc_models.tables import campaigns
 from fcc_workers import db
 from fcc_workers.engine import definitions, ingest, locking, requests
 from fcc_workers.engine.transitions import Transitions
+from fcc_workers.health.statuses import renew_due
 from fcc_workers.local import servers
 from fcc_workers.local.ports import free_port
 from fcc_workers.settings import settings
@@ -128,6 +130,7 @@ def main() -> None:
         with httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=60) as client:
             for at_once in (False, True):
                 activate_the_others(at_once=at_once)
+                renew_due(math.inf)
                 columns.append([median_ms(client, path) for path in PATHS])
     print("| Path | One running, ms | All running, ms |\n|---|---|---|")
     for path, one, every in zip(PATHS, *columns, strict=True):

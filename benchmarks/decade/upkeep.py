@@ -86,19 +86,20 @@ def backup() -> Figures:
 def upgrade() -> Figures:
     """The migrations since a24826f, on one core. Its tables borrow the results, until a rollback."""
     counts = "SELECT campaign_id, day, sum(added - removed) FROM result_counts GROUP BY 1, 2"
-    with db.long_transaction() as tx:
+    with db.long_transaction() as tx, tx.begin_nested() as savepoint:
         kept = {row for row in tx.exec_driver_sql(counts) if row[-1]}
         databases.copy_to_released(tx, (table for table in metadata.sorted_tables if table is not results))
         tx.exec_driver_sql("""
             SET LOCAL max_parallel_maintenance_workers = 0;
             DROP FUNCTION public.fcc_count_results CASCADE;
             DROP INDEX public.results_not_ok;
+            ALTER TABLE public.results DROP cause;
             DROP TABLE released.results;
             ALTER TABLE public.results SET SCHEMA released
         """)
         spent = spend(lambda: db.upgrade(tx, "head"))
         assert set(tx.exec_driver_sql(counts)) == kept
-        tx.rollback()
+        savepoint.rollback()
     yield "The upgrade from a24826f", spent
 
 

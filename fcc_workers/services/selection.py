@@ -106,10 +106,10 @@ def of_campaigns(
     theirs = [obligations.of_quarter(tx, quarter) for quarter in quarters]
     if theirs[0] and all(each == theirs[0] for each in theirs):
         own = ledger(tx, theirs[0], period.quarter.year, now)
-        others = [each for each in own.campaigns if each.campaign.id not in {q.id for q in quarters}]
-        terms = own.terms(period.quarter)
-        pool, _ = obligations.pool(tx, own.campaigns, period, terms, now) if others else ([], [])
-        left_out = tuple(each.name for each in pool if each.id not in {q.id for q in quarters})
+        terms, ids = own.terms(period.quarter), {quarter.id for quarter in quarters}
+        others = [each.campaign for each in own.campaigns if each.campaign.id not in ids]
+        pool = own.whole(period).quarters if others and choose.possibly_in(tx, others, period) else []
+        left_out = tuple(each.name for each in pool if each.id not in ids)
         return Subject(quarters, [], terms._replace(left_out=left_out), own)
     waivers = [each.waiver if each else None for each in theirs]
     terms = Terms(SMALLEST_SAMPLE, waivers[0] if all(waivers) else None)
