@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 from fcc_models.api.base import IsoInstant, Ok, Reason, Response, Warned
 from fcc_models.api.selection import QuarterText, Selection
 from fcc_models.fields import Day, Id, Strict
+from fcc_models.notices import BadValue
 from fcc_models.verdict import Outcome
 
 FilingState = Literal["exported", "certified", "attested"]
@@ -36,8 +37,14 @@ class CertifyRequest(FilingRequest):
     reason: Reason | None = None
 
 
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise BadValue("missing")
+    return text.strip()
+
+
 class ReasonedFilingRequest(FilingRequest):
-    reason: Annotated[Reason, AfterValidator(str.strip), Field(min_length=1)]
+    reason: Annotated[Reason, AfterValidator(_not_blank)]
 
 
 class StoredFilesRequest(Strict):

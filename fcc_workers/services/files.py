@@ -167,7 +167,8 @@ def _next_steps(subject: Subject, verdict: Verdict, filing: Filing | None) -> li
     if verdict.config.profile == "bead":
         lines.append("BEAD's dates and portal are your state broadband office's. For USAC it would be:")
     lines.append(f"Upload both CSV files to PMM, and then certify them there, by {verdict.quarter.file_by}.")
-    lines.append(f"Then put that on record: fcc certified {names} --quarter {verdict.quarter}")
+    command = f"fcc certified {names} --quarter {verdict.quarter} --filing {filing.id}"
+    lines.append(f"Then put that on record: {command}")
     return lines
 
 

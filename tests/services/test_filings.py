@@ -12,6 +12,7 @@ from fcc_models.actor import Actor, Role
 from fcc_models.api.files import ExportRequest
 from fcc_models.quarter import Quarter
 from fcc_workers.services import files, filings
+from fcc_workers.services.rebuilding import rebuild_filings
 from tests.support import weeks
 from tests.support.actor import TESTER
 from tests.support.carrier import MONDAYS, evening, keys
@@ -167,7 +168,7 @@ def test_a_wrong_certification_is_withdrawn_on_the_record(pool):
     assert pool.certify(on="2025-04-03")["code"] == "certified_on_wrong_day"
     assert pool.certify(filing=filing + 1)["error"] == "not_found"
     pool.certify(on="2025-04-01", confirmation="PMM-17")
-    assert withdraw(" ")["error"] == "invalid"
+    assert withdraw(" ")["message"] == "reason: missing"
     assert withdraw("The wrong row")["filing"] == "exported"
     pool.retire("west")
     assert pool.stands() == ("pass", "exported")
@@ -215,6 +216,27 @@ def test_the_database_refuses_to_change_a_filing(pool, sql):
     pool.export()
     with pytest.raises(IntegrityError, match="never changes"):
         pool.world.sql(sql)
+
+
+@pytest.mark.parametrize(
+    ("certified", "retired", "expected"),
+    [("east west", "west", ("fail", "certified")), ("east", None, ("fail", None))],
+)
+def test_an_upgrade_rebuilds_what_was_certified_unless_it_was_a_part(
+    pool, capsys, certified, retired, expected
+):
+    pool.export(*certified.split(), not_for_filing=True)
+    pool.world.sql("""
+        UPDATE filing_events SET event = 'exported', obligation_id = NULL, to_rebuild = true;
+        INSERT INTO filing_events (campaign_id, quarter, event, at, actor, to_rebuild)
+        SELECT campaign_id, quarter, 'certified', at, actor, true FROM filing_events
+    """)
+    pool.retire(retired)
+    rebuild_filings(), rebuild_filings()
+    said = capsys.readouterr().err
+    assert pool.stands() == expected
+    assert said.count("Rebuilding filing 1 of 1: 2025Q1 of 411001") == 1
+    assert ("certify it again" in said, pool.problems()) == (not retired, CHANGED if retired else [])
 
 
 def test_no_later_act_changes_a_certified_filings_bytes_or_figures(pool):
