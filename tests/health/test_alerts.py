@@ -1,4 +1,3 @@
-import logging
 
 import pytest
 
@@ -163,7 +162,6 @@ def test_an_alert_under_a_clock_that_was_ahead_silences_no_true_one(world, chat)
 
 
 def test_a_destination_that_is_down_neither_blocks_nor_repeats_the_others(world, chat, configure, caplog):
-    caplog.set_level(logging.DEBUG, "apprise")
     with Chat() as down, Chat() as up:
         configure(notify_urls=", ".join(each.url.replace("http", "json") for each in (down, up)))
         down.status = 500

@@ -1,5 +1,6 @@
 """Fixtures for throw-away PostgreSQL and Redis servers, and for the settings that point at them."""
 
+import math
 import os
 import uuid
 
@@ -9,6 +10,7 @@ import redis
 from sqlalchemy import event
 
 from fcc_workers import db
+from fcc_workers.health import liveness
 from fcc_workers.local import servers
 from fcc_workers.settings import settings
 
@@ -18,6 +20,12 @@ def _data_dir(tmp_path_factory):
     """Keeps the settings of a real `fcc up` on this machine out of reach."""
     os.environ["FCC_DATA_DIR"] = str(tmp_path_factory.mktemp("data"))
     settings.cache_clear()
+
+
+@pytest.fixture(autouse=True)
+def _just_started(monkeypatch):
+    """Ticks that never ran become a problem after a process's first minute, which no test should meet."""
+    monkeypatch.setattr(liveness, "_WATCHING_SINCE", math.inf)
 
 
 @pytest.fixture
