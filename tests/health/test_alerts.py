@@ -1,4 +1,3 @@
-
 import pytest
 
 from fcc_workers.engine import failures

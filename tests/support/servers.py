@@ -47,8 +47,10 @@ def configure(monkeypatch):
 @pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
     server = servers.postgres(tmp_path_factory.mktemp("postgres"))
-    # These guard only against a crash of the machine. A killed server still loses nothing.
-    (server.data / "postgresql.auto.conf").write_text("fsync = off\nfull_page_writes = off\n")
+    # The first two guard only against a crash of the machine. A killed server still loses nothing.
+    # The last leaves room beside the idle connections to earlier tests' databases.
+    options = "fsync = off\nfull_page_writes = off\nmax_connections = 300\n"
+    (server.data / "postgresql.auto.conf").write_text(options)
     with server:
         yield server
 
