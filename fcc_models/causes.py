@@ -13,6 +13,7 @@ from fcc_models.slots import Run, Slots, Window, runs_starting_in
 NO_REPORT = "no report"  # The ACS had the activation, and said nothing of this slot.
 NO_DEVICE = "no device"  # The sample named none for the location, so no ACS was asked.
 _HALTED = {Event.PAUSE: "paused", Event.STOP: "stopped", Event.ACTIVATION_STOPPED: "stopped"}
+HALTS = frozenset(_HALTED.values())
 _ACTIVATED = (State.SCHEDULED, State.SCHEDULED_FOR_REACTIVATION, State.RUNNING)
 
 
@@ -83,10 +84,13 @@ class Timeline:
 
 
 def by_first_slot(causes: Sequence[tuple[datetime, str]], slots: Slots) -> dict[int, str]:
-    """Key each of a window's causes by the first slot whose middle it covers."""
+    """Key each of a window's causes by the first slot whose middle it covers.
+
+    A pause or a stop also takes the slot that it cuts, whose test may not have been due yet.
+    """
     found = {}
     for since, cause in causes:
         number = slots.number_at(since)
         past_middle = since - slots.start(number) > slots.end(number) - since
-        found[number + past_middle] = cause
+        found[number + (past_middle and cause not in HALTS)] = cause
     return found

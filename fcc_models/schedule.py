@@ -87,8 +87,13 @@ class Timetable(Strict):
         return window if window and window.starts_at <= instant else None
 
     def window_of(self, run: Span) -> Span:
-        """The window that a run belongs to: the one open at its start, or else the run's own span."""
-        return self.open_window(run.starts_at) or run
+        """The window that a run belongs to: the one open at its start, or else the run's own span.
+
+        Without a schedule, a run that is shorter than a window has resumed one, and ends with it.
+        """
+        if self.schedule:
+            return self.open_window(run.starts_at) or run
+        return Span(min(run.starts_at, run.ends_at - timedelta(seconds=self.window_seconds)), run.ends_at)
 
     def span_at(self, instant: datetime) -> Span:
         """Return the span of a run that starts then: to the open window's end, or one window long."""

@@ -185,16 +185,16 @@ def expected_windows(
     """The scheduled windows and those opened by hand, in order, with the samples that runs took up in them.
 
     A run is a window of its own if its revision has no schedule, or if no window is scheduled at all.
-    `runs` are in the order of their starts.
+    One that ends with an earlier run has resumed that run's window. `runs` are in the order of their starts.
     """
     by_number = {revision.number: revision for revision in revisions}
-    by_hand = [
-        Window.under(by_number[run.revision], Span(run.starts_at, run.ends_at))
-        for run in runs
+    by_hand = {
+        run.ends_at: Window.under(by_number[run.revision], Span(run.starts_at, run.ends_at))
+        for run in reversed(runs)
         if not (scheduled and by_number[run.revision].config.schedule)
-    ]
+    }
     windows = []
-    for window in _without_overlap([*scheduled, *by_hand]):
+    for window in _without_overlap([*scheduled, *reversed(by_hand.values())]):
         samples = list(window.samples)
         for run in runs_starting_in(window, runs):
             # A late tick may start a run with a revision that is younger than the run's planned start.

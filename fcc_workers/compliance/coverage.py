@@ -31,7 +31,8 @@ SHARED_CONFIG = "definition - ARRAY['name', 'study_area', 'locations', 'targets'
 
 # The campaigns that may have a window open, grouped by the revisions and runs that decide it, so that
 # thousands on one schedule are worked out once. `settled` is the latest revision older than SETTLED_AFTER.
-# If that is the campaign's present one, only the last run can matter.
+# If that is the campaign's present one, only the last run can matter, unless that resumed a window which
+# an earlier run opened, as without a schedule.
 _CANDIDATES = text(f"""
     SELECT json_agg(c.id) AS ids, json_agg(c.name) AS names, runs.listed::text COLLATE "C" AS runs, (
         SELECT json_agg(json_build_array(
@@ -52,7 +53,8 @@ _CANDIDATES = text(f"""
                          ORDER BY starts_at, ordinal) AS listed
         FROM (
             SELECT * FROM activations WHERE campaign_id = c.id AND {FELL_DUE}
-            ORDER BY ordinal DESC LIMIT CASE WHEN settled.revision = c.revision THEN 1 END
+            ORDER BY ordinal DESC
+            LIMIT CASE WHEN settled.revision = c.revision AND c.timetable <> ALL(:unscheduled) THEN 1 END
         ) AS latest
         WHERE ends_at > CASE WHEN settled.revision = c.revision THEN :now ELSE :recent END
     ) AS runs
@@ -70,12 +72,13 @@ class Coverage(NamedTuple):
 
 def coverage(tx: Connection, now: datetime, name: str | None = None) -> dict[str, Coverage]:
     """The coverage of each campaign, or of the named one, that has a window open or a run under way."""
-    timetables = tx.scalars(_TIMETABLES, {"name": name})
-    open_now = [stored for stored in timetables if Timetable.load(stored).open_window(now)]
+    timetables = {stored: Timetable.load(stored) for stored in tx.scalars(_TIMETABLES, {"name": name})}
+    asked = {
+        "open": [stored for stored, each in timetables.items() if each.open_window(now)],
+        "unscheduled": [stored for stored, each in timetables.items() if not each.schedule],
+    }
     names_in: dict[tuple[Window, Profile], dict[int, str]] = defaultdict(dict)
-    for group in tx.execute(
-        _CANDIDATES, {"name": name, "open": open_now, "now": now, "recent": now - SETTLED_AFTER}
-    ):
+    for group in tx.execute(_CANDIDATES, asked | {"name": name, "now": now, "recent": now - SETTLED_AFTER}):
         revisions = _revisions(group.revisions)
         if window := window_at(revisions, _RUNS.validate_json(group.runs or "[]"), now):
             names_in[window, revisions[-1].config.profile].update(zip(group.ids, group.names, strict=True))

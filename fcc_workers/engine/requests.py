@@ -11,10 +11,11 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 
 from fcc_models.actor import Actor
 from fcc_models.api.campaigns import Activate, Moved, Request, Verb
+from fcc_models.machines.activation import Reason
 from fcc_models.machines.campaign import Event, State, allows
 from fcc_models.refusal import Refusal, RememberedRefusal
 from fcc_models.schedule import Span
-from fcc_models.tables import campaigns, requests
+from fcc_models.tables import activations, campaigns, requests
 from fcc_workers import db
 from fcc_workers.engine import locking
 from fcc_workers.engine.locking import Campaign
@@ -27,11 +28,17 @@ _RECALL = select(*requests.c["asked", "answer"]).filter_by(
     campaign_id=bindparam("campaign_id"), request_id=bindparam("request_id")
 )
 _REMEMBER = insert(requests)
+_LAST_RUN = (
+    select(activations)
+    .filter_by(campaign_id=bindparam("campaign_id"))
+    .order_by(activations.c.ordinal.desc())
+    .limit(1)
+)
 
 
 def activate(tx: Connection, request: Activate, actor: Actor) -> Moved:
     return _apply_once(
-        tx, "activate", request, actor, lambda campaign, now: _how_to_start(campaign, request, now)
+        tx, "activate", request, actor, lambda campaign, now: _how_to_start(tx, campaign, request, now)
     )
 
 
@@ -51,7 +58,7 @@ def follow_schedule(campaign: Campaign, now: datetime) -> Choice | None:
     return (Event.ACTIVATE_SCHEDULED, window) if window else None
 
 
-def _how_to_start(campaign: Campaign, request: Activate, now: datetime) -> Choice:
+def _how_to_start(tx: Connection, campaign: Campaign, request: Activate, now: datetime) -> Choice:
     timetable, pending = campaign.timetable, campaign.scheduled_at
     if request.at:
         span = timetable.span_at(request.at)
@@ -60,6 +67,10 @@ def _how_to_start(campaign: Campaign, request: Activate, now: datetime) -> Choic
         return Event.ACTIVATE_SCHEDULED, span
     if not request.now and campaign.state == State.PAUSED and pending and pending > now:
         return Event.ACTIVATE_SCHEDULED, timetable.span_at(pending)
+    if not (request.now or timetable.schedule) and campaign.state == State.PAUSED:
+        last = tx.execute(_LAST_RUN, {"campaign_id": campaign.id}).first()
+        if last and last.stop_reason == Reason.USER_PAUSE and last.starts_at <= now < last.ends_at:
+            return Event.ACTIVATE_IMMEDIATELY, Span(now, last.ends_at)  # The rest of the paused window.
     if request.now or not timetable.schedule:
         return Event.ACTIVATE_IMMEDIATELY, timetable.span_at(now)
     if choice := follow_schedule(campaign, now):
@@ -110,7 +121,7 @@ def _apply_once(
     else:
         cause = f"{actor.cause}, request {request_id}" if request_id else actor.cause
         with Transitions(tx, now, cause, actor.name) as move:
-            move.campaign(campaign, event, span)
+            move.campaign(campaign, event, span, request.reason)
         answer = Moved(
             campaign=campaign.name,
             state=campaign.state,

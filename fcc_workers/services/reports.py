@@ -65,20 +65,19 @@ def _strict(report: str) -> object:
 
 @service_without_transaction(OPERATE)
 def replay(actor: Actor, request: NoArguments) -> Replayed:
-    """Ingest the dead letters again. Those that are still bad stay."""
+    """Ingest the dead letters again. Those that are still bad stay, and count unless they were dismissed."""
     cause = f"replay by {actor.cause}" if actor.front == "cli" else f"replay, {actor.cause}"
     totals, after = Replayed(), 0
     while True:
         with db.transaction() as tx:  # One for each batch, so that no campaign stays locked for long.
             if not (letters := dead_letters.read(tx, after, REPLAY_BATCH)):
+                totals.dead_lettered = dead_letters.count(tx)
                 return totals
             after = letters[-1].id
             reports = [letter for letter in letters if not _is_a_whole_message(letter.report)]
-            totals.dead_lettered += len(letters) - len(reports)
             for ingested in ingest.replay(tx, reports, cause):
                 totals.accepted += ingested.accepted
                 totals.ignored += ingested.ignored
-                totals.dead_lettered += ingested.dead_lettered
 
 
 def _is_a_whole_message(kept: object) -> bool:

@@ -154,7 +154,7 @@ def _next_run(tx: Connection, campaign: CampaignRow, now: datetime) -> str:
         return f"It runs next at {local(campaign.scheduled_at, zone)}." + (
             f" This {skipped}." if skipped else ""
         )
-    idle = "Nothing will run until it is activated."
+    idle = f"Nothing will run until it is {'resumed' if campaign.state == State.PAUSED else 'activated'}."
     if window := timetable.window_after(now):
         if window.starts_at <= now:
             return f"{idle} A window is open, until {local(window.ends_at, zone)}."

@@ -45,7 +45,7 @@ def test_two_people_editing_at_once_do_not_overwrite_each_other(person, program,
     submit(person, theirs, CONFIRM)
     refused = submit(person, mine, CONFIRM)
     assert refused.status_code == 409
-    assert "Somebody else changed" in words(refused) and "Location 09 is added, in place of 01" in words(
+    assert "was changed meanwhile" in words(refused) and "Location 09 is added, in place of 01" in words(
         refused
     )
 

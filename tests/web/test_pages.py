@@ -130,7 +130,7 @@ def test_dead_letters_are_shown_and_replayed_once_their_cause_is_mended_or_else_
     assert "Accepted 1, ignored 0, still dead letters 1." in words(page)
     assert '"latency_ms": 99' not in words(page)
     assert "Mend the cause and replay them, or dismiss them." in words(person.get("/problems"))
-    assert "Dead letters dismissed: 1." in words(person.press(page, "Dismiss all"))
+    assert "Dead letters dismissed: 1." in words(person.press(page, "Dismiss all on this page"))
     assert "are dead letters" not in words(person.get("/problems"))
 
 

@@ -53,4 +53,4 @@ def steer(request: Request, name: str, form: Form) -> Response:
         if refusal.state != leads_to:  # Otherwise a second click, or a colleague, got there first.
             return tell(request, back, f"Refused: {words(refusal)}.", ok=False)
         return tell(request, back, f"It is {in_words(refusal.state).lower()} already.")
-    return tell(request, back, done)
+    return tell(request, back, "Resumed." if "resume" in request.query_params else done)

@@ -50,14 +50,19 @@ def proceed(
             proposal = ask(request, proposals.from_sample, form.files)
         # A new file with bad rows, or with several groups to choose from, goes back to the form.
         needs_a_look = form.files and proposal and len(proposal.groups) != 1
-        if form.action in ("review", "confirm") and not needs_a_look:
+        if not needs_a_look:
             updated = _update(request, name, what, form, proposal)
     except Refusal as refused:
         refusal = refused
-    if updated and not updated.dry_run:
-        return tell(request, url("/campaign", name=name), _stored(updated))
     now = ask(request, edits.editable, {"campaign": name, "revision": form.typed.get("based_on")})
-    template = "change_review" if updated and updated.changes else "change"
+    if updated and not updated.changes and (now.changed_since or not updated.dry_run):  # As after Back.
+        return tell(request, url("/campaign", name=name), "That change is stored already.")
+    if updated and updated.changes and not updated.dry_run:
+        stored = (
+            f"Stored as revision {updated.changes[0].revision}. {words(updated.changes[0].applies_details)}"
+        )
+        return tell(request, url("/campaign", name=name), stored)
+    template = "change_review" if updated and updated.changes and form.action == "review" else "change"
     typed = form.typed if template == "change_review" else _own_input(form.typed, now.changed_since)
     return show(request, template, typed, refusal, now=now, what=what, proposal=proposal, updated=updated)
 
@@ -110,10 +115,3 @@ def _own_input(typed: dict[str, str], theirs: list[Difference]) -> dict[str, str
     """Drop the fields that only somebody else has changed, or sending the form would undo their change."""
     before = {each.key: as_typed(each.before) for each in theirs if not each.location_id}
     return {name: value for name, value in typed.items() if value != before.get(name)}
-
-
-def _stored(updated: Updated) -> str:
-    if not updated.changes:  # As after a second click.
-        return "That change is stored already."
-    [change] = updated.changes
-    return f"Stored as revision {change.revision}. {words(change.applies_details)}"

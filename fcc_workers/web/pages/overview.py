@@ -21,12 +21,15 @@ def overview(
     q: Annotated[str, Query(max_length=100)] = "",
     state: State | None = None,
     trouble: bool = False,
+    retired: bool = False,
     page: Page = 1,
 ) -> Response:
     """With a search, or as /campaigns, it is only the list. The slower standing is loaded later."""
-    search = dashboard.Search(part_of_name=q, state=state, in_trouble=trouble, page=page, per_page=PER_PAGE)
+    search = dashboard.Search(
+        part_of_name=q, state=state, in_trouble=trouble, retired=retired, page=page, per_page=PER_PAGE
+    )
     found = dashboard.overview(request.state.actor, search)
-    is_home = request.scope["path"] == "/" and not (q or state or trouble or page > 1)
+    is_home = request.scope["path"] == "/" and not (q or state or trouble or retired or page > 1)
     return render(request, "overview", **vars(found), search=search, is_home=is_home)
 
 

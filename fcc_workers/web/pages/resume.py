@@ -15,7 +15,7 @@ class WayBack(NamedTuple):
     stored: str | None
 
 
-def way_back(request: Request, error: str) -> WayBack:
+def way_back(request: Request, code: str) -> WayBack:
     """Lead back to the page that was asked for, or to the one whose form was posted."""
     path, query = request.scope["path"], request.url.query
     if request.method == "GET":
@@ -26,7 +26,7 @@ def way_back(request: Request, error: str) -> WayBack:
         except ValueError:
             path, query = "/", ""
     # Once the caller is known, the service may have been reached, and an outage may have hidden its commit.
-    stored = "unknown" if error == "unavailable" and request.state.actor else "no"
+    stored = "unknown" if code in ("database_error", "database_busy") and request.state.actor else "no"
     kept = [(key, value) for key, value in parse_qsl(query) if key != "stored"]
     if request.scope["path"] in ("/sign-in", "/sign-out"):
         return WayBack(_local(f"{path}?{urlencode(kept)}".removesuffix("?")), None)

@@ -1,16 +1,16 @@
 """What the operator's pages show, each read in one transaction. These responses are not public."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Connection, case, func, select
+from sqlalchemy import Connection, Row, case, func, select
 
 from fcc_models.actor import READ, Actor
-from fcc_models.api.base import Named, Response
+from fcc_models.api.base import Named
 from fcc_models.api.campaigns import ActivationStatus, Summary, Transition, Verb
 from fcc_models.api.health import ListedFailure
 from fcc_models.definition import CampaignConfig
@@ -26,7 +26,6 @@ from fcc_workers.compliance.counting import DueSlots
 from fcc_workers.compliance.coverage import Coverage, coverage, totals
 from fcc_workers.engine.commands import WAITING
 from fcc_workers.engine.dead_letters import COUNTED
-from fcc_workers.engine.dead_letters import count as count_dead_letters
 from fcc_workers.engine.failures import listed
 from fcc_workers.health.problem import PATIENCE, Problem
 from fcc_workers.health.problems import problems
@@ -35,6 +34,7 @@ from fcc_workers.services.clients import problems_shown_to
 from fcc_workers.services.service import service
 from fcc_workers.services.status import CampaignRow, find_campaign, latest_transitions, read_status, summarise
 
+Rows = Sequence[Row[*tuple[Any, ...]]]
 LATEST = 100  # Commands, and rows of history, on a campaign's page.
 PREVIEW_CHARACTERS = 2_000  # Of a dead letter, which may be megabytes long.
 _WAITING = (State.SCHEDULED, State.SCHEDULED_FOR_REACTIVATION)
@@ -56,6 +56,11 @@ class Search(PageNumber):
     part_of_name: str = ""
     state: State | None = None
     in_trouble: bool = False
+    retired: bool = False  # Only the retired. A search by name finds them anyway.
+
+
+class DeadLetterPage(PageNumber):
+    dismissed: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,7 @@ class CampaignLine:
     name: str
     state: State
     practice: bool
+    retired: bool
     timezone: str
     next_window: datetime | None
     will_run: bool
@@ -80,19 +86,10 @@ class Overview:
     totals: dict[Kind, DueSlots]
     counts: dict[State, int]  # Of the campaigns whose names match.
     in_trouble: int  # Of the campaigns whose names match.
+    retired: int  # Of the campaigns whose names match.
     total: int  # Of those that match the whole search, on all pages.
     lines: list[CampaignLine]
     any_campaign: bool
-
-
-class ListedCommand(Response):
-    created_at: datetime
-    seq: int
-    type: str
-    outcome: str | None
-    activation_id: str
-    attempts: int
-    detail: str | None
 
 
 @dataclass(frozen=True)
@@ -108,16 +105,8 @@ class CampaignDetails:
     coverage: Coverage | None
     tonight: Tonight | None
     activations: list[ActivationStatus]
-    commands: list[ListedCommand]
+    commands: Rows
     history: list[Transition]
-
-
-class DeadLetterPreview(Response):
-    id: int
-    reason: str
-    created_at: datetime
-    start: str  # Of the report's JSON.
-    length: int
 
 
 @service(READ)
@@ -128,28 +117,28 @@ def overview(tx: Connection, actor: Actor, request: Search) -> Overview:
     wrong = problems(tx, now, coverages)
     troubles = _troubles(tx, now, wrong)
     troubled = any_of(campaigns.c.name, troubles)
-    named: ColumnElement[bool] = campaigns.c.retired_at.is_(None)
-    if part := storable(request.part_of_name.strip()):
-        named &= campaigns.c.name.icontains(part, autoescape=True)
-    by_state = select(campaigns.c.state, func.count(), func.count().filter(troubled)).where(named)
-    counted = tx.execute(by_state.group_by(campaigns.c.state)).all()
-    counts, in_trouble = {state: n for state, n, _ in counted}, {state: n for state, _, n in counted}
-    states = [request.state] if request.state else _ORDER
+    part, retired = storable(request.part_of_name.strip()), campaigns.c.retired_at.is_not(None)
+    named = campaigns.c.name.icontains(part, autoescape=True)
+    listed = named if part else ~retired
+    by_state = select(campaigns.c.state, func.count()).where(listed).group_by(campaigns.c.state)
+    counts = dict(tx.execute(by_state).all())
+    matching = named & retired if request.retired else listed & troubled if request.in_trouble else listed
+    matching &= campaigns.c.state.in_([request.state] if request.state else _ORDER)
     rank = case({str(state): n for n, state in enumerate(_ORDER)}, value=campaigns.c.state)
-    matching = select(campaigns).where(named, campaigns.c.state.in_(states))
-    if request.in_trouble:
-        matching = matching.where(troubled)
-    ranked = matching.order_by(troubled.desc(), rank, campaigns.c.name)
+    each = (func.count().filter(which) for which in (matching, listed & troubled, named & retired))
+    total, in_trouble, all_retired = tx.execute(select(*each)).one()
+    ranked = select(campaigns).where(matching).order_by(troubled.desc(), retired, rank, campaigns.c.name)
     page = tx.execute(ranked.offset(request.offset).limit(request.per_page))
     return Overview(
         problems=problems_shown_to(actor, wrong),
         coverages=coverages,
         totals=totals(coverages.values()),
         counts={state: counts[state] for state in _ORDER if state in counts},
-        in_trouble=sum(in_trouble.values()),
-        total=sum((in_trouble if request.in_trouble else counts).get(state, 0) for state in states),
+        in_trouble=in_trouble,
+        retired=all_retired,
+        total=total,
         lines=[_line(row, now, troubles) for row in page],
-        any_campaign=bool(counts or tx.scalar(select(campaigns.c.id).limit(1))),
+        any_campaign=bool(counts or all_retired or tx.scalar(select(campaigns.c.id).limit(1))),
     )
 
 
@@ -170,7 +159,7 @@ def campaign_details(tx: Connection, actor: Actor, request: Named) -> CampaignDe
         coverage=coverages.get(campaign.name),
         tonight=tonight(tx, revised, coverages.get(campaign.name), now),
         activations=read_status(tx, campaign.name).activations[::-1],
-        commands=[ListedCommand.model_validate(row) for row in tx.execute(sent)],
+        commands=tx.execute(sent).all(),
         history=latest_transitions(tx, campaign.id, LATEST),
     )
 
@@ -182,17 +171,14 @@ def failures_page(tx: Connection, actor: Actor, request: PageNumber) -> tuple[li
 
 
 @service(READ)
-def dead_letters_page(
-    tx: Connection, actor: Actor, request: PageNumber
-) -> tuple[list[DeadLetterPreview], int]:
-    """Give the beginnings of one page of dead letters, newest first, and how many there are in all."""
+def dead_letters_page(tx: Connection, actor: Actor, request: DeadLetterPage) -> tuple[Rows, Counter[bool]]:
+    """Give the beginnings of one page of dead letters, newest first, and how many are dismissed or not."""
     letter = dead_letters.c
     start, length = func.left(letter.report, PREVIEW_CHARACTERS), func.length(letter.report)
     query = select(letter.id, letter.reason, letter.created_at, start.label("start"), length.label("length"))
-    rows = tx.execute(
-        query.where(COUNTED).order_by(letter.id.desc()).offset(request.offset).limit(request.per_page)
-    )
-    return [DeadLetterPreview.model_validate(row) for row in rows], count_dead_letters(tx)
+    query = query.where(~COUNTED if request.dismissed else COUNTED).order_by(letter.id.desc())
+    counts = Counter(dict(tx.execute(select(~COUNTED, func.count()).group_by(~COUNTED)).all()))
+    return tx.execute(query.offset(request.offset).limit(request.per_page)).all(), counts
 
 
 def useful_requests(campaign: CampaignRow, summary: Summary, now: datetime) -> list[Verb]:
@@ -233,7 +219,7 @@ def _line(campaign: CampaignRow, now: datetime, troubles: Mapping[str, list[str]
     if campaign.state not in (*_WAITING, State.ARCHIVED):
         opens = next((window.starts_at for window in timetable.windows(now) if window.starts_at > now), None)
     will_run = campaign.state in (State.RUNNING, *_WAITING)
-    own = troubles.get(campaign.name, [])
+    own, retired = troubles.get(campaign.name, []), bool(campaign.retired_at)
     return CampaignLine(
-        campaign.name, campaign.state, campaign.practice, timetable.timezone, opens, will_run, own
+        campaign.name, campaign.state, campaign.practice, retired, timetable.timezone, opens, will_run, own
     )
