@@ -5,7 +5,13 @@ from typing import Annotated, Any, Self
 from pydantic import Field, JsonValue, PlainValidator, computed_field, field_validator, model_validator
 
 from fcc_models.api.base import IsoInstant, Named, Ok, Reason, Response, Warned
-from fcc_models.definition import AnyDefinition, ArchiveDefinition, Definition, refuse_duplicates
+from fcc_models.definition import (
+    MAX_LOCATIONS,
+    AnyDefinition,
+    ArchiveDefinition,
+    Definition,
+    refuse_duplicates,
+)
 from fcc_models.fields import Id, Instant, Name, Strict
 from fcc_models.machines.campaign import State
 from fcc_models.notices import BadValue, Notice
@@ -139,6 +145,8 @@ class Practice(Strict):
     campaign: Id | None = None
     """In place of a definition: the stored campaign whose latest revision is to be practised."""
     minutes: Annotated[float, Field(allow_inf_nan=True)] = 15  # The check below names the range.
+    locations: list[Id] = Field(default_factory=list, max_length=MAX_LOCATIONS)
+    """Only the locations with these ids. By default, all."""
 
     @field_validator("minutes")
     @classmethod

@@ -18,6 +18,7 @@ class Judged(Response):
     outcome: Outcome = "none"
     outlook: Outlook | None = None
     compliance: float | None = None
+    level: str | None = None
 
 
 class QuarterStanding(Judged):

@@ -9,7 +9,8 @@ Its words are in the TOML files of this folder, one table for each code:
 
 A value may be a notice, or a list. `{names}` joins a list with commas, `{names:and}` and `{names:or}` with
 that word, and `{rows:lines}` gives each item a line. `{name!r}` adds quotation marks. `{count:one/many}`
-gives the first word if the count is 1, and else the second.
+gives the first word if the count is 1, and else the second. `{name:key}` marks a key, such as `latency_ms`,
+which the pages put into words.
 """
 
 import tomllib
@@ -20,6 +21,8 @@ from string import Formatter
 from typing import Any, Literal
 
 from pydantic import BaseModel
+
+from fcc_models.keys import key_in_words
 
 Audience = Literal["text", "page"]
 
@@ -36,7 +39,12 @@ class Notice(BaseModel, frozen=True):
 
     def words(self, audience: Audience = "text") -> str:
         """Put the notice into words that stand alone, and so begin with its field."""
-        return f"{self.field}: {self.cause(audience)}" if self.field else self.cause(audience)
+        cause = self.cause(audience)
+        return f"{key_for(audience, self.field)}: {cause}" if self.field else cause
+
+
+def key_for(audience: Audience, key: str) -> str:
+    return key_in_words(key) if audience == "page" else key
 
 
 def notice(code: str, /, field: str | None = None, **values: object) -> Notice:
@@ -95,7 +103,9 @@ class _Wording(Formatter):
             return value.words(self.audience)
         if isinstance(value, list):
             separator = {"lines": "\n", "and": " and ", "or": " or "}.get(format_spec, ", ")
-            return separator.join(self.format_field(item, "") for item in value)
+            return separator.join(self.format_field(item, "key" * (format_spec == "key")) for item in value)
+        if format_spec == "key":
+            return key_for(self.audience, str(value))
         if "/" in format_spec:
             return format_spec.split("/")[value != 1]
         return format(value, format_spec)

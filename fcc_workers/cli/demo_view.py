@@ -66,7 +66,7 @@ def _means(location: LocationFigures) -> list[object]:
     kinds = location.download, location.upload, location.latency
     return [
         location.location_id,
-        *(None if kind.mean is None else f"{kind.mean:.1f}" for kind in kinds),
+        *(kind.mean for kind in kinds),
         sum(kind.counted for kind in kinds),
         *(sum(kind.not_counted[reason] for kind in kinds) for reason in ("crosstalk", "not_run")),
     ]

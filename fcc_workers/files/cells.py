@@ -78,6 +78,12 @@ def _is_blank(text: str) -> bool:
 
 
 def _identifier(text: str, kind: TypeAdapter[str]) -> str:
+    check_id(text)
+    return _validated(text, kind)
+
+
+def check_id(text: str) -> None:
+    """Refuse what a spreadsheet leaves in place of an id. Forms and definitions get this check too."""
     if text.lower() in _NO_VALUE:
         raise BadValue("placeholder_as_id", value=text)
     if escape := _ESCAPED_CONTROL.search(text):
@@ -88,7 +94,6 @@ def _identifier(text: str, kind: TypeAdapter[str]) -> str:
         raise BadValue("id_became_date", value=text)
     if _EXCEL_ERROR.fullmatch(text):
         raise BadValue("spreadsheet_error_as_id", value=text[:50])
-    return _validated(text, kind)
 
 
 def _validated(text: str, kind: TypeAdapter[str]) -> str:

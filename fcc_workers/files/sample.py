@@ -2,14 +2,16 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from fcc_models.api.files import NamedFile, RowFault, SampleColumn, SampleGroup, SampleLocation, SampleWhere
 from fcc_models.definition import MAX_LOCATIONS
-from fcc_models.notices import few, notice
+from fcc_models.notices import Notice, few, notice
 from fcc_models.refusal import Refusal
+from fcc_models.us_zones import guess_zone
 from fcc_workers.files import cells
 from fcc_workers.files.columns import MAX_COLUMNS, Column, normalize
 from fcc_workers.files.sheet import MAX_FAULTS, CellError, Sheet, open_sheet
@@ -57,22 +59,36 @@ class SampleFile:
 
 
 def read_sample(
-    file: NamedFile, where: SampleWhere | None = None, *, devices: bool = True, max_faults: int = MAX_FAULTS
+    file: NamedFile,
+    where: SampleWhere | None = None,
+    *,
+    devices: bool = True,
+    max_faults: int = MAX_FAULTS,
+    splitting: bool = False,
+    replaceable: Collection[str] | None = None,
 ) -> SampleFile:
-    """Read the rows that have the values in `where`. Bad rows are returned as faults, not refused."""
+    """Read the rows that have the values in `where`. Bad rows are returned as faults, not refused.
+
+    With `splitting`, each group is to become a campaign, so a cell that would start a stray group is a fault.
+    `replaceable` holds the ids that the column Replaces may name, if the campaign is known.
+    """
     known = [LOCATION, SUBSCRIBER, _DOWNLOAD, _UPLOAD, _REPLACES, *_GROUPING]
     if devices:
         known[2:2] = [_DEVICE, _ACS]
     if where and len(where) > MAX_FILTERS:
         raise Refusal("too_many_filters", field="sample_where", limit=MAX_FILTERS)
     wanted = {_filter_column(header, known): str(value) for header, value in (where or {}).items()}
-    reader = _RowReader(wanted, devices)
+    reader = _RowReader(wanted, replaceable)
     with open_sheet(file, [*known, *wanted], MAX_BYTES) as sheet:
         for rows, count in enumerate(sheet.read(reader.read, max_faults), 1):
             if rows > MAX_ROWS:
                 raise Refusal("too_many_sample_rows", file=file.name, limit=MAX_ROWS)
             if count > MAX_LOCATIONS:
                 raise Refusal("too_many_locations", file=file.name, limit=MAX_LOCATIONS)
+    if splitting:
+        for cause, column, row in reader.stray_cells():
+            sheet.add_fault(cause, column, row)
+        sheet.faults = sorted(sheet.faults, key=lambda fault: fault.row)[:max_faults]
     if not reader.groups and not sheet.faults:
         raise reader.why_empty(file.name)
     read_as = {at: column.title for column, at in sheet.header.positions.items() if column in known}
@@ -96,10 +112,11 @@ class _RowReader:
     """Sorts the rows that `sample_where` keeps into groups of one study area, tier and time zone."""
 
     wanted: dict[Column, str]
-    devices: bool
+    replaceable: Collection[str] | None
     groups: dict[tuple[str, ...], SampleGroup] = field(default_factory=dict)
     count: int = 0
     unassigned_rows: list[int] = field(default_factory=list)
+    _rows_by_group: dict[tuple[str, ...], list[int]] = field(default_factory=dict)  # Bad rows too.
     _first_rows: dict[tuple[Column, str, str | None], int] = field(default_factory=dict)
     _filter_values: set[tuple[str, ...]] = field(
         default_factory=set
@@ -108,13 +125,29 @@ class _RowReader:
     def read(self, sheet: Sheet) -> int:
         """Add the current row to its group if it is wanted, and return the number of locations so far."""
         if self._is_wanted(sheet):
-            location = self._location(sheet)
-            key = tuple(comparable(sheet.text(column)) for column in _GROUPING)
+            texts = tuple(sheet.text(column) for column in _GROUPING)
+            self._rows_by_group.setdefault(texts, []).append(sheet.row)
+            if not (location := self._location(sheet)):
+                return self.count
+            key = tuple(map(comparable, texts))
             if key not in self.groups:
                 self.groups[key] = self._new_group(sheet)
             self.groups[key].locations.append(location)
             self.count += 1
         return self.count
+
+    def stray_cells(self) -> Iterator[tuple[Notice, Column, int]]:
+        """Find each study area, tier or time zone that is empty or not understood, where others are."""
+        readers: dict[str, Callable[[str], object]] = {
+            "": str,  # Any text may be a study area.
+            "tier_not_understood": cells.tier,
+            "zone_not_understood": guess_zone,
+        }
+        for at, (code, understand) in enumerate(readers.items()):
+            stray = [texts for texts in self._rows_by_group if not understand(texts[at])]
+            for texts in stray if len(stray) < len(self._rows_by_group) else ():
+                cause = notice(code, value=texts[at][:50]) if texts[at] else notice("empty_unlike_others")
+                yield from ((cause, _GROUPING[at], row) for row in self._rows_by_group[texts])
 
     def why_empty(self, file: str) -> Refusal:
         if not self._filter_values:
@@ -133,18 +166,30 @@ class _RowReader:
             self.unassigned_rows.append(sheet.row)
         return not differing
 
-    def _location(self, sheet: Sheet) -> SampleLocation:
-        acs = sheet.get(_ACS, cells.optional_name) if self.devices else None
-        return SampleLocation(
-            row=sheet.row,
-            location_id=self._unique(sheet, LOCATION, sheet.get(LOCATION, cells.filed_id)),
-            subscriber_id=sheet.get(SUBSCRIBER, cells.filed_id),
-            device=self._device(sheet, acs) if self.devices else None,
-            acs=acs,
-            advertised_download_mbps=_speed(sheet, _DOWNLOAD),
-            advertised_upload_mbps=_speed(sheet, _UPLOAD),
-            replaces=sheet.get(_REPLACES, cells.optional_filed_id),
-        )
+    def _location(self, sheet: Sheet) -> SampleLocation | None:
+        """Read the current row, or record a fault for each of its bad cells."""
+        found: dict[str, Any] = {}
+        readers: dict[str, Callable[[], object]] = {
+            "location_id": lambda: self._unique(sheet, LOCATION, sheet.get(LOCATION, cells.filed_id)),
+            "subscriber_id": lambda: sheet.get(SUBSCRIBER, cells.filed_id),
+            "acs": lambda: sheet.get(_ACS, cells.optional_name),
+            "device": lambda: self._device(sheet, found.get("acs")),
+            "advertised_download_mbps": lambda: _speed(sheet, _DOWNLOAD),
+            "advertised_upload_mbps": lambda: _speed(sheet, _UPLOAD),
+            "replaces": lambda: self._replaces(sheet),
+        }
+        for key, read in readers.items():
+            try:
+                found[key] = read()
+            except CellError as error:
+                sheet.add_fault(error.cause, error.column)
+        return SampleLocation(row=sheet.row, **found) if len(found) == len(readers) else None
+
+    def _replaces(self, sheet: Sheet) -> str | None:
+        replaced = sheet.get(_REPLACES, cells.optional_filed_id)
+        if replaced and self.replaceable is not None and replaced not in self.replaceable:
+            raise CellError(_REPLACES, notice("nothing_to_replace", value=replaced))
+        return replaced
 
     def _device(self, sheet: Sheet, acs: str | None) -> str | None:
         device = sheet.get(_DEVICE, cells.device)

@@ -51,9 +51,9 @@ class Sheet:
         for row, cells in self._rows:
             self.row = row
             if cells is None:
-                self._add_fault(notice("stray_quotation_mark"))
+                self.add_fault(notice("stray_quotation_mark"))
             elif self._separator and "".join(cells[width:]).strip():
-                self._add_fault(notice("more_cells_than_headers"))
+                self.add_fault(notice("more_cells_than_headers"))
             elif _is_empty(cells[table]) or cells == self.header.cells:  # Joined files repeat their header.
                 if (empty_rows := empty_rows + 1) > MAX_EMPTY_ROWS:
                     raise Refusal("too_many_empty_rows", file=self.name, limit=MAX_EMPTY_ROWS)
@@ -62,8 +62,9 @@ class Sheet:
                 try:
                     yield parse(self)
                 except CellError as error:
-                    self._add_fault(error.cause, error.column)
-            if len(self.faults) == max_faults:
+                    self.add_fault(error.cause, error.column)
+            if len(self.faults) >= max_faults:
+                del self.faults[max_faults:]
                 break
         # Spreadsheets that write decimal commas separate cells with semicolons, so those are evidence too.
         if "," in self._decimal_marks or (self._separator == ";" and "." not in self._decimal_marks):
@@ -119,8 +120,11 @@ class Sheet:
     def refuse_faults(self) -> None:
         refuse_faults([(self.name, fault) for fault in self.faults])
 
-    def _add_fault(self, cause: Notice, column: Column | None = None) -> None:
-        self.faults.append(RowFault(row=self.row, column=column and self.title(column), cause_detail=cause))
+    def add_fault(self, cause: Notice, column: Column | None = None, row: int | None = None) -> None:
+        """Record a fault, by default of the current row."""
+        self.faults.append(
+            RowFault(row=row or self.row, column=column and self.title(column), cause_detail=cause)
+        )
 
     def _table_columns(self) -> slice:
         """Find the table's columns. Cells beyond a column with no header are taken as notes beside it."""

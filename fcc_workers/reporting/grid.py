@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -24,11 +25,12 @@ class Square(NamedTuple):
     detail: str = ""
     counts: Counts = Counts()  # Of all kinds together.
     paused: bool = False  # Whether a pause cost it slots.
+    hour: datetime | None = None  # When it starts, in its own campaign's time zone.
 
 
 @dataclass(frozen=True)
 class Grid:
-    hours: list[datetime]  # The columns, in the first campaign's local time.
+    hours: list[datetime]  # The columns. Each location is placed by its own clock, whatever its time zone.
     rows: list[tuple[str, list[Square]]]
     cut: bool  # Whether locations or hours were left out.
     causes: Counter[str]  # Of all the lost slots.
@@ -53,8 +55,22 @@ class Grid:
 def grid(verdict: Verdict, *, whole: bool = False) -> Grid:
     """Unless it is `whole`, a large grid shows its latest hours, and the locations that fail or lose most."""
     tally, standards = verdict.tally, verdict.judgement.standards
-    counts = tally.summed(lambda cell: (cell.campaign, cell.location_id, cell.hour))
-    causes = tally.causes(lambda cell: (cell.campaign, cell.location_id, cell.hour))
+    zones, first = (
+        {each.name: zone(each.config.timezone) for each in verdict.campaigns},
+        verdict.config.timezone,
+    )
+
+    @cache
+    def column(campaign: str, hour: datetime | None) -> datetime | None:
+        """Give the instant at which the first campaign's clock shows what this one's shows at that hour."""
+        return hour and hour.astimezone(zones[campaign]).replace(tzinfo=zone(first)).astimezone(UTC)
+
+    def square(campaign: str, location: str, hour: datetime) -> Square:
+        key, own = (campaign, location, hour), hour.astimezone(zone(first)).replace(tzinfo=zones[campaign])
+        return _square(counts.get(key, {}), causes[key], standards, own)
+
+    counts = tally.summed(lambda cell: (cell.campaign, cell.location_id, column(cell.campaign, cell.hour)))
+    causes = tally.causes(lambda cell: (cell.campaign, cell.location_id, column(cell.campaign, cell.hour)))
     every_hour = sorted({hour for *_, hour in counts if hour})
     every_location = sorted({(campaign, location) for campaign, location, hour in counts if hour})
 
@@ -63,16 +79,12 @@ def grid(verdict: Verdict, *, whole: bool = False) -> Grid:
 
     hours, locations = every_hour, every_location
     if not whole:
-        hours = latest_hours(
-            every_hour, [cell.hour for cell in tally.cells if cell.hour and cell.counts.tests]
-        )
+        tested = [hour for (*_, hour), each in counts.items() if hour and total(each.values()).tests]
+        hours = latest_hours(every_hour, tested)
         locations = sorted(sorted(every_location, key=trouble, reverse=True)[:MAX_ROWS])
-    rows = [
-        (verdict.label(*key), [_square(counts.get((*key, h), {}), causes[*key, h], standards) for h in hours])
-        for key in locations
-    ]
+    rows = [(verdict.label(*key), [square(*key, hour) for hour in hours]) for key in locations]
     return Grid(
-        [hour.astimezone(zone(verdict.config.timezone)) for hour in hours],
+        [hour.astimezone(zone(first)) for hour in hours],
         rows,
         cut=(hours, locations) != (every_hour, every_location),
         causes=tally.all_causes,
@@ -86,7 +98,9 @@ def latest_hours(hours: list[datetime], measured: Sequence[datetime]) -> list[da
     return hours[until - MAX_HOURS : until]
 
 
-def _square(counts: ByKind, causes: Counter[str], standards: Mapping[Kind, Standard]) -> Square:
+def _square(
+    counts: ByKind, causes: Counter[str], standards: Mapping[Kind, Standard], start: datetime
+) -> Square:
     """An hour fails when, taken alone, it falls short of a standard."""
     hour = total(counts.values())
     details = [detail for kind, each in counts.items() if (detail := _detail(kind, each))]
@@ -102,7 +116,7 @@ def _square(counts: ByKind, causes: Counter[str], standards: Mapping[Kind, Stand
         state, signs = "deferred", "c"
     else:
         state, signs = "passed" if hour.tests else "empty", ""
-    return Square(state, signs, "; ".join(details), hour, paused="paused" in causes)
+    return Square(state, signs, "; ".join(details), hour, "paused" in causes, start)
 
 
 def _detail(kind: Kind, counts: Counts) -> str:

@@ -15,6 +15,7 @@ from fcc_workers.compliance.verdict import Verdict
 from fcc_workers.reporting.location_results import LocationQuarter, LostSlot
 from fcc_workers.reporting.plots import Plot, Spread
 from fcc_workers.reporting.tables import UNITS
+from fcc_workers.reporting.wording import figure
 
 MAX_CAUSES = 5
 
@@ -28,6 +29,7 @@ _REMEDIES: dict[str, str] = {
     Cause.NONSENSE: "The router's figures cannot be true. Update its firmware, or swap it.",
     Cause.ACS_UNREACHABLE: "Check that the ACS is running, and that this server can reach it.",
     Cause.NOT_TRIED: "The fault lies with the probe workers or their limits, not with this subscriber.",
+    Cause.LINE_BUSY: "Another test had its line. Check that no other campaign tests it at the same time.",
     NO_DEVICE: "Give the location a router that can run the tests, or a test box.",
     "paused": "The whole campaign was paused.",
     "stopped": "The whole campaign was stopped.",
@@ -66,14 +68,15 @@ def findings(verdict: Verdict, found: LocationQuarter) -> Iterator[LocationNote]
         if standard.met_by(counts := standard.counts):
             continue
         unit, needed = UNITS[kind], pass_percent(verdict.config.rules, kind)
+        limit = threshold(verdict.config, kind)
         missed = "were lost or took over" if kind == "latency" else "were below"
         words = (
             f"{kind.title()} falls short: {counts.failed:,} of {counts.tests:,} tests {missed}"
-            f" {threshold(verdict.config, kind):g} {unit}, and {needed:g}% must meet that."
+            f" {limit:g} {unit}, and {needed:g}% must meet that."
         )
         counted = (each for each in found.results if each.kind == kind and not each.excluded)
         if measures := [each.measure for each in counted if each.measure is not None]:
-            words += f" The median is {median(measures):,.1f} {unit}."
+            words += f" The median is {figure(median(measures), kind, limit):,} {unit}."
         yield LocationNote(True, words)
     for cause, count in verdict.tally.all_causes.most_common(MAX_CAUSES):
         slots = "1 slot was" if count == 1 else f"{count:,} slots were"

@@ -19,7 +19,7 @@ from fcc_workers.compliance.tally import Tally, tally_parts
 
 _RESULTS = text(f"""
     SELECT kind, started_at, status, CASE WHEN status = 'ok' THEN {MEASURE} END, {MET}, {TESTS},
-           packets_received, excluded, CASE WHEN status = 'failed' THEN {CAUSE} END, detail
+           packets_received, excluded, CASE WHEN status = 'failed' THEN {CAUSE} END, detail, revision
     FROM {QUESTIONS} {ONE_LOCATION} CROSS JOIN LATERAL ({RESULTS}) AS r
     ORDER BY started_at, kind
 """)
@@ -36,6 +36,7 @@ class LocationTest(NamedTuple):
     excluded: str | None  # Why the result is no test, if it is none.
     cause: str | None  # Why it failed, if it did.
     detail: str | None
+    revision: int  # Of its campaign, which says whose line it was.
 
 
 class LostSlot(NamedTuple):

@@ -38,7 +38,7 @@ def explain(
         as_of=verdict.as_of,
         timezone=verdict.config.timezone,
         has_results=any(each.measured for each in verdict.campaigns),
-        marks=wording.marks(verdict),
+        marks=wording.marks(verdict, audience),
         headline=wording.headline(verdict),
         findings=list(wording.findings(verdict, audience)),
         tables=tables(verdict, whole=whole),

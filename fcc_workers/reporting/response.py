@@ -8,9 +8,11 @@ from typing import Any
 from fcc_models.api import verdicts as api
 from fcc_models.reports import Kind
 from fcc_models.verdict import KINDS, Counts, Grade, grade_fields, shown
+from fcc_workers.compliance.standards import threshold
 from fcc_workers.compliance.tally import EXCLUDED, Results
 from fcc_workers.compliance.verdict import Verdict
 from fcc_workers.reporting import differences
+from fcc_workers.reporting.wording import figure
 
 
 def response(verdict: Verdict) -> api.VerdictResponse:
@@ -74,7 +76,7 @@ def response(verdict: Verdict) -> api.VerdictResponse:
 def _standard(verdict: Verdict, kind: Kind) -> api.StandardFigures:
     standard = verdict.judgement.standards[kind]
     return api.StandardFigures(
-        **_figures(verdict.totals[kind], verdict.tally.results_of(kind)),
+        **_figures(verdict, kind, verdict.totals[kind], verdict.tally.results_of(kind)),
         compliance=shown(standard.compliance),
         can_still_fail=max(0, standard.spare(count_lost=False)),
         out_of_reach=standard.out_of_reach,
@@ -93,7 +95,7 @@ def _locations(verdict: Verdict) -> Iterator[api.LocationFigures]:
         place, kinds = place_of[location], dict[str, Any]()
         for kind in KINDS:
             results = verdict.tally.results.get((campaign, location, kind), Results())
-            kinds[kind] = _figures(counts[kind], results)
+            kinds[kind] = _figures(verdict, kind, counts[kind], results)
         yield api.LocationFigures(
             campaign=campaign,
             location_id=location,
@@ -118,12 +120,12 @@ def _lost_slots(verdict: Verdict) -> Iterator[api.LostSlots]:
         yield api.LostSlots(campaign=campaign, location_id=location, evening=evening, cause=cause, **lost)
 
 
-def _figures(counts: Counts, results: Results) -> dict[str, Any]:
+def _figures(verdict: Verdict, kind: Kind, counts: Counts, results: Results) -> dict[str, Any]:
     return counts._asdict() | {
         "missing": counts.missing,
         "counted": results.counted,
         "not_counted": {reason: results.excluded[reason] for reason in EXCLUDED},
         "above_advertised": results.above_advertised,
         "too_short": results.too_short,
-        "mean": None if results.mean is None else round(results.mean, 2),
+        "mean": results.mean and figure(results.mean, kind, threshold(verdict.config, kind), 2),
     }

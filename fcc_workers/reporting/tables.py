@@ -10,7 +10,7 @@ from fcc_models.verdict import KINDS, pass_percent, total
 from fcc_workers.compliance.standards import threshold
 from fcc_workers.compliance.tally import Results
 from fcc_workers.compliance.verdict import Verdict
-from fcc_workers.reporting.wording import percent
+from fcc_workers.reporting.wording import figure, percent
 
 WORST = 10  # Rows of a list that is cut.
 UNITS: dict[Kind, str] = {"download": "Mbit/s", "upload": "Mbit/s", "latency": "ms"}
@@ -40,7 +40,7 @@ def standards(verdict: Verdict) -> Table:
             _needs(verdict, kind),
             f"{each.counts.tests:,}",
             f"{each.counts.passed:,}",
-            _mean(verdict.tally.results_of(kind), kind),
+            _mean(verdict, verdict.tally.results_of(kind), kind),
             f"{verdict.totals[kind].lost:,}",
             percent(each.worst_case if verdict.begun else None),
         ]
@@ -79,7 +79,7 @@ def failing(verdict: Verdict) -> Table:
         [
             verdict.label(*key),
             *(f"{counts.failed:,} of {counts.tests:,}" for counts in verdict.by_location[key].values()),
-            *(_mean(verdict.tally.results.get((*key, kind), Results()), kind) for kind in KINDS),
+            *(_mean(verdict, verdict.tally.results.get((*key, kind), Results()), kind) for kind in KINDS),
         ]
         for key in sorted(with_failures, key=weight, reverse=True)
     ]
@@ -185,8 +185,10 @@ def _commonest(causes: Counter[str]) -> str:
     return ", ".join(names[:3]) + (f", and {len(names) - 3:,} more" if names[3:] else "")
 
 
-def _mean(results: Results, kind: Kind) -> str:
-    return "none" if results.mean is None else f"{results.mean:,.1f} {UNITS[kind]}"
+def _mean(verdict: Verdict, results: Results, kind: Kind) -> str:
+    if results.mean is None:
+        return "none"
+    return f"{figure(results.mean, kind, threshold(verdict.config, kind)):,} {UNITS[kind]}"
 
 
 def _needs(verdict: Verdict, kind: Kind) -> str:

@@ -90,6 +90,10 @@ def _pauses(moves: Timeline, window: Span, now: datetime) -> list[tuple[datetime
     for move, following in pairwise([*moves.transitions, None]):
         assert move is not None
         since, until = max(move.at, window.starts_at), min(following.at if following else now, window.ends_at)
-        if move.state == State.PAUSED and since <= until and since < window.ends_at:
+        if (
+            move.state == State.PAUSED
+            and since < window.ends_at
+            and (since < until or (not following and since == until))
+        ):
             found.append((since, until if following or window.ends_at <= now else None))
     return found

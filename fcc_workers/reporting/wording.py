@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from operator import ge, le
 
 from fcc_models.evenings import has_consecutive
 from fcc_models.fields import local
-from fcc_models.notices import Audience, notice
+from fcc_models.notices import Audience, key_for, notice
 from fcc_models.profiles import SHORTEST_SPEED_TEST_SECONDS
+from fcc_models.reports import Kind
 from fcc_models.terms import looser_rules
 from fcc_models.verdict import KINDS, Grade, shown, total
 from fcc_workers.compliance.lacks import AWAITED
@@ -28,15 +30,15 @@ def summary(verdict: Verdict) -> list[str]:
     return [f"{verdict.name}, {verdict.period}", *marks(verdict), headline(verdict), *findings(verdict)]
 
 
-def marks(verdict: Verdict) -> list[str]:
+def marks(verdict: Verdict, audience: Audience = "text") -> list[str]:
     """List what a reader must know before any figure, such as that the results are simulated."""
-    terms = verdict.terms
+    terms, looser = verdict.terms, (key_for(audience, key) for key in looser_rules(verdict.config))
     sparse = (
         "REHEARSAL: its tests are sparser or its windows shorter than the profile's."
         " Tests count at any hour, and it can never make its week."
     )
     loose = (
-        f"REHEARSAL: these rules are looser than the profile's: {', '.join(looser_rules(verdict.config))}."
+        f"REHEARSAL: these rules are looser than the profile's: {', '.join(looser)}."
         " It can neither pass nor fail, unless its obligation names a waiver."
     )
     marked = {
@@ -108,6 +110,13 @@ def remarks(verdict: Verdict, audience: Audience = "text") -> Iterator[str]:
     yield PROJECTION
 
 
+def figure(value: float, kind: Kind, threshold: float, decimals: int = 1) -> float:
+    """Round a speed or a latency, but never across its threshold: against 20 Mbit/s, 19.96 stays 19.96."""
+    meets = le if kind == "latency" else ge
+    rounded = (round(value, places) for places in range(decimals, 10))
+    return next((each for each in rounded if meets(each, threshold) == meets(value, threshold)), value)
+
+
 def percent(compliance: Fraction | None) -> str:
     return "none" if compliance is None else f"{shown(compliance):.2f}%"
 
@@ -168,18 +177,20 @@ def _rules(verdict: Verdict, audience: Audience) -> Iterator[str]:
     for each in verdict.campaigns:
         of = f" of {each.name}" if verdict.campaigns[1:] else ""
         if overrides := [
-            f"{one.key} is {_value(one.value)}, not {_value(one.profile_value)}"
+            f"{key_for(audience, one.key)} is {_value(one.value)}, not {_value(one.profile_value)}"
             for one in differences.overrides(each)
         ]:
             yield f"The settings{of} differ from the {each.config.profile} profile's: {'; '.join(overrides)}."
         for change in differences.changes(each):
             yield (
                 f"Revision {change.revision}{of}, of {local(change.at, each.config.timezone)},"
-                f" changed {change.key} from {_value(change.was)} to {_value(change.value)}."
-                " The last value judges every result."
+                f" changed {key_for(audience, change.key)} from {_value(change.was)}"
+                f" to {_value(change.value)}. The last value judges every result."
             )
         if later := differences.not_applied(each):
-            values = "; ".join(f"{one.key} is {_value(one.value)}, not {_value(one.was)}" for one in later)
+            values = "; ".join(
+                f"{key_for(audience, one.key)} is {_value(one.value)}, not {_value(one.was)}" for one in later
+            )
             which, quarter = f"{later[0].revision}{of}", verdict.quarter
             ignored = notice("revision_not_applied", revision=which, values=values, quarter=quarter)
             yield ignored.words(audience)

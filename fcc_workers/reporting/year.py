@@ -122,7 +122,13 @@ def terms(of: YearResponse | Standing) -> list[str]:
 
 def standing(judged: Judged | YearResponse | FiledFigures) -> str:
     """Say in a few words how a quarter or a year stands."""
-    return ", ".join(filter(None, standing_parts(judged)))
+    return ", ".join(filter(None, [*standing_parts(judged), level(judged)]))
+
+
+def level(judged: Judged | YearResponse | FiledFigures) -> str:
+    """Name the level of a quarter or a year that fails, by which the FCC withholds support."""
+    found = getattr(judged, "level", None)
+    return f"level {found}" if found and judged.outcome == "fail" else ""
 
 
 def standing_parts(judged: Judged | YearResponse | FiledFigures) -> tuple[str, str]:

@@ -43,6 +43,7 @@ from fcc_workers.files.sample_warnings import shared_between_locations, tier_abo
 from fcc_workers.services.acs_choice import check_acs_change, check_acs_choice
 from fcc_workers.services.changes import describe_changes
 from fcc_workers.services.obligations import disagreements, refuse_disagreement
+from fcc_workers.services.samples import check_ids, routers_used_elsewhere
 from fcc_workers.services.service import service, service_without_transaction
 from fcc_workers.services.status import find_campaign
 
@@ -52,6 +53,7 @@ def create(tx: Connection, actor: Actor, request: Definitions) -> Created:
     """Store new campaigns, all or none."""
     given, now = request.definitions, db.now(tx)
     check_acs_choice(given)
+    check_ids(tx, given)
     created = definitions.create(tx, given, actor).created
     refuse_disagreement(tx, created)
     return Created(
@@ -67,6 +69,7 @@ def update(tx: Connection, actor: Actor, request: Update) -> Updated:
     """Store new revisions, all or none, and say what each changes and from when."""
     given, correct = request.definitions, Quarter.parse(request.correct) if request.correct else None
     check_acs_choice(given)
+    check_ids(tx, given)
     check_acs_change(tx, given)
     # A dry run does all that an update does and then rolls back, so that the two cannot disagree.
     with tx.begin_nested() if request.dry_run else nullcontext() as savepoint:
@@ -121,8 +124,13 @@ def practice(tx: Connection, actor: Actor, request: Practice) -> Moved:
     speed_every = min(original.cadence.speed_every_seconds, seconds)
     cadence = original.cadence.model_dump() | {"window_seconds": seconds, "speed_every_seconds": speed_every}
     name = f"{practice_prefix(original.name)}{db.now(tx):%Y%m%d-%H%M%S}"
+    by_id = {each.location_id: each for each in original.locations}
+    if unknown := [each for each in request.locations if each not in by_id]:
+        raise Refusal("practice_location_unknown", campaign=original.name, location=unknown[0])
     # The copy is a new campaign, which never had the locations that were replaced.
-    locations = [each.model_dump(exclude={"replaces"}) for each in original.locations]
+    locations = [
+        by_id[each].model_dump(exclude={"replaces"}) for each in dict.fromkeys(request.locations or by_id)
+    ]
     changes = {"name": name, "schedule": None, "cadence": cadence, "locations": locations}
     copy = parse(Definition, original.stored() | changes)
     check_acs_choice([copy])
@@ -169,4 +177,5 @@ def _warnings(tx: Connection, given: Sequence[AnyDefinition], now: datetime) -> 
         warnings += off_the_evening(config_of(latest[one.name]), now)
         if looser := looser_rules(one):
             warnings.append(notice("looser_rules", campaign=one.name, profile=one.profile, rules=looser))
+    warnings += routers_used_elsewhere(tx, given)
     return warnings + [notice("stored_but_retired", campaign=name) for name in tx.scalars(retired)]

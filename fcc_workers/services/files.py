@@ -1,6 +1,6 @@
 """Export a quarter for filing, give back the files of a filing, and inspect a sample before it is used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import reduce
 from typing import NamedTuple
 
@@ -173,12 +173,20 @@ def _next_steps(subject: Subject, verdict: Verdict, filing: Filing | None) -> li
 
 
 @service_without_transaction(OPERATE, audited=False)
-def inspect_sample(actor: Actor, request: InspectSampleRequest) -> InspectSampleResponse:
+def inspect_sample(
+    actor: Actor, request: InspectSampleRequest, replaceable: Collection[str] | None = None
+) -> InspectSampleResponse:
     """Show how a sample would be read, and store nothing.
 
     Bad rows are part of the answer. Only a file that cannot be read as a sample at all is refused.
     """
-    sample = read_sample(request.sample, request.sample_where, max_faults=MAX_INSPECTED_FAULTS)
+    sample = read_sample(
+        request.sample,
+        request.sample_where,
+        max_faults=MAX_INSPECTED_FAULTS,
+        splitting=True,
+        replaceable=replaceable,
+    )
     return InspectSampleResponse(
         header_row=sample.header_row,
         columns=sample.columns,

@@ -1,6 +1,7 @@
 """Call a service for an HTTP request or a page, and answer with JSON or a file."""
 
 import json
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from io import RawIOBase
@@ -76,11 +77,18 @@ def json_response(
     return Response(json.dumps(answer), status, headers, media_type="application/json")
 
 
+def attachment(verdict: Mapping[str, Any], suffix: str) -> dict[str, str]:
+    """Name a download after its obligation and period, as in 411001-25-3-fcc-2027Q1.zip."""
+    name = verdict["campaigns"][0]
+    if area := verdict.get("study_area"):
+        name = "{}-{download_mbps:g}-{upload_mbps:g}-{profile}".format(area, **verdict["judged_by"][0])
+    name = re.sub(r"[^A-Za-z0-9._-]", "_", f"{name}-{verdict.get('week') or verdict['quarter']}.{suffix}")
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
 def zip_response(exported: ExportResponse) -> Response:
     """Answer with an export's three files in a zip, which is made as it is sent and so needs no disk."""
-    # A campaign's name has no character that needs quoting in a header.
-    name = f"{exported.campaigns[0]}-{exported.quarter}.zip"
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    headers = attachment(exported.verdict, "zip")
     return StreamingResponse(_zipped(exported.contents), headers=headers, media_type="application/zip")
 
 

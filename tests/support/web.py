@@ -4,6 +4,7 @@ import html
 import re
 import shutil
 import socket
+from functools import cache
 from threading import Thread
 
 import httpx
@@ -109,15 +110,22 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
 
 
-@pytest.fixture
-def page(needs):
-    """A tab of headless Chromium. A script that raises an error in it fails the test."""
+@pytest.fixture(scope="module")
+def _browsers():
+    """Start a browser when it is first asked for, and keep it for the module's other tests."""
     from playwright.sync_api import expect, sync_playwright  # Slow to import, and few tests need it.
 
-    chromium = needs(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
     expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
-        tab, errors = browser.new_context().new_page(), []
+    with sync_playwright() as playwright:
+        yield cache(lambda path: playwright.chromium.launch(executable_path=path))
+
+
+@pytest.fixture
+def page(needs, _browsers):
+    """A tab of headless Chromium. A script that raises an error in it fails the test."""
+    chromium = needs(shutil.which("chromium") or shutil.which("google-chrome"), "Chromium")
+    with _browsers(chromium).new_context() as context:
+        tab, errors = context.new_page(), []
         tab.set_default_timeout(60_000)
         tab.on("pageerror", lambda error: errors.append(error))
         yield tab

@@ -47,7 +47,7 @@ def proceed(
     try:
         if form.files:
             proposal = None  # If the new file is refused, the one before it must not stand in for it.
-            proposal = ask(request, proposals.from_sample, form.files)
+            proposal = ask(request, proposals.from_sample, form.files | {"campaign": name})
         # A new file with bad rows, or with several groups to choose from, goes back to the form.
         needs_a_look = form.files and proposal and len(proposal.groups) != 1
         if not needs_a_look:

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from fcc_workers.services import health, reports
-from fcc_workers.web.access import Form
+from fcc_workers.web.body import Form
 from fcc_workers.web.calls import call
 from fcc_workers.web.pages.render import Page, render, tell
 from fcc_workers.web.views import dashboard

@@ -11,7 +11,7 @@ from fcc_models.refusal import Refusal
 from fcc_workers.services import files, filings, verdicts
 from fcc_workers.services.service import Service
 from fcc_workers.web.body import Form
-from fcc_workers.web.calls import call, zip_response
+from fcc_workers.web.calls import attachment, call, zip_response
 from fcc_workers.web.pages.form import ask, filled, show
 from fcc_workers.web.pages.render import tell, url
 from fcc_workers.web.views import filing
@@ -60,9 +60,9 @@ def download_report(request: Request, selected: Selected) -> Response:
             count=len(others) + 1,
             choices=[each.title for each in (explained, *others)],
         )
-    name = f"{explained.verdict.campaigns[0]}-{explained.verdict.quarter}.html"
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return HTMLResponse(storable(explained.html or ""), headers=headers)
+    return HTMLResponse(
+        storable(explained.html or ""), headers=attachment(explained.verdict.as_json(), "html")
+    )
 
 
 @router.post("/export")

@@ -35,5 +35,6 @@ def start_practice(request: Request, name: str, form: Form) -> Response:
     latest = readiness(request.state.actor, named(name)).practice
     if not (latest and latest.running):
         arguments = {"campaign": name, "minutes": form.get("minutes", "15")}
-        call(request, definitions.practice, arguments, from_text=True)
+        alone = {"locations": [form["location"]]} if form.get("location") else {}
+        call(request, definitions.practice, arguments | alone, from_text=True)
     return RedirectResponse(url("/campaign/readiness", name=name) + "#practice", 303)

@@ -1,7 +1,6 @@
 """Templates, in which all text is escaped, and what they share."""
 
 from datetime import datetime
-from decimal import ROUND_DOWN, Decimal
 from functools import partial
 from importlib import import_module
 from typing import Annotated, Any
@@ -12,10 +11,12 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from fcc_models.fields import storable, zone
+from fcc_models.keys import key_in_words
 from fcc_models.notices import Notice
 from fcc_models.refusal import Refusal
 from fcc_models.words import in_words
-from fcc_workers.reporting import year
+from fcc_workers.compliance.standards import threshold
+from fcc_workers.reporting import wording, year
 from fcc_workers.reporting.tables import UNITS
 from fcc_workers.settings import settings
 from fcc_workers.web import session
@@ -35,9 +36,9 @@ def when(instant: datetime | str | None, timezone: str = "UTC", day: str = "%a %
     return local(parsed, timezone).strftime(f"{day}%H:%M:%S %Z").replace(":00 ", " ")
 
 
-def rounded_down(figure: float) -> str:
-    """Write two decimals, so that a speed just short of its threshold does not seem to have reached it."""
-    return f"{Decimal(str(figure)).quantize(Decimal('0.01'), ROUND_DOWN):,}"
+def key(name: str) -> str:
+    words = key_in_words(name)
+    return words[:1].upper() + words[1:]
 
 
 def tier(of: Any) -> str:
@@ -85,13 +86,14 @@ _TEMPLATES = Environment(
     finalize=lambda value: "" if value is None else value,
 )
 _TEMPLATES.filters |= {"when": when, "number": "{:,}".format, "in_words": in_words, "tier": tier}
-_TEMPLATES.filters |= {"rounded_down": rounded_down, "standing": year.standing_parts, "marks": year.marks}
-_TEMPLATES.filters |= {"local": local, "words": words}
+_TEMPLATES.filters |= {"key": key, "standing": year.standing_parts, "marks": year.marks}
+_TEMPLATES.filters |= {"local": local, "words": words, "figure": wording.figure, "level": year.level}
 _TEMPLATES.filters |= {"filed": year.filed, "filing": year.filing, "labels": year.labels, "terms": year.terms}
 _TEMPLATES.globals |= {
     "flower_url": flower_url,
     "form_secret": session.form_secret,
     "url": url,
+    "threshold": threshold,
     "units": UNITS,
 }
 

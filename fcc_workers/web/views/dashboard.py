@@ -126,7 +126,7 @@ def overview(tx: Connection, actor: Actor, request: Search) -> Overview:
     matching &= campaigns.c.state.in_([request.state] if request.state else _ORDER)
     rank = case({str(state): n for n, state in enumerate(_ORDER)}, value=campaigns.c.state)
     each = (func.count().filter(which) for which in (matching, listed & troubled, named & retired))
-    total, in_trouble, all_retired = tx.execute(select(*each)).one()
+    total, in_trouble, all_retired = list(tx.execute(select(*each)).one())
     ranked = select(campaigns).where(matching).order_by(troubled.desc(), retired, rank, campaigns.c.name)
     page = tx.execute(ranked.offset(request.offset).limit(request.per_page))
     return Overview(

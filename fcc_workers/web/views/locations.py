@@ -1,12 +1,12 @@
 """Find a location, and show its quarter. These responses are for the pages, and are not public."""
 
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import Field
-from sqlalchemy import Connection, Row, Select, func, or_, select, text
+from sqlalchemy import Connection, Select, func, or_, select, text
 from sqlalchemy.dialects.postgresql import distinct_on
 
 from fcc_models.actor import READ, Actor
@@ -28,14 +28,15 @@ from fcc_workers.reporting import wording
 from fcc_workers.reporting.grid import Grid, grid
 from fcc_workers.reporting.location_results import LocationTest, location_quarter
 from fcc_workers.services.service import service
-from fcc_workers.web.views.dashboard import PageNumber
+from fcc_workers.web.views.dashboard import PageNumber, Rows
 
 MAX_OTHER_CAMPAIGNS = 12
 _location = locations.c
-_LATEST_RESULT = text("""
-    SELECT max((SELECT max(started_at) FROM results r
-                WHERE (r.campaign_id, r.location_id, r.kind) = (:campaign, :location, k.kind)))
-    FROM unnest(ARRAY['download', 'upload', 'latency']) AS k (kind)
+_SUBSCRIBERS = text("""
+    SELECT subscriber_id, array_agg(DISTINCT revision) AS revisions,
+           min(started_at) AS first, max(started_at) AS last
+    FROM locations LEFT JOIN results USING (campaign_id, location_id, revision)
+    WHERE (campaign_id, location_id) = (:campaign, :location) GROUP BY 1 ORDER BY min(revision)
 """)
 
 
@@ -65,6 +66,8 @@ class FoundLocation(Response):
 @dataclass(frozen=True)
 class LocationView:
     location: FoundLocation  # As the revision that judges the quarter has it, or the last before that did.
+    subscribers: Rows  # Each that the location has had, with its revisions and its first and last result.
+    short: Counter[int]  # The quarter's tests that fell short or could not run, by revision.
     in_sample: bool  # Whether the latest revision still has it.
     changeable: bool  # Whether it has a router in the latest sample, of a campaign that is no practice run.
     config: CampaignConfig
@@ -94,12 +97,17 @@ def search(tx: Connection, actor: Actor, request: LocationSearch) -> tuple[list[
     matching = (
         _found(_location.campaign_id, exact.label("exact"))
         .where(or_(*(column.icontains(wanted, autoescape=True) for column in columns)))
-        .order_by(_location.campaign_id, _location.location_id, _location.revision.desc())
-        .ext(distinct_on(_location.campaign_id, _location.location_id))
+        .order_by(
+            _location.campaign_id, _location.location_id, _location.subscriber_id, _location.revision.desc()
+        )
+        .ext(distinct_on(*_location["campaign_id", "location_id", "subscriber_id"]))
         .subquery()
     )
     ranked = select(matching, func.count().over().label("total")).order_by(
-        matching.c.exact.desc(), matching.c.campaign_id.desc(), matching.c.location_id
+        matching.c.exact.desc(),
+        matching.c.campaign_id.desc(),
+        matching.c.location_id,
+        matching.c.subscriber_id,
     )
     rows = tx.execute(ranked.offset(request.offset).limit(request.per_page)).all()
     return [FoundLocation.model_validate(row) for row in rows], rows[0].total if rows else 0
@@ -113,7 +121,11 @@ def location(tx: Connection, actor: Actor, request: LocationRequest) -> Location
     versions = tx.execute(this.where(campaigns.c.id == campaign.id).order_by(_location.revision)).all()
     if not versions:
         raise Refusal("unknown_location", campaign=campaign.name, location=request.location)
-    quarter = campaign_quarter(tx, campaign, Period(_quarter(tx, campaign, request, now)), now)
+    subscribers = tx.execute(_SUBSCRIBERS, {"campaign": campaign.id, "location": request.location}).all()
+    instant = request.hour or max((each.last for each in subscribers if each.last), default=None)
+    usual = campaign.quarter_at(instant) if instant else choose.default_quarter(tx, [campaign], now)
+    period = Period(Quarter.parse(request.quarter) if request.quarter else usual)
+    quarter = campaign_quarter(tx, campaign, period, now)
     found = location_quarter(tx, quarter, request.location, now)
     verdict = Verdict([quarter], found.tally, now, {})
     hours, in_sample = grid(verdict), versions[-1].revision == campaign.revisions[-1].number
@@ -122,18 +134,22 @@ def location(tx: Connection, actor: Actor, request: LocationRequest) -> Location
         in_hour = not request.hour or request.hour <= instant < request.hour + HOUR
         return in_hour and request.kind in (None, kind)
 
-    tests = [each for each in found.results if wanted(each.kind, each.started_at)]
-    if request.only_bad:
-        tests = [each for each in tests if each.status == "failed" or each.met is False]
+    bad = [each for each in found.results if each.status == "failed" or each.met is False]
+    tests = [
+        each for each in (bad if request.only_bad else found.results) if wanted(each.kind, each.started_at)
+    ]
+    judged = [each for each in versions if each.revision <= quarter.judged_by.number] or versions[:1]
     return LocationView(
-        location=_as_of(versions, quarter.judged_by.number),
+        location=FoundLocation.model_validate(judged[-1]),
+        subscribers=subscribers,
+        short=Counter(each.revision for each in bad),
         in_sample=in_sample,
         changeable=in_sample and not campaign.archived and not verdict.practice,
         config=quarter.config,
         quarter=quarter.period.quarter,
         quarters=sorted({*choose.quarters_with_results(tx, campaign), quarter.period.quarter}),
         other_campaigns=_other_campaigns(tx, campaign.id, request.location),
-        marks=wording.marks(verdict),
+        marks=wording.marks(verdict, "page"),
         findings=list(report.findings(verdict, found)),
         totals=verdict.totals,
         grid=hours,
@@ -150,22 +166,6 @@ def _found(*more: Any) -> Select[*tuple[Any, ...]]:
     return select(campaigns.c.name.label("campaign"), campaigns.c.study_area, *own, *more).join_from(
         locations, campaigns, campaigns.c.id == _location.campaign_id
     )
-
-
-def _quarter(
-    tx: Connection, campaign: choose.JudgedCampaign, request: LocationRequest, now: datetime
-) -> Quarter:
-    if request.quarter:
-        return Quarter.parse(request.quarter)
-    asked = {"campaign": campaign.id, "location": request.location}
-    if instant := request.hour or tx.scalar(_LATEST_RESULT, asked):
-        return campaign.quarter_at(instant)
-    return choose.default_quarter(tx, [campaign], now)
-
-
-def _as_of(versions: Sequence[Row[*tuple[Any, ...]]], revision: int) -> FoundLocation:
-    earlier = [each for each in versions if each.revision <= revision]
-    return FoundLocation.model_validate(earlier[-1] if earlier else versions[0])
 
 
 def _other_campaigns(tx: Connection, campaign_id: int, location_id: str) -> list[str]:

@@ -18,7 +18,7 @@ from fcc_models.profiles import Profile
 from fcc_models.quarter import Period, Quarter
 from fcc_models.refusal import Refusal, parse
 from fcc_models.schedule import DAYS_IN_WEEK
-from fcc_models.tables import revisions
+from fcc_models.tables import locations, revisions
 from fcc_models.us_zones import guess_zone
 from fcc_workers import db
 from fcc_workers.acs import named
@@ -72,10 +72,16 @@ class Proposal(Warned):
     """The ACS of the campaign that is copied."""
 
 
+class SampleFor(InspectSampleRequest):
+    campaign: Id | None = None  # The one whose sample it is to replace, if any.
+
+
 @service(OPERATE, audited=False)
-def from_sample(tx: Connection, actor: Actor, request: InspectSampleRequest) -> Proposal:
+def from_sample(tx: Connection, actor: Actor, request: SampleFor) -> Proposal:
     """Propose a campaign for each study area, tier and time zone of a sample, with the latest test server."""
-    read, name = files.inspect_sample(actor, request), request.sample.name
+    its_id = find_campaign(tx, request.campaign).id if request.campaign else None
+    former = set(tx.scalars(select(locations.c.location_id).filter_by(campaign_id=its_id)))
+    read, name = files.inspect_sample(actor, request, former), request.sample.name
     if len(read.groups) > MAX_GROUPS:
         raise Refusal("too_many_groups", file=name, count=len(read.groups), limit=MAX_GROUPS)
     targets = revisions.c.definition["targets"]
@@ -136,7 +142,7 @@ def _groups(read: list[SampleGroup]) -> list[DraftGroup]:
             suggested = group.model_dump(include={"study_area", "download_mbps", "upload_mbps"})
             groups[key] = DraftGroup(
                 key=key,
-                label=label or ("Rows that state no group" if read[1:] else "The whole sample"),
+                label=label or "The whole sample",
                 suggested=suggested | {"timezone": timezone},
                 locations=[],
             )

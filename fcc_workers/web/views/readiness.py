@@ -14,6 +14,7 @@ from fcc_models.api.campaigns import Summary, Verb
 from fcc_models.api.devices import Preflight
 from fcc_models.api.jobs import Job, JobRequest
 from fcc_models.api.verdicts import LocationFigures, VerdictResponse, WitnessedSpeed
+from fcc_models.causes import HALTS
 from fcc_models.machines.campaign import State
 from fcc_models.refusal import Refusal
 from fcc_models.tables import campaigns, jobs, revisions
@@ -30,6 +31,7 @@ from fcc_workers.services.status import find_campaign, read_status, summarise
 from fcc_workers.web.views.dashboard import useful_requests
 
 _FAILED_TESTS = "Check the line, and that the subscriber's plan reaches the tier."
+_BUSY = "Tests give way to the subscriber's own traffic. Practise it again at a quieter time."
 _DISAGREES = "Its figure cannot be trusted. Practise again. If this recurs, update its firmware or use a box."
 
 
@@ -82,7 +84,7 @@ class PreflightRun(Response):
 class Readiness(Response):
     summary: Summary
     buttons: list[Verb]
-    locations: int
+    locations: list[str]
     has_preflight: bool
     """False for an ACS that runs the tests itself."""
     preflight: PreflightRun | None
@@ -102,7 +104,7 @@ def readiness(tx: Connection, actor: Actor, request: Named) -> Readiness:
     return Readiness(
         summary=summary,
         buttons=useful_requests(campaign, summary, now),
-        locations=len(definition.locations),
+        locations=[each.location_id for each in definition.locations],
         has_preflight=all(acs.probed for name, acs in named.configured().items() if name in used),
         preflight=_preflight(tx, actor, campaign.name, revised_at),
         practice=_practice(tx, campaign.name, revised_at, now),
@@ -130,14 +132,14 @@ def _practice(tx: Connection, name: str, revised_at: datetime, now: datetime) ->
     copy = tx.scalar(select(campaigns.c.name).where(copies).order_by(campaigns.c.id.desc()).limit(1))
     if not (copy and (status := read_status(tx, copy)).activations):
         return None
-    run, verdict = status.activations[-1], response(verdicts.verdict(tx, [copy]))
+    run, verdict = status.activations[0], response(verdicts.verdict(tx, [copy]))
     return PracticeRun(
         campaign=copy,
         state=status.state,
         starts_at=run.starts_at,
-        ends_at=run.ends_at,
+        ends_at=status.activations[-1].ends_at,
         percent_done=min(100, int(100 * ((now - run.starts_at) / (run.ends_at - run.starts_at)))),
-        outdated=status.activations[0].starts_at < revised_at,
+        outdated=run.starts_at < revised_at,
         simulated=verdict.simulated,
         locations=_practised_locations(verdict),
     )
@@ -147,7 +149,8 @@ def _practised_locations(verdict: VerdictResponse) -> list[PractisedLocation]:
     """List each location's lost slots by cause, and its failed tests. Those with any come first."""
     lost = defaultdict[str, Counter[str]](Counter)
     for slots in verdict.lost_slots:
-        lost[slots.location_id][slots.cause] += slots.download + slots.upload + slots.latency
+        if slots.cause not in HALTS:  # A pause or a stop is no fault of a location.
+            lost[slots.location_id][slots.cause] += slots.download + slots.upload + slots.latency
     witnessed = defaultdict(list)
     for speed in verdict.witnessed:
         witnessed[speed.location_id].append(speed)
@@ -160,6 +163,10 @@ def _practised_locations(verdict: VerdictResponse) -> list[PractisedLocation]:
         ]
         if failed := [kind for kind, figures in kinds.items() if figures.passed < figures.tests]:
             findings.append(RouterIssue(text=f"Tests failed: {', '.join(failed)}", remedy=_FAILED_TESTS))
+        if busy := [kind for kind, figures in kinds.items() if figures.excused and not figures.tests]:
+            findings.append(
+                RouterIssue(text=f"Put off, as the line was busy: {', '.join(busy)}", remedy=_BUSY)
+            )
         speeds = witnessed[location.location_id]
         if untrue := sorted({speed.kind for speed in speeds if not speed.agrees}):
             text = f"Over a tenth from what the test server saw: {', '.join(untrue)}"
