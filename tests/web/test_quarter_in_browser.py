@@ -23,8 +23,9 @@ def test_a_quarter_goes_from_workbook_to_certified_filing(world, tab, url, confi
         """Press Tab until it has the focus, which fails for anything that only a mouse can reach."""
         expect(target).to_be_visible()
         tab.wait_for_load_state()
+        target.evaluate("each => window.wanted = each")
         for _ in range(80):
-            if target.evaluate("each => each === document.activeElement"):
+            if tab.evaluate("document.activeElement.isEqualNode(wanted)"):
                 return
             tab.keyboard.press("Tab")
         pytest.fail(f"Tab never reaches {target}")
@@ -75,6 +76,7 @@ def test_a_quarter_goes_from_workbook_to_certified_filing(world, tab, url, confi
 
     world.spoilt = True  # These results have no activation.
     weeks.store(weeks.evenings(), NAME)
+    weeks.owes(1)
     world.now = weeks.at(day=8)
     press("Filing", "link")
     expect(tab.locator(".note.good")).to_contain_text("PASS")

@@ -58,7 +58,7 @@ def test_a_run_without_a_schedule_resumes_its_evening(world, visit, press, tab):
     expect(main).to_contain_text(
         "paused (42)"
     )  # Forty pings, and the two speed tests of the hour that it cut.
-    expect(tab.locator("#history tr", has_text="fibre cut")).to_contain_text("tester")
+    expect(tab.locator("#history tr", has_text="fibre cut")).to_contain_text("user test")
     expect(tab.locator("#history tbody tr").first).to_contain_text("FCC_API_TOKEN")
 
 

@@ -132,9 +132,17 @@ def windows(
 def practice(
     file: FileOrName,
     minutes: Annotated[float, typer.Option(help="How long it runs.")] = 15,
+    location: Annotated[
+        list[str] | None, typer.Option(help="Only this location. It may be repeated.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    moved = ask(definitions.practice, definition=_read_file_or_stored(file).definition, minutes=minutes)
+    moved = ask(
+        definitions.practice,
+        definition=_read_file_or_stored(file).definition,
+        minutes=minutes,
+        locations=location or [],
+    )
     name = moved.campaign
     words = f"{name} runs for {minutes:g} min. Follow it with `fcc show {name}`."
     print_answer(moved, f"{words}\nAfterwards, `fcc verdict {name}` says which locations failed.", as_json)

@@ -15,7 +15,6 @@ from fcc_models.keys import key_in_words
 from fcc_models.notices import Notice
 from fcc_models.refusal import Refusal
 from fcc_models.words import in_words
-from fcc_workers.compliance.standards import threshold
 from fcc_workers.reporting import wording, year
 from fcc_workers.reporting.tables import UNITS
 from fcc_workers.settings import settings
@@ -93,7 +92,6 @@ _TEMPLATES.globals |= {
     "flower_url": flower_url,
     "form_secret": session.form_secret,
     "url": url,
-    "threshold": threshold,
     "units": UNITS,
 }
 

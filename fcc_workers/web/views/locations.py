@@ -22,6 +22,7 @@ from fcc_workers import db
 from fcc_workers.compliance import campaigns as choose
 from fcc_workers.compliance.parts import HOUR
 from fcc_workers.compliance.quarter import campaign_quarter
+from fcc_workers.compliance.standards import threshold
 from fcc_workers.compliance.verdict import Verdict
 from fcc_workers.reporting import location as report
 from fcc_workers.reporting import wording
@@ -77,6 +78,7 @@ class LocationView:
     marks: list[str]
     findings: list[report.LocationNote]
     totals: dict[Kind, Counts]
+    thresholds: dict[Kind, float]
     grid: Grid
     scatters: list[report.Scatter]
     lost: list[report.LostRun]
@@ -152,6 +154,7 @@ def location(tx: Connection, actor: Actor, request: LocationRequest) -> Location
         marks=wording.marks(verdict, "page"),
         findings=list(report.findings(verdict, found)),
         totals=verdict.totals,
+        thresholds={kind: threshold(quarter.config, kind) for kind in verdict.totals},
         grid=hours,
         scatters=list(report.scatters(verdict, found, hours.hours)),
         lost=report.lost_runs([slot for slot in found.lost if wanted(slot.kind, slot.starts_at)]),
