@@ -25,9 +25,10 @@ def test_postgres_keeps_its_address_and_commits_through_a_kill(tmp_path):
 
 def test_postgres_survives_a_logout_that_removes_its_shared_memory(tmp_path):
     with servers.postgres(tmp_path) as server:
-        for mapped in psutil.Process(server.process.pid).memory_maps():
-            if mapped.path.startswith("/dev/shm/"):
-                Path(mapped.path).unlink()
+        with psycopg.connect(server.url) as connection:  # A backend maps more segments than its parent.
+            for mapped in psutil.Process(connection.info.backend_pid).memory_maps():
+                if mapped.path.startswith("/dev/shm/"):
+                    Path(mapped.path).unlink()
         _, segment = (server.data / "postmaster.pid").read_text().splitlines()[6].split()
         subprocess.run(["ipcrm", "--shmem-id", segment], check=True)
         with psycopg.connect(server.url) as connection:
