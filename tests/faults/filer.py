@@ -74,7 +74,9 @@ class Filer(threading.Thread):
         with closing(self._http), suppress(httpx.HTTPError):  # The check then misses the filings.
             record = self._http.get("filings", params={"campaign": CAMPAIGN, "quarter": QUARTER["quarter"]})
             ids = {
-                each["filing_id"] for each in record.raise_for_status().json() if each["event"] == "certified"
+                each["filing_id"]
+                for each in record.raise_for_status().json()["items"]
+                if each["event"] == "certified"
             }
             for id in ids:
                 stored[id] = _hashes(self._http.get("export", params={"filing": id}).raise_for_status())
