@@ -9,6 +9,7 @@ import struct
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from queue import SimpleQueue
@@ -110,7 +111,8 @@ def _delaying_pair(one: str, other: str, seconds: float) -> None:
             packet, due = queue.get()
             if (wait := due - time.monotonic()) > 0:
                 time.sleep(wait)
-            os.write(end, packet)
+            with suppress(OSError):  # The interface is not up yet.
+                os.write(end, packet)
 
     for source, sink in (ends, ends[::-1]):
         queue = SimpleQueue[tuple[bytes, float]]()

@@ -11,6 +11,7 @@ from pathlib import Path
 from benchmarks.boxes import system
 from benchmarks.boxes.lab import CORE, Home
 from fcc_box.transfer import CONNECTIONS
+from fcc_workers.local.ports import free_port
 from fcc_workers.local.process import Process
 
 KINDS = ("download", "upload")
@@ -25,7 +26,6 @@ def add_options(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> list[str]:
     broken: list[str] = []
     with system.started() as running:
-        running.start("iperf3", ["iperf3", "--server", "--forceflush"], "Server listening")
         for number, line in enumerate(options.lines):
             homes = _homes(f"line{number}", line)
             flags = "--url", "http://10.0.1.1:8000", "--allow-private"  # The core's end of the first line.
@@ -65,10 +65,17 @@ def _compare(line: str, homes: Sequence[Home], seconds: int) -> Iterator[str]:
 
 
 def _iperf3(home: Home, kind: str, seconds: int) -> float:
-    command = f"iperf3 --client {CORE} --json --time {seconds} --parallel {CONNECTIONS}".split()
-    output = subprocess.check_output([*home.inside, *command, *(["--reverse"] if kind == "download" else [])])
-    time.sleep(2)  # Until the line's queue is empty.
-    return float(json.loads(output)["end"]["sum_received"]["bits_per_second"] / 1e6)
+    """Each test has a server of its own, because one stays busy for a while after a test on a slow line."""
+    port, direction = str(free_port()), ["--reverse"] if kind == "download" else []
+    client = f"iperf3 --client {CORE} --port {port} --json --time {seconds} --parallel {CONNECTIONS}".split()
+    with subprocess.Popen(["iperf3", "--server", "--port", port], stdout=subprocess.DEVNULL) as server:
+        time.sleep(1)
+        done = subprocess.run([*home.inside, *client, *direction], capture_output=True)
+        server.kill()
+    if error := (found := json.loads(done.stdout)).get("error"):
+        raise RuntimeError(f"iperf3: {error}")
+    time.sleep(3)  # Until the line's queue is empty.
+    return float(found["end"]["sum_received"]["bits_per_second"] / 1e6)
 
 
 def _idle(home: Home, seconds: int = 270) -> Iterator[str]:
