@@ -15,7 +15,8 @@ sudo install -m 600 /dev/stdin /etc/fcc-box.env <<END
 FCC_BOX_TOKEN={token}
 OPTIONS=--url $URL
 END
-sudo systemctl enable --now fcc-box"""
+sudo systemctl enable fcc-box
+sudo systemctl restart fcc-box"""
 
 
 @cache
