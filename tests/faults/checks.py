@@ -35,7 +35,7 @@ def every_answered_request_took_effect_once(records):
         id, rows = call.arguments["request_id"], caused[call.arguments["request_id"]]
         yield from (f"{id} raised {error}" for error in call.errors)
         for answer in call.answers:
-            if answer != call.answers[0]:
+            if not answer.items() >= call.answers[0].items():  # An upgrade may add keys.
                 yield f"{id} was answered {call.answers[0]}, then {answer}"
             moves = [(r.event.split("_")[0].lower(), r.to_state) for r in rows if not r.activation_id]
             if moves != ([(call.task, answer["state"])] if answer["ok"] else []):
@@ -204,11 +204,10 @@ def _slots(activation, kind):
 
 
 def every_end_of_an_activation_arrived_as_an_event(records):
-    """The release before an upgrade has no events and no audit trail, so both are owed only from then on."""
     ends = {
         one.id: (f"{one.id}.ended", one.campaign, one.state, one.stop_reason, one.finished_at)
         for one in records.activations
-        if one.finished_at and one.finished_at > (records.log.upgraded_at or EPOCH)
+        if one.finished_at
     }
     yield from (
         f"{ends[id]} never arrived" for id in ends.keys() - {e["activation_id"] for e in records.events}
@@ -225,7 +224,7 @@ def every_end_of_an_activation_arrived_as_an_event(records):
 def every_answered_request_is_in_the_audit_trail(records):
     entries = grouped(records.audit, lambda entry: entry.detail.get("request_id"))
     for call in records.requests:
-        if call.answers and call.last_sent_at > (records.log.upgraded_at or EPOCH):
+        if call.answers:
             id, outcome = call.arguments["request_id"], call.answers[0].get("error", "ok")
             found = {(entry.action, entry.campaign, entry.outcome) for entry in entries[id]}
             if found != {(call.task, call.arguments["campaign"], outcome)}:

@@ -74,7 +74,6 @@ class Log:
     bursts_ended: list = field(default_factory=list)
     stuck: list = field(default_factory=list)
     beside_frozen: neighbours.Witnessed | None = None  # Only with the prober.
-    upgraded_at: datetime | None = None  # When the older release had stopped.
 
 
 def run(folder, plan):
@@ -103,7 +102,7 @@ def run(folder, plan):
                 print(f"{'':15}at work without host {name} in {took:.1f} s")
 
         try:
-            with old_release(system, plan.upgrade_from, log) if plan.upgrade_from else _ours(system):
+            with old_release(system, plan.upgrade_from) if plan.upgrade_from else _ours(system):
                 send(workload.opening())
                 until("start", unanswered)
                 for prefix in "ab":

@@ -3,7 +3,6 @@
 import threading
 import time
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 
 from celery.exceptions import TimeoutError as NoAnswer
 from kombu.exceptions import OperationalError
@@ -22,7 +21,6 @@ class Call:
     arguments: dict
     answers: list = field(default_factory=list)
     errors: list = field(default_factory=list)  # What the task raised in place of an answer.
-    last_sent_at: datetime | None = None
 
 
 class Sender(threading.Thread):
@@ -51,7 +49,6 @@ class Sender(threading.Thread):
         pending = []
         try:
             for call in waiting:
-                call.last_sent_at = datetime.now(UTC)
                 pending.append((call, self._client.send(call.task, **call.arguments)))
             for call, sent in pending:
                 answer = sent.get(timeout=patience, propagate=False)

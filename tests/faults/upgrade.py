@@ -2,7 +2,6 @@
 
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from fcc_workers.local import children
 from fcc_workers.local.process import start_all, stop_all
@@ -10,7 +9,7 @@ from tests.faults.system import fcc, must_succeed
 
 
 @contextmanager
-def old_release(system, checkout, log):
+def old_release(system, checkout):
     """Run the release in this checkout, from its own .venv, for the block. Then upgrade it to ours."""
     python, ours = checkout / ".venv/bin/python", dict(system.children)
     # An older release may not rejoin, and would lose its whole window to a start that a busy machine delays.
@@ -27,7 +26,6 @@ def old_release(system, checkout, log):
         must_succeed(fcc(env, "backup", system.folder / "before-the-upgrade.dump", python=python))
     finally:
         stop_all(old)
-    log.upgraded_at = datetime.now(UTC)
     system.children.update(ours)
     system.start()
     must_succeed(fcc(system.env, "check"))

@@ -7,7 +7,6 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from datetime import UTC, datetime
 
 import httpx
 import psutil
@@ -41,7 +40,6 @@ class HttpSender(threading.Thread):
                     time.sleep(0.2)
 
     def _answered(self, http, call):
-        call.last_sent_at = datetime.now(UTC)
         try:
             response = http.post(call.task, json=call.arguments)
         except httpx.TransportError:
