@@ -12,6 +12,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from fcc_models.definition import DEFAULT_ACS
 from fcc_models.fields import Name, Strict
+from fcc_models.notices import BadValue, notice
 from fcc_models.refusal import Refusal, describe
 from fcc_workers.settings import AcsKindName, HttpUrl, SettingError, settings
 
@@ -98,8 +99,8 @@ def refuse_unknown(name: str, field: str | None = None) -> None:
 def require(name: str) -> Acs:
     """Return the ACS of this name, or raise a `SettingError` that says which setting lacks it."""
     needs_url = name == DEFAULT_ACS and KINDS[settings().require("acs")].needs_url
-    if needs_url and (fault := _fault_in_url(settings().require("acs_url"))):
-        raise SettingError(f"FCC_ACS_URL: {fault}")
+    if needs_url and (code := _fault_in_url(settings().require("acs_url"))):
+        raise SettingError(notice(code, "FCC_ACS_URL").words())
     if acs := configured().get(name):
         return acs
     cause = "does not have" if settings().acs_file else "is not set, and must name a file that has"
@@ -125,21 +126,21 @@ def _parse(text: str) -> dict[str, Acs]:
     tables = tomllib.loads(text)
     for name, table in tables.items():
         if name in BUILT_IN:
-            raise ValueError(f"the name {name} is built in: choose another")
+            raise BadValue("acs_name_built_in", name=name)
         if not isinstance(table, dict):
-            raise ValueError(f"{name}: put each ACS's keys under its name, such as [north]")
+            raise BadValue("acs_without_table", name)
     defaults = {"sessions": settings().acs_sessions}
     found = _FILE.validate_python({name: defaults | table for name, table in tables.items()})
     for name, acs in found.items():
         if acs.kind == BOX:
-            raise ValueError(f'{name}: boxes need no table here: give their locations acs = "{BOX}"')
-        if KINDS[acs.kind].needs_url and (fault := _fault_in_url(acs.url)):
-            raise ValueError(f"{name}.url: {fault}")
+            raise BadValue("table_for_boxes", name)
+        if KINDS[acs.kind].needs_url and (code := _fault_in_url(acs.url)):
+            raise BadValue(code, f"{name}.url")
     return found
 
 
 def _fault_in_url(url: str | None) -> str | None:
-    """Say why the HTTP client could not use this URL. Its own error may quote part of a password."""
+    """Give a notice's code if the HTTP client could not use this URL. Its own error may quote a password."""
     import httpx  # Slow to import, and most commands never get here.
 
     if url is None:
@@ -147,5 +148,5 @@ def _fault_in_url(url: str | None) -> str | None:
     try:
         httpx.URL(url)
     except httpx.InvalidURL:
-        return "not a valid URL. Check its host and port, and percent-encode any # / or ? in a password"
+        return "unusable_url"
     return None
