@@ -5,14 +5,15 @@ may be 16,384 columns away, and do not tell an empty cell from a formula with no
 """
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import time
 from typing import Any
 
-from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.cell.text import Text
 from openpyxl.reader.excel import ExcelReader
+from openpyxl.styles.numbers import BUILTIN_FORMATS, BUILTIN_FORMATS_MAX_SIZE
+from openpyxl.styles.stylesheet import apply_stylesheet
 from openpyxl.utils import range_boundaries
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
@@ -35,11 +36,10 @@ _MERGED = UnreadableCell(notice("merged_across"))
 
 def visible_sheets(file: NamedFile) -> list[Rows]:
     with _refusing_damage(file), warnings.catch_warnings(action="ignore"):  # openpyxl warns of styles.
-        package = Package(file)
-        reader = _WorkbookReader(file.stream, read_only=True, data_only=True, keep_links=False)
-        reader.archive = package
+        reader: Any = _WorkbookReader(file.stream, keep_links=False)
+        reader.archive = Package(file)
         reader.read()
-    return [_rows(file, package, sheet) for sheet in reader.wb.worksheets if sheet.sheet_state == "visible"]
+        return [_rows(file, reader, part) for part in reader.visible_parts()]
 
 
 @contextmanager
@@ -53,8 +53,23 @@ def _refusing_damage(file: NamedFile) -> Iterator[None]:
 
 
 class _WorkbookReader(ExcelReader):
-    def read_chartsheet(self, sheet: Any, rel: Any) -> None:
-        """Pass over a sheet that is only a chart."""
+    def read(self) -> None:
+        """Read only what the cells' text depends on. openpyxl would also go through sheets for their size."""
+        self.read_manifest()
+        self.read_strings()
+        self.read_workbook()
+        book: Any = self.wb
+        apply_stylesheet(self.archive, book)
+        formats = BUILTIN_FORMATS | dict(enumerate(book._number_formats, BUILTIN_FORMATS_MAX_SIZE))
+        self.number_formats = [formats.get(style.numFmtId, "General") for style in book._cell_styles]
+
+    def visible_parts(self) -> Iterable[str]:
+        """Name each visible worksheet's part once, however often the workbook lists it."""
+        return dict.fromkeys(
+            link.target
+            for sheet, link in self.parser.find_sheets()
+            if sheet.state == "visible" and link.target in self.valid_files and "chartsheet" not in link.Type
+        )
 
     def read_strings(self) -> None:
         """Read the shared strings with their escapes intact. openpyxl undoes some, and leaves the others."""
@@ -71,6 +86,8 @@ class _WorkbookReader(ExcelReader):
 class _SheetParser(WorkSheetParser):
     def parse_row(self, row: Any) -> Any:
         self.row_dimensions.clear()  # openpyxl would keep the height and style of every row.
+        while len(row) and not len(row[-1]):  # Formatting leaves empty cells to the right of the values.
+            del row[-1]
         return super().parse_row(row)
 
     def parse_cell(self, element: Any) -> Any:
@@ -81,14 +98,14 @@ class _SheetParser(WorkSheetParser):
         return cell
 
 
-def _rows(file: NamedFile, package: Package, sheet: Any) -> Rows:
-    book, part = sheet.parent, sheet._worksheet_path
+def _rows(file: NamedFile, reader: Any, part: str) -> Rows:
+    book, package = reader.wb, reader.archive
     with _refusing_damage(file), package.open(part) as source:
-        parser = _SheetParser(source, sheet._shared_strings, True, book.epoch, book._date_formats)
+        parser = _SheetParser(source, reader.shared_strings, True, book.epoch, book._date_formats)
         merged = _MergedCells(package.merged_ranges[part])
         for number, parsed in parser.parse():
             cells = {
-                cell["column"]: _text(ReadOnlyCell(sheet, **cell))
+                cell["column"]: _text(cell["value"], reader.number_formats[cell["style_id"] or 0])
                 for cell in parsed
                 if cell["value"] is not None and cell["column"] <= MAX_COLUMNS
             }
@@ -97,13 +114,12 @@ def _rows(file: NamedFile, package: Package, sheet: Any) -> Rows:
                 yield number, [cells.get(column, "") for column in range(1, max(cells) + 1)]
 
 
-def _text(cell: Any) -> str:
-    value = cell.value
+def _text(value: Any, number_format: str) -> str:
     if type(value) is str:
-        return _TOO_LONG if len(value) > _MAX_CELL else show_text(unescape(value), cell.number_format)
+        return _TOO_LONG if len(value) > _MAX_CELL else show_text(unescape(value), number_format)
     if type(value) in (int, float):
         try:
-            return show_number(value, cell.number_format)
+            return show_number(value, number_format)
         except BadValue as error:
             return UnreadableCell(error.notice)
     if isinstance(value, bool):

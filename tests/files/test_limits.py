@@ -1,5 +1,7 @@
 """Small files that would take minutes or gigabytes to read, and the largest ones that users bring."""
 
+import re
+
 import pytest
 
 from fcc_models.definition import MAX_LOCATIONS
@@ -89,6 +91,20 @@ def test_a_csv_past_a_limit_is_refused(repeated, times, refusal):
 def test_a_workbook_past_a_limit_is_refused(old, new):
     workbook = rewritten(xlsx([COLUMNS, ["1", "S", "D"]]), lambda _, xml: xml.replace(old, new))
     assert code(read_sample, workbook) == "workbook_too_complex"
+
+
+def test_a_sheet_that_is_listed_many_times_is_read_once():
+    workbook = rewritten(
+        xlsx([COLUMNS, ["1", "S", "D"]]), lambda _, xml: re.sub("<sheet [^>]*>", lambda tag: tag[0] * 99, xml)
+    )
+    assert len(read_sample(named_file(workbook)).locations()) == 1
+
+
+def test_an_empty_cell_keeps_its_place_among_cells_without_addresses():
+    value = '<c t="s"><v>0</v></c>'
+    rows = f"<row>{value}<c/>{value * 2}<c/><c/></row>"
+    sample = read_sample(named_file(raw_xlsx([COLUMNS[0], "Notes", *COLUMNS[1:]], rows, ["A"])))
+    assert sample.locations() == [{"location_id": "A", "subscriber_id": "A", "device": "A"}]
 
 
 def test_a_file_of_nothing_but_unknown_keys_is_refused_without_a_look_at_each():
