@@ -45,9 +45,8 @@ def revised_archive(given: AnyDefinition, latest: Stored) -> Stored:
             location = location | {k: value for k, value in values.items() if value != location.get(k)}
         locations.append(location)
     locations += [location.model_dump(exclude={"device", "acs"}) for location in listed.values()]
-    return {key: value for key, value in given.stored().items() if key != "targets"} | {
-        "locations": locations
-    }
+    without_targets = {key: value for key, value in given.stored().items() if key != "targets"}
+    return without_targets | {"locations": locations}
 
 
 def check_evening_hours(config: CampaignConfig) -> None:

@@ -8,7 +8,7 @@ from fcc_models.api.base import IsoInstant, Paged, Response, Warned
 from fcc_models.api.filings import FiledFigures, FilingState
 from fcc_models.api.obligations import DeclaredStandard
 from fcc_models.api.selection import YearNumber
-from fcc_models.api.verdicts import GradeFigures, Table
+from fcc_models.api.verdicts import GradeFigures, VerdictInWords
 from fcc_models.fields import Id
 from fcc_models.profiles import Profile
 from fcc_models.verdict import Outcome, Outlook
@@ -103,13 +103,5 @@ class Standing(Warned):
     year: Judged
 
 
-class YearExplanation(Response):
-    """A year's verdict with its words, for a terminal or a page. The words are not public, and may change."""
-
+class YearExplanation(VerdictInWords):
     verdict: YearResponse
-    title: str
-    marks: list[str]
-    headline: str
-    findings: list[str]
-    tables: list[Table]
-    remarks: list[str]

@@ -215,14 +215,10 @@ class Table(Response):
     """Whether rows were left out, which `all` would give."""
 
 
-class Explanation(Response):
-    """A verdict with its words, for a terminal or a page. The words are not public, and may change."""
+class VerdictInWords(Response):
+    """A verdict's words, for a terminal or a page. They are not public, and may change."""
 
-    verdict: VerdictResponse
     title: str
-    as_of: IsoInstant
-    timezone: str
-    has_results: bool
     marks: list[str]
     """What a reader must know before any figure."""
     headline: str
@@ -230,6 +226,13 @@ class Explanation(Response):
     tables: list[Table]
     """The standards come first."""
     remarks: list[str]
+
+
+class Explanation(VerdictInWords):
+    verdict: VerdictResponse
+    as_of: IsoInstant
+    timezone: str
+    has_results: bool
     plots: dict[str, str]
     """If asked for: each plot's title, and its HTML."""
     html: str | None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
+from fcc_models.api.base import Listing
 from fcc_models.refusal import Model, Refusal, parse
 from fcc_workers.cli.actor import system_user
 from fcc_workers.services.paging import every_item
@@ -11,6 +12,7 @@ from fcc_workers.services.service import Service
 Answer = TypeVar("Answer")
 # The requests' keys that no command takes as a flag.
 _NOT_FLAGS = {"campaign", "campaigns", "definition", "definitions", "ids", "name", "password"}
+_REPEATED_FLAGS = {"study_areas": "study_area", "locations": "location"}  # Each use adds one to the list.
 
 
 def ask(service: Service[Any, ..., Answer], *extra: object, **flags: object) -> Answer:
@@ -18,7 +20,7 @@ def ask(service: Service[Any, ..., Answer], *extra: object, **flags: object) -> 
     return service(system_user(), _request(service.request_type, flags), *extra)
 
 
-def ask_for_all(service: Service[Any, ..., Any], **flags: object) -> Iterator[Any]:
+def ask_for_all(service: Service[Any, ..., Listing[Answer]], **flags: object) -> Iterator[Answer]:
     """Give the items on all the pages of a list."""
     return every_item(service, system_user(), _request(service.request_type, flags))
 
@@ -30,5 +32,6 @@ def _request(model: type[Model], flags: dict[str, object]) -> Model:
     except Refusal as refusal:
         key = refusal.notice.field
         if key and key in flags and key not in _NOT_FLAGS:
-            raise Refusal(refusal.notice.model_copy(update={"field": "--" + key.replace("_", "-")})) from None
+            flag = "--" + _REPEATED_FLAGS.get(key, key).replace("_", "-")
+            raise Refusal(refusal.notice.model_copy(update={"field": flag})) from None
         raise

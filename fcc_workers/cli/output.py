@@ -61,10 +61,6 @@ def progress_bar(label: str, as_json: bool) -> Iterator[Callable[[int, int], Non
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def plain(text: str) -> str:
-    return escaped(text)
-
-
 def print_lines(*lines: str) -> None:
     """Print text that may come from outside, with its control characters spelt out."""
     for line in lines:

@@ -25,7 +25,7 @@ from fcc_workers import db
 from fcc_workers.services import audit, clients
 
 Request = TypeVar("Request", bound=BaseModel)
-Response = TypeVar("Response")
+Response = TypeVar("Response", covariant=True)
 Extra = ParamSpec("Extra")
 Transaction = Callable[[], AbstractContextManager[Connection]]
 _AUDITED_ROLES = (OPERATE, ADMIN)  # Reads and the ACS's reports are never audited.

@@ -40,9 +40,8 @@ class Route:
     method: Literal["GET", "POST"]
     name: str
     service: Service[Any, ..., Any]
-    example: Mapping[str, object] | None = field(
-        default_factory=dict
-    )  # Of a POST's JSON. None if it takes none.
+    # Of a POST's JSON. None for a route that takes only an upload.
+    example: Mapping[str, object] | None = field(default_factory=dict)
     upload: type[uploads.Upload] | None = None
     status: int = 200
     answer_type: object = None  # Of `answer`, where that is not the service's response as it is.

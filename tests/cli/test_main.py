@@ -4,9 +4,12 @@ import os
 import subprocess
 import sys
 
+import pytest
+from typer.testing import CliRunner
+
 from fcc_models.api.campaigns import Request
 from fcc_workers.cli.listing import COMMANDS
-from fcc_workers.cli.main import load_command
+from fcc_workers.cli.main import app, load_command
 from fcc_workers.local.ports import free_port
 from fcc_workers.services import campaigns
 from fcc_workers.settings import settings
@@ -54,3 +57,11 @@ def test_a_uid_with_no_name_is_on_record_by_its_number(world, fcc_in_process, mo
     settings.cache_clear()
     assert fcc_in_process("retry").returncode == 0
     assert world.sql("SELECT actor FROM audit") == [("uid 54321",)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "field"),
+    [(["boxes", "add", "a b"], "name"), (["boxes", "add", "a", "--url", "http://a.example"], "--url")],
+)
+def test_a_refusal_names_a_flag_only_where_there_is_one(arguments, field):
+    assert CliRunner().invoke(app, arguments).exception.notice.field == field
