@@ -127,8 +127,8 @@ def standing(judged: Judged | YearResponse | FiledFigures) -> str:
 
 def level(judged: Judged | YearResponse | FiledFigures) -> str:
     """Name the level of a quarter or a year that fails, by which the FCC withholds support."""
-    found = getattr(judged, "level", None)
-    return f"level {found}" if found and judged.outcome == "fail" else ""
+    fails = judged.outcome == "fail" or getattr(judged, "outlook", None) == "failing"
+    return f"level {judged.level}" if fails and judged.level not in (None, "full") else ""
 
 
 def standing_parts(judged: Judged | YearResponse | FiledFigures) -> tuple[str, str]:

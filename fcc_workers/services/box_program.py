@@ -8,7 +8,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 _PACKAGE = files("fcc_box")
 _INSTALL = """\
-URL={url}  # Where the box reaches `fcc serve`.
+URL={url}  # Where the box reaches these pages.
 sudo curl -fsS -o /opt/fcc-box.pyz "$URL/box/fcc-box.pyz"
 sudo curl -fsS -o /etc/systemd/system/fcc-box.service "$URL/box/fcc-box.service"
 sudo install -m 600 /dev/stdin /etc/fcc-box.env <<END

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from sqlalchemy import Connection, select, text
+from sqlalchemy import Connection, func, select, text
 
-from fcc_models.definition import AnyDefinition
+from fcc_models.definition import AnyDefinition, Definition
 from fcc_models.notices import BadValue, Notice, notice
+from fcc_models.quarter import Quarter, at_hour
 from fcc_models.refusal import Refusal
+from fcc_models.schedule import Timetable
 from fcc_models.tables import campaigns, locations
+from fcc_workers.bulk import any_of
 from fcc_workers.files import cells
 
 _ROUTERS_USED_ELSEWHERE = text("""
@@ -46,3 +49,22 @@ def routers_used_elsewhere(tx: Connection, given: Sequence[AnyDefinition]) -> It
     asked = {"names": [each.name for each in given], "devices": list(devices)}
     for row in tx.execute(_ROUTERS_USED_ELSEWHERE, asked):
         yield notice("router_used_elsewhere", **row._asdict())
+
+
+def tested_already(tx: Connection, definition: Definition, quarter: Quarter) -> Iterator[Notice]:
+    """Warn of other campaigns that have some of these locations, and a window in the same quarter."""
+    sharing = (
+        select(campaigns.c.name, campaigns.c.timetable, func.count())
+        .join_from(campaigns, locations, locations.c.campaign_id == campaigns.c.id)
+        .where(locations.c.revision == campaigns.c.revision, campaigns.c.retired_at.is_(None))
+        .where(campaigns.c.name != definition.name)
+        .where(any_of(locations.c.location_id, [each.location_id for each in definition.locations]))
+        .group_by(campaigns.c.id)
+        .order_by(campaigns.c.name)
+    )
+    for name, timetable, count in tx.execute(sharing):
+        window = Timetable.load(timetable).window_after(at_hour(quarter.first_day, 0, definition.timezone))
+        if window and Quarter.at(window.starts_at, definition.timezone) == quarter:
+            yield notice(
+                "locations_tested_twice", campaign=definition.name, other=name, count=count, quarter=quarter
+            )

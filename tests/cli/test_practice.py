@@ -39,3 +39,13 @@ def test_practice_refuses_a_length_that_is_none(fcc_in_process):
         "practice", Path(__file__).parents[2] / "examples/campaign.toml", "--minutes", "nan"
     )
     assert (refused.returncode, refused.stderr) == (1, "fcc: --minutes: must be above 0, and at most 1440\n")
+
+
+def test_only_the_named_locations_are_practised(database, fcc_in_process, tmp_path):
+    others = "".join(f', {{ location_id = "{n}", subscriber_id = "S{n}", device = "SN{n}" }}' for n in (2, 3))
+    (file := tmp_path / "week.toml").write_text(FILE.replace('"SN1" }', '"SN1" }' + others))
+    assert fcc_in_process("practice", file, "--location", "9").stderr == "fcc: week has no location '9'\n"
+    fcc_in_process("practice", file, "--location", "3", "--location", "1")
+    with db.transaction() as tx:
+        stored = tx.scalar(select(revisions.c.definition))
+    assert [each["location_id"] for each in stored["locations"]] == ["3", "1"]

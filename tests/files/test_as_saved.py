@@ -115,15 +115,16 @@ def test_what_excel_did_to_an_id_is_refused(xlsx):
 
 def test_faults_are_named_by_row_and_column_twenty_at_once(file):
     rows = [ROWS[0], ROWS[0], ["2", "", "=A1", "B"], ["3", "", "", "C"], ["4", "", "S", "SN1"]]
-    faults = refusal(file(lines(rows + [["1.23457E+11", "", "S", "D"]] * 30)))
-    assert faults[:4] == [
+    faults = refusal(file(lines(rows + [["1.23457E+11", "", "S", f"D{n}"] for n in range(30)])))
+    assert faults[:5] == [
         ", row 3, column HUBB Location ID*: duplicate '0012', first in row 2",
+        ", row 3, column Serial Number: duplicate 'SN1', first in row 2",
         ", row 4, column Subscriber ID*: '=A1' would be a formula in a spreadsheet,"
         " and ids are filed unchanged",
         ", row 5, column Subscriber ID*: missing",
         ", row 6, column Serial Number: duplicate 'SN1', first in row 2",
     ]
-    assert faults[19].startswith(", row 22, column HUBB Location ID*: a spreadsheet made the number")
+    assert faults[19].startswith(", row 21, column HUBB Location ID*: a spreadsheet made the number")
     assert faults[20:] == ["These are the first 20; there may be more."]
 
 

@@ -108,7 +108,7 @@ def test_later_quarters_can_restore_a_year_which_is_incomplete_until_all_four_ar
     carrier.on(END)
     [row] = carrier.rows()
     assert [each["outcome"] for each in row["quarters"]] == ["fail", "pass", "pass", "pass"]
-    assert row["year"] == {"outcome": "pass", "outlook": "safe", "compliance": 104.16}
+    assert row["year"] == {"outcome": "pass", "outlook": "safe", "compliance": 104.16, "level": "full"}
 
 
 def test_a_year_passes_with_lost_slots_that_its_worst_case_can_bear(carrier):

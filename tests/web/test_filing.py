@@ -121,7 +121,7 @@ def test_a_viewer_reads_the_filing_and_the_readiness_and_is_offered_no_change(wo
         page = stranger.get(f"{path}?name=week")
         assert page.status_code == 200 and "<button" not in page.text.partition("<main")[2]
     report = stranger.get("/filing/report?name=week")
-    assert report.headers["content-disposition"] == 'attachment; filename="week-2025Q1.html"'
+    assert report.headers["content-disposition"] == 'attachment; filename="411001-25-3-fcc-2025Q1.html"'
     assert "<svg" in report.text
 
 

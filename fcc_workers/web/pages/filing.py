@@ -13,7 +13,7 @@ from fcc_workers.services.service import Service
 from fcc_workers.web.body import Form
 from fcc_workers.web.calls import attachment, call, zip_response
 from fcc_workers.web.pages.form import ask, filled, show
-from fcc_workers.web.pages.render import tell, url
+from fcc_workers.web.pages.render import tell, url, words
 from fcc_workers.web.views import filing
 
 router = APIRouter(prefix="/filing")
@@ -102,15 +102,11 @@ def _record(
         done = call(request, service, given, from_text=True)
     except Refusal as refusal:
         return _back_with(request, refusal)
-    warnings = (each.words("page") for each in done.warning_details)
-    return tell(request, _page(request), " ".join([f"{done.quarter} is on record as {state}.", *warnings]))
-
-
-def _page(request: Request) -> str:
-    return f"/filing?{request.url.query}"
+    said = f"{done.quarter} is on record as {state}. {words(done.warning_details)}".strip()
+    return tell(request, f"/filing?{request.url.query}", said)
 
 
 def _back_with(request: Request, refusal: Refusal) -> Response:
     if refusal.error not in ("denied", "invalid"):
         raise refusal
-    return tell(request, _page(request), f"Refused: {refusal.notice.words('page')}.", ok=False)
+    return tell(request, f"/filing?{request.url.query}", f"Refused: {words(refusal)}.", ok=False)

@@ -59,8 +59,8 @@ def so_far(request: Request, name: str, all: bool = False, brief: bool = False) 
 
 def _show(request: Request, found: list[verdicts.WithGrid], selected: Selected, *, brief: bool) -> Response:
     first = found[0].explained.verdict
-    wider = _wider(selected, first)
-    neighbours = _neighbours(Quarter.parse(first.quarter)) if wider["study_area"] else []
+    wider, quarter = _wider(selected, first), Quarter.parse(first.quarter)
+    neighbours = [str(quarter.previous), str(quarter.following)] if wider["study_area"] else []
     return render(
         request, "verdict", found=found, selected=selected, wider=wider, neighbours=neighbours, brief=brief
     )
@@ -74,7 +74,3 @@ def _wider(selected: Selected, verdict: VerdictResponse | YearResponse) -> Selec
     if verdict.study_area and not verdict.practice:
         return {"name": None, "study_area": verdict.study_area}
     return selected
-
-
-def _neighbours(quarter: Quarter) -> list[str]:
-    return [str(quarter.previous), str(quarter.following)]

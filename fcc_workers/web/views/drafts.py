@@ -5,12 +5,11 @@ Nothing is stored here, and these requests and responses are not public.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from datetime import date, datetime
 from typing import Annotated, Any
 
 from pydantic import Field
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from fcc_models.actor import OPERATE, Actor
 from fcc_models.api.base import Response, Warned
@@ -18,15 +17,14 @@ from fcc_models.api.definitions import Definitions
 from fcc_models.definition import DEFAULT_ACS, Definition, Location, Targets
 from fcc_models.fields import Name, Strict
 from fcc_models.notices import Notice, notice
-from fcc_models.quarter import Quarter, at_hour
+from fcc_models.quarter import Quarter
 from fcc_models.refusal import Refusal, parse
-from fcc_models.schedule import EPOCH, Span, Timetable, WeekStart
-from fcc_models.tables import campaigns, locations
+from fcc_models.schedule import EPOCH, Span, WeekStart
 from fcc_models.us_zones import short_name
 from fcc_workers import db
-from fcc_workers.bulk import any_of
 from fcc_workers.files.definition_toml import stated_keys
 from fcc_workers.services import definitions
+from fcc_workers.services.samples import tested_already
 from fcc_workers.services.service import service
 from fcc_workers.web.views.proposals import MAX_GROUPS, Tier, original_of
 
@@ -74,7 +72,7 @@ def draft(tx: Connection, actor: Actor, request: DraftRequest) -> Draft:
         evenings = list(definition.with_evening_windows().timetable.windows(EPOCH))
         if begun := sum(evening.starts_at < now for evening in evenings):
             warnings.append(notice("evenings_begun", campaign=name, evenings=begun))
-        warnings += _tested_already(tx, definition, quarter)
+        warnings += tested_already(tx, definition, quarter)
         drafted.append(Drafted(definition=definition, evenings=evenings))
     return Draft(campaigns=drafted, quarter=str(quarter), warning_details=warnings)
 
@@ -114,22 +112,3 @@ def _try_creating(tx: Connection, actor: Actor, key: str, definition: Definition
     if created.created:
         return created.warning_details
     return [*created.warning_details, notice("exists_just_like_this", campaign=definition.name)]
-
-
-def _tested_already(tx: Connection, definition: Definition, quarter: Quarter) -> Iterator[Notice]:
-    """Warn of other campaigns that have some of these locations, and a window in the same quarter."""
-    sharing = (
-        select(campaigns.c.name, campaigns.c.timetable, func.count())
-        .join_from(campaigns, locations, locations.c.campaign_id == campaigns.c.id)
-        .where(locations.c.revision == campaigns.c.revision, campaigns.c.retired_at.is_(None))
-        .where(campaigns.c.name != definition.name)
-        .where(any_of(locations.c.location_id, [each.location_id for each in definition.locations]))
-        .group_by(campaigns.c.id)
-        .order_by(campaigns.c.name)
-    )
-    for name, timetable, count in tx.execute(sharing):
-        window = Timetable.load(timetable).window_after(at_hour(quarter.first_day, 0, definition.timezone))
-        if window and Quarter.at(window.starts_at, definition.timezone) == quarter:
-            yield notice(
-                "locations_tested_twice", campaign=definition.name, other=name, count=count, quarter=quarter
-            )

@@ -186,9 +186,8 @@ def _give_device(
     found["device"], of_campaign = device, acs_name(keys.get("acs"))
     if acs:
         found["acs"] = None if acs == of_campaign else acs
+    its_acs = acs_name(of_campaign, found.get("acs"))
     for other in by_id.values():
-        if other.get("device") == device and acs_name(of_campaign, other.get("acs")) == acs_name(
-            of_campaign, found.get("acs")
-        ):
+        if (other.get("device"), acs_name(of_campaign, other.get("acs"))) == (device, its_acs):
             raise Refusal("router_in_use", field=field, location=other["location_id"])
     return found

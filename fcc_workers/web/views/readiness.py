@@ -44,8 +44,7 @@ class PractisedLocation(Response):
     figures: LocationFigures
     findings: list[RouterIssue]
     witnessed: list[WitnessedSpeed]
-    has_every_kind: bool
-    """Whether a download, an upload and a ping were all measured."""
+    has_every_kind: bool  # Whether a download, an upload and a ping were all measured.
 
     @property
     def ready(self) -> bool:
@@ -58,8 +57,7 @@ class PracticeRun(Response):
     starts_at: datetime
     ends_at: datetime
     percent_done: int
-    outdated: bool
-    """The campaign has been changed since."""
+    outdated: bool  # The campaign has been changed since.
     simulated: bool
     locations: list[PractisedLocation]
 
@@ -70,11 +68,9 @@ class PracticeRun(Response):
 
 class PreflightRun(Response):
     job: Job
-    outdated: bool
-    """The campaign has been changed since."""
+    outdated: bool  # The campaign has been changed since.
     result: Preflight | None
-    findings: dict[str, list[RouterIssue]]
-    """By location."""
+    findings: dict[str, list[RouterIssue]]  # By location.
 
     @property
     def running(self) -> bool:
@@ -85,8 +81,7 @@ class Readiness(Response):
     summary: Summary
     buttons: list[Verb]
     locations: list[str]
-    has_preflight: bool
-    """False for an ACS that runs the tests itself."""
+    has_preflight: bool  # False for an ACS that runs the tests itself.
     preflight: PreflightRun | None
     practice: PracticeRun | None
 
@@ -137,7 +132,7 @@ def _practice(tx: Connection, name: str, revised_at: datetime, now: datetime) ->
         campaign=copy,
         state=status.state,
         starts_at=run.starts_at,
-        ends_at=status.activations[-1].ends_at,
+        ends_at=run.ends_at,
         percent_done=min(100, int(100 * ((now - run.starts_at) / (run.ends_at - run.starts_at)))),
         outdated=run.starts_at < revised_at,
         simulated=verdict.simulated,
