@@ -60,7 +60,7 @@ class ActivationStatus(Response):
     state: activation.State
     stop_reason: activation.Reason | None
     command_seq: int
-    """Of its latest command; 0 before the first."""
+    """The `seq` of the activation's latest command, or 0 before its first."""
     starts_at: IsoInstant
     ends_at: IsoInstant
     started_at: IsoInstant | None

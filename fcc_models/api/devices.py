@@ -37,7 +37,7 @@ class DeviceCheck(Response):
     problems: list[str] = Field(default_factory=list)
     """Each would leave slots without a true measurement. A device with none is ready."""
     cause: Cause | None = None
-    """Of the first problem, if it is one for which a test would fail, such as `offline`."""
+    """The cause, such as `offline`, with which the first problem would fail a test, if it would."""
 
 
 class LocationCheck(DeviceCheck):

@@ -38,7 +38,7 @@ class Manifest(Response):
 
     quarter: str
     revisions: dict[str, list[int]]
-    """Those with results, by campaign."""
+    """By campaign, the revisions that have results."""
     version: str
     file_by: str
     files: dict[str, ExportedFile]

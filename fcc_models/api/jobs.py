@@ -17,7 +17,7 @@ class Job(Ok):
     service: str
     """`preflight` or `archive`."""
     campaign: str | None
-    """A preflight's. An archive's answer names its own."""
+    """The campaign of a preflight. An archive's campaign is named in `answer`."""
     state: Literal["queued", "running", "done", "failed"]
     created_at: IsoInstant
     done: int

@@ -39,11 +39,11 @@ class ObligationResponse(Response):
     upload_mbps: float
     profile: Profile
     campaigns: list[str]
-    """Those that are not retired."""
+    """The obligation's campaigns that are not retired."""
     newest_campaign: str | None
-    """The one that was created last, of those that can run."""
+    """The campaign that was created last, of those that can run."""
     sample_size: int | None
-    """The latest that was stated. If none was, a quarter needs as many as any earlier one had, and five."""
+    """The latest stated size. Without one, a quarter needs as many as any earlier had, and at least five."""
     sample_sizes: dict[str, int]
     """Each stated size, by its first quarter. The key "" stands for all quarters."""
     last_quarter: str | None

@@ -24,12 +24,12 @@ class Judged(Response):
 class QuarterStanding(Judged):
     quarter: str
     campaigns: list[str] = Field(default_factory=list)
-    """Those with windows or results in it."""
+    """The campaigns with windows or results in this quarter."""
     complete_weeks: list[date] = Field(default_factory=list)
     """If it is incomplete, the first days of its weeks that are complete by themselves, as a retest is."""
     filing: FilingState | None = None
     filed: FiledFigures | None = None
-    """The certified filing, whose campaigns and figures these then are."""
+    """The certified filing. If there is one, the quarter's campaigns and figures are taken from it."""
     file_by: date
     as_of: IsoInstant | None = None
     """When it was judged, if `recent` let it lag. Null when it is up to date."""
@@ -67,9 +67,9 @@ class YearResponse(GradeFigures, Warned):
     """Whether every week is over, and no needed quarter can still be tested."""
     quarters_needed: int
     untested_quarters: list[str]
-    """Those that are needed, and have no results."""
+    """The quarters that are needed, and have no results."""
     lacking_quarters: list[str]
-    """Those that have results, but lack an evening or a location."""
+    """The quarters that have results, but lack an evening or a location."""
     declared: DeclaredStandard | None
     """The standard that the carrier measures elsewhere, if the profile has one."""
     worst_case: GradeFigures

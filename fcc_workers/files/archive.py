@@ -107,8 +107,8 @@ class Staged(NamedTuple):
     """What the files hold, beside the results that wait in the table `incoming`."""
 
     rows: int
-    practice: bool  # Whether any row is marked so.
-    locations: list[tuple[int, dict[str, Any]]]  # Each after the number of its revision.
+    practice: bool  # Whether any row is marked as practice.
+    locations: list[tuple[int, dict[str, Any]]]  # Pairs of a revision's number and one of its locations.
 
     @property
     def sample(self) -> list[dict[str, Any]]:

@@ -26,7 +26,7 @@ _OPENINGS = text(f"""
 
 
 def infer_windows(tx: Connection, names: Iterable[str]) -> None:
-    """Store the inferred windows of those of these campaigns that are archives."""
+    """Store the inferred windows of each named campaign that is an archive."""
     for archive in choose.load(tx, any_of(campaigns.c.name, names) & (campaigns.c.state == "ARCHIVED")):
         rows = []
         for quarter in choose.quarters_with_results(tx, archive):
@@ -39,7 +39,7 @@ def infer_windows(tx: Connection, names: Iterable[str]) -> None:
 
 
 def _weeks(tx: Connection, archive: JudgedCampaign, config: CampaignConfig, period: Period) -> list[Span]:
-    """A week starts on the first evening with results. One with results after that week starts another."""
+    """A week starts on the first evening with results. Results after its end start another week."""
     days, chosen = period.days(), list[date]()
     with_results = choose.spans_with_results(tx, archive, [evening(day, config) for day in days])
     if config.schedule and len(with_results) == 1:  # One evening off the schedule is a stray, and no week.

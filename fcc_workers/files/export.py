@@ -29,7 +29,7 @@ from fcc_workers.reporting.response import response
 
 SPEED, LATENCY, MANIFEST = FILES = "speed.csv", "latency.csv", "manifest.json"
 MAX_TEXT = 1000  # Characters of a target or a comment.
-_RANKS = {"ok": 0, "crosstalk": 1, "failed": 2}
+_RANKS = {"ok": 0, "crosstalk": 1, "failed": 2}  # Where pooled campaigns hold one test, the lowest is filed.
 
 # No join, so that the only sensible plan is a single pass over the period's ranges of the primary key.
 # `width_bucket` finds an instant among the sorted edges of the spans that are filed: an odd answer is in one.
@@ -85,7 +85,7 @@ def _write_csv(
 def _rows(
     tx: Connection, campaign: CampaignQuarter, latency: bool
 ) -> Iterator[tuple[object, int, tuple[object, ...]]]:
-    """Yield one campaign's rows in order, each after the key that merges campaigns and its status's rank."""
+    """Yield one campaign's tests in order, each as (location, kind and start; status's rank; CSV row)."""
     zones = {revision.number: zone(revision.config.timezone) for revision in campaign.measured}
     subscribers = _subscribers(tx, campaign)
     asked = {

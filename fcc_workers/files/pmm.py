@@ -50,7 +50,7 @@ class Labels(NamedTuple):
 
 
 class RowFigures(NamedTuple):
-    """What a test measured. One that is not ok has none."""
+    """What a test measured. A test that is not `ok` has no figures."""
 
     ended_at: datetime | None = None
     bytes: int | None = None
@@ -59,7 +59,7 @@ class RowFigures(NamedTuple):
     packets_received: int | None = None
 
 
-Result = tuple[Labels, Kind, datetime, RowFigures]  # With its start.
+Result = tuple[Labels, Kind, datetime, RowFigures]  # The datetime is the test's start.
 
 
 class Reader:

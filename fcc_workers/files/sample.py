@@ -118,9 +118,7 @@ class _RowReader:
     unassigned_rows: list[int] = field(default_factory=list)
     _rows_by_group: dict[tuple[str, ...], list[int]] = field(default_factory=dict)  # Bad rows too.
     _first_rows: dict[tuple[Column, str, str | None], int] = field(default_factory=dict)
-    _filter_values: set[tuple[str, ...]] = field(
-        default_factory=set
-    )  # What rows hold in the `wanted` columns.
+    _filter_values: set[tuple[str, ...]] = field(default_factory=set)  # Found in the `wanted` columns.
 
     def read(self, sheet: Sheet) -> int:
         """Add the current row to its group if it is wanted, and return the number of locations so far."""

@@ -17,7 +17,7 @@ from fcc_workers.web import body
 
 # The keys of a request that come from its files, so that no field of the form can give them.
 FROM_FILES = ("definition", "definitions", "based_on", "sample_where")
-# Of all the definitions in one request, which are held in memory together.
+# Limits on all the definitions of one request, because they are held in memory together.
 MAX_DEFINITION_BYTES, MAX_LOCATIONS_IN_ALL = body.MAX_JSON_BYTES, 100_000
 
 
