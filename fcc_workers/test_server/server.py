@@ -10,7 +10,7 @@ from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address
 from socketserver import ThreadingTCPServer
 from typing import Any
 
-from fcc_workers.test_server.transfers import TransferHandler
+from fcc_workers.test_server.transfers import TransferHandler, noise
 from fcc_workers.test_server.witness import Witness
 
 Network = IPv4Network | IPv6Network
@@ -33,6 +33,7 @@ class SpeedServer(ThreadingTCPServer):
         self.allowed, self.limits, self.witness = allowed, limits, Witness()
         self.connections: dict[socket.socket, tuple[str, float]] = {}  # Each one's address and deadline.
         self.address_family = socket.AF_INET6 if ":" in listen else socket.AF_INET
+        noise()  # Made now, or the first download would wait for it and read slow.
         super().__init__((listen, port), TransferHandler)
 
     def server_bind(self) -> None:

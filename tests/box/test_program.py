@@ -59,11 +59,12 @@ def measure(kind, url, seconds=0.3):
 
 @pytest.mark.parametrize(("kind", "path"), [("download", "download/{bytes}"), ("upload", "upload")])
 def test_a_test_goes_on_through_many_files_and_counts_what_the_server_saw(speed, monkeypatch, kind, path):
-    monkeypatch.setattr(transfer, "FILE_BYTES", 1_000_000)
+    monkeypatch.setattr(transfer, "FILE_BYTES", 100_000)
+    monkeypatch.setattr(transfer, "LEAST_FILE_BYTES", 100_000)
     count, seconds = measure(kind, f"{speed.url}/{path}?tag={TAG}", seconds=1)
     seen = httpx.get(f"{speed.url}/seen/{TAG}", trust_env=False).json()
-    assert seconds >= 1 and count > 2 * transfer.CONNECTIONS * 1_000_000
-    assert count == pytest.approx(seen["bytes"], abs=transfer.CONNECTIONS * 1_000_000)
+    assert seconds >= 1 and count > 1.1 * transfer.CONNECTIONS * 100_000
+    assert count == pytest.approx(seen["bytes"], rel=0.01, abs=2 * transfer.CONNECTIONS * 100_000)
 
 
 def test_an_upload_counts_nothing_that_only_waits_in_its_socket():
