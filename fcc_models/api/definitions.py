@@ -145,7 +145,7 @@ class Practice(Strict):
     campaign: Id | None = None
     """In place of a definition: the stored campaign whose latest revision is to be practised."""
     minutes: Annotated[float, Field(allow_inf_nan=True)] = 15  # The check below names the range.
-    locations: list[Id] = Field(default_factory=list, max_length=MAX_LOCATIONS)
+    locations: list[Id] | None = Field(None, max_length=MAX_LOCATIONS)
     """Only the locations with these ids. By default, all."""
 
     @field_validator("minutes")

@@ -125,7 +125,7 @@ def practice(tx: Connection, actor: Actor, request: Practice) -> Moved:
     cadence = original.cadence.model_dump() | {"window_seconds": seconds, "speed_every_seconds": speed_every}
     name = f"{practice_prefix(original.name)}{db.now(tx):%Y%m%d-%H%M%S}"
     by_id = {each.location_id: each for each in original.locations}
-    if unknown := [each for each in request.locations if each not in by_id]:
+    if unknown := [each for each in request.locations or () if each not in by_id]:
         raise Refusal("practice_location_unknown", campaign=original.name, location=unknown[0])
     # The copy is a new campaign, which never had the locations that were replaced.
     locations = [

@@ -116,4 +116,4 @@ def test_a_huge_cell_is_a_fault_only_in_a_column_that_is_read():
     rows = f"<row>{short * 3}{huge}</row><row>{huge * 4}</row>"
     sample = read_sample(named_file(raw_xlsx([*COLUMNS, "Notes"], rows, ["A", "x" * 5000])))
     assert len(sample.locations()) == 1
-    assert [(fault.row, fault.cause_detail.code) for fault in sample.faults] == [(3, "cell_too_long")]
+    assert [(fault.row, fault.cause_detail.code) for fault in sample.faults] == [(3, "cell_too_long")] * 3

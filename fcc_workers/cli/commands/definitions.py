@@ -141,7 +141,7 @@ def practice(
         definitions.practice,
         definition=_read_file_or_stored(file).definition,
         minutes=minutes,
-        locations=location or [],
+        locations=location,
     )
     name = moved.campaign
     words = f"{name} runs for {minutes:g} min. Follow it with `fcc show {name}`."
