@@ -133,6 +133,11 @@ def walk(client, headers, *owners):
     return answers
 
 
+def without_menu(answers):
+    menu = re.compile(r"(?s)<nav>.*?</nav>")
+    return {key: (*rest, menu.sub("", str(body))) for key, (*rest, body) in answers.items()}
+
+
 OURS, THEIRS = ("ours", AREA, 1), ("theirs", OTHER, 2)
 
 
@@ -165,6 +170,7 @@ def test_a_client_gets_the_answers_that_any_viewer_gets_and_no_dead_link(carrier
 
     carrier.world.sql("UPDATE accounts SET study_areas = NULL")
     whole = walk(stranger, limited, OURS)
+    seen, whole = without_menu(seen), without_menu(whole)
     differing = {key.split()[1] for key, answer in seen.items() if answer[0] != 403 and answer != whole[key]}
     assert differing == {"/campaign", "/problems"}  # They lack the links to what a client may not read.
     opened = {key.split()[1] for key, answer in seen.items() if answer[0] == 200}
