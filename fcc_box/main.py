@@ -49,11 +49,8 @@ def main() -> None:
 
 
 def _give_up_root() -> None:
-    for encoding in (
-        "ascii",
-        "latin-1",
-        "idna",
-    ):  # Python loads these on first use, perhaps from root's files.
+    # Python loads an encoding on first use, perhaps from a file that only root can read.
+    for encoding in ("ascii", "latin-1", "idna"):
         codecs.lookup(encoding)
     os.setgroups([])
     os.setgid(NOBODY)

@@ -16,7 +16,7 @@ LONGEST_SECONDS = 60
 PINGS_AN_HOUR = 600
 TRANSFER_SECONDS_AN_HOUR = 300
 GLOBAL_UNICAST = ip_network("2000::/3")  # The rest of IPv6 includes ways to spell a private IPv4 address.
-HOME_PREFIX = 56  # The most that a home is commonly given of IPv6.
+HOME_PREFIX = {4: 29, 6: 56}  # By IP version, the largest block of global addresses that homes commonly get.
 
 
 class Declined(Exception):
@@ -86,12 +86,12 @@ def target_address(host: str, allow_private: bool) -> str:
 
 
 def _in_our_prefix(address: IPv4Address | IPv6Address) -> bool:
-    """Under IPv6 the home's own machines have global addresses, which begin like ours."""
-    if address.version == 4:
-        return False
-    with socket.socket(socket.AF_INET6, socket.SOCK_DGRAM) as route:
+    """The home's own machines may have global addresses, as is usual under IPv6. They begin like ours."""
+    family = socket.AF_INET if address.version == 4 else socket.AF_INET6
+    with socket.socket(family, socket.SOCK_DGRAM) as route:
         route.connect((str(address), 9))  # This only chooses our address, and sends nothing.
-        return address in ip_network((route.getsockname()[0].partition("%")[0], HOME_PREFIX), strict=False)
+        ours = route.getsockname()[0].partition("%")[0]
+    return address in ip_network((ours, HOME_PREFIX[address.version]), strict=False)
 
 
 class Budget:

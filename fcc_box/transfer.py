@@ -6,7 +6,9 @@ still waits in a socket when the time is up has not crossed the line, and is not
 
 from __future__ import annotations
 
+import itertools
 import os
+import re
 import select
 import socket
 import struct
@@ -19,7 +21,8 @@ from fcc_box.safety import Order, clock
 CONNECTIONS = 8
 CONNECT_SECONDS = 5
 FILE_BYTES = 1_000_000_000  # What one request asks for, or sends. If time is left, another follows.
-LEAST_FILE_BYTES = 1_000_000  # Less is a web page. Fetching it over and over would flood its server.
+LEAST_FILE_BYTES = 1_000_000  # Less is a web page, unless the URL asked for a time and the file lasted it.
+ASKS_FOR_TIME = re.compile(r"(?:/dntimebasedmode_|[?&]time=)([1-9][0-9]*)")
 BLOCK_BYTES = 128 * 1024
 TCP_INFO = struct.Struct("120xQQ")  # Of Linux's `struct tcp_info`: bytes acknowledged, and bytes received.
 
@@ -31,6 +34,7 @@ class TimedTransfer:
         self.lock = Lock()  # Guards the next two.
         self.open: list[socket.socket] = []
         self.bytes_of_closed = 0
+        self.short_files = itertools.count(1)  # Numbers the downloads that ended below FILE_BYTES.
         self.errors: list[Exception] = []
         self.connected = Event()
 
@@ -83,9 +87,8 @@ class TimedTransfer:
                 self.open.append(connection)
             self.connected.set()
             try:
-                http.sock = (
-                    connection.dup()
-                )  # `http` closes its socket when it likes, and we must count first.
+                # A copy, because `http` closes its socket when it likes, and we must count the bytes first.
+                http.sock = connection.dup()
                 self._upload(http) if self.order.kind == "upload" else self._download(http)
             finally:
                 http.close()
@@ -94,6 +97,7 @@ class TimedTransfer:
                     self.bytes_of_closed += self._arrived(connection)
 
     def _download(self, http: HTTPConnection) -> None:
+        asked_at = clock()
         http.request("GET", self.order.path.replace("{bytes}", str(FILE_BYTES)))
         with http.getresponse() as response:
             _require_success(response.status)
@@ -102,8 +106,12 @@ class TimedTransfer:
                 size += len(block)
             if response.length:
                 raise HTTPException("the test server broke off the download")
-            if size < LEAST_FILE_BYTES:
-                raise HTTPException(f"the test server's file has only {size} bytes")
+        timed = ASKS_FOR_TIME.search(self.order.path)
+        if size < LEAST_FILE_BYTES and not (timed and clock() - asked_at >= int(timed[1])):
+            raise HTTPException(f"the test server's file has only {size} bytes")
+        # If a file lasts under a second, opening connections takes the time, and the line reads slow.
+        if size < FILE_BYTES and next(self.short_files) > CONNECTIONS * self.order.seconds:
+            raise HTTPException(f"the test server's file of {size} bytes is too small to fill this line")
 
     def _upload(self, http: HTTPConnection) -> None:
         path = self.order.path.replace("{bytes}", str(FILE_BYTES))

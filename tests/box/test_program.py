@@ -6,6 +6,7 @@ import shutil
 import socket
 import ssl
 import subprocess
+from http.client import HTTPException
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from ipaddress import ip_address
 from threading import Event
@@ -91,6 +92,38 @@ def test_what_is_no_transfer_is_no_measurement(scripted, box, listener, kind, an
     with answering(lambda handler: handler.wfile.write(sent)) as server:
         outcome = scripted.run(kind, server.url, seconds=10)
     assert outcome["failure"] == "failed" and cause in outcome["detail"]
+
+
+def test_a_file_too_small_to_fill_the_line_gives_no_speed_and_is_not_fetched_without_end(speed, monkeypatch):
+    """Most of the time would go on opening connections, and the line would read far too slow."""
+    requests, begin = [], speed.witness.begin
+    monkeypatch.setattr(speed.witness, "begin", lambda tag: (requests.append(tag), begin(tag)))
+    with pytest.raises(HTTPException, match="too small to fill this line"):
+        measure("download", f"{speed.url}/download/1000000", seconds=3)
+    assert len(requests) <= 4 * transfer.CONNECTIONS
+
+
+@pytest.mark.parametrize("name", ["dntimebasedmode_1.txt", "file?a=b&time=1"])
+def test_a_slow_line_is_measured_though_a_timed_file_ends_before_the_test(name):
+    def slowly(handler):
+        handler.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + bytes(50_000))
+        Event().wait(1)
+
+    with answering(slowly) as server:
+        count, _ = measure("download", f"{server.url}/{name}", seconds=1.5)
+    assert count >= transfer.CONNECTIONS * 50_000
+    with (
+        answering(lambda handler: handler.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n<html>")) as server,
+        pytest.raises(HTTPException, match="has only 6 bytes"),
+    ):
+        measure("download", f"{server.url}/{name}", seconds=10)
+
+
+def test_a_box_with_a_public_ipv4_address_does_not_test_against_itself(monkeypatch):
+    monkeypatch.setattr(safety, "is_private", lambda address: False)  # Loopback stands in for that address.
+    monkeypatch.setattr(safety, "is_global", lambda address: True)
+    with pytest.raises(Declined, match="not given --allow-private"):
+        safety.target_address("127.0.0.1", allow_private=False)
 
 
 def test_a_private_target_is_refused_unless_allowed(scripted, listener):
