@@ -56,6 +56,24 @@ class QuarterSummary(BaseModel, frozen=True):
         """Whether it expects slots, which a quarter with only a stray result does not."""
         return bool(self.counts["latency"].expected)
 
+    @property
+    def judged(self) -> bool:
+        """False if the verdict was refused, as when the quarter's campaigns disagree on their rules."""
+        return self.rules is not None
+
+    @property
+    def figures(self) -> list[object]:
+        """The outcome, and all that the year's outcome rests on. Two filings that differ here are not one.
+
+        Stored digests are made of this list, so changing it makes every certified quarter seem changed.
+        """
+        tests = [
+            (each.tests, each.passed, each.lost, each.to_come, each.overexcused, each.too_brief)
+            for each in self.counts.values()
+        ]
+        grade = self.outcome, self.compliance, self.withheld_percent
+        return [*grade, self.rehearsal, self.lacking, bool(self.complete_weeks), self.results_left_out, tests]
+
 
 @dataclass(frozen=True)
 class Year:
@@ -105,7 +123,7 @@ class Year:
             ahead = Counts(to_come=len(self._unplanned) * (latest.tests + latest.missing))
             counts[kind] = total([*(summary.counts[kind] for summary in summaries), ahead])
         whole = self._enough([not each.lacking or self._has_whole_week(each) for each in summaries])
-        lacking = not whole or bool(self.untested) or self.undeclared
+        lacking = not whole or bool(self.untested) or self.undeclared or not self._sound
         return judge(counts, self.rules, final=self.final, lacking=lacking, withholds=self.withholds)
 
     @property
@@ -128,7 +146,7 @@ class Year:
         possible = [each.can_be_whole or self._has_whole_week(each) for each in self._expected.values()]
         possible += [True for _ in self._unplanned]
         possible += [False for q in self.untested if q < self.present]
-        return self.judgement.outlook(can_be_whole=self._enough(possible))
+        return self.judgement.outlook(can_be_whole=self._enough(possible) and self._sound)
 
     def must_pass(self, kind: Kind) -> Fraction | None:
         """The percentage of the tests to come that must pass. Above 100, the standard is out of reach."""
@@ -143,6 +161,13 @@ class Year:
     def _has_whole_week(self, summary: QuarterSummary) -> bool:
         """Whether a BEAD quarter that lacks something has one week that does not, which is all it needs."""
         return self.profile == "bead" and bool(summary.complete_weeks)
+
+    @property
+    def _sound(self) -> bool:
+        """False if a quarter could not be judged, or a simulated one was certified among real ones."""
+        summaries = self.quarters.values()
+        mixed = len({each.simulated for each in summaries if each.has_results}) > 1
+        return all(each.judged for each in summaries) and not mixed
 
     @property
     def _expected(self) -> dict[Quarter, QuarterSummary]:

@@ -13,7 +13,7 @@ from fcc_models.fields import storable
 from fcc_models.quarter import Period, Quarter
 from fcc_models.refusal import unknown_campaign
 from fcc_models.schedule import EPOCH, Span
-from fcc_models.slots import Revision, scheduled_windows
+from fcc_models.slots import Revision, is_rehearsal, scheduled_windows
 from fcc_workers.bulk import any_of
 
 LOOK_AHEAD = timedelta(days=366)  # How far a schedule is searched for quarters, since a cron may never end.
@@ -83,6 +83,11 @@ class JudgedCampaign:
     practice: bool
     retired: bool
     revisions: Sequence[Revision]  # All of them, in order, without their samples.
+
+    @property
+    def only_rehearses(self) -> bool:
+        """Whether every revision tests more sparsely than the profile asks."""
+        return all(is_rehearsal(revision.config) for revision in self.revisions)
 
     def span(self, period: Period) -> Span:
         """When a period starts and ends for this campaign. No later change of time zone moves either."""

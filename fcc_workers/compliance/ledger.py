@@ -181,7 +181,9 @@ class Ledger:
             why = notice(
                 "quarter_not_judged", quarter=quarter, obligation=str(self.obligation), why=refusal.notice
             )
-            return QuarterSummary(campaigns=names, warnings=[why]), None
+            present = choose.possibly_in(self.tx, [each.campaign for each in self.campaigns], Period(quarter))
+            rehearsal = all(each.only_rehearses for each in present if not each.retired)
+            return QuarterSummary(campaigns=names, rehearsal=rehearsal, warnings=[why]), None
         return summarize(self.tx, verdict) if verdict else None, verdict
 
     def _needs_another_size(self, quarter: Quarter, stored: QuarterSummary | None) -> bool:

@@ -19,6 +19,7 @@ from fcc_models.terms import Terms
 from fcc_workers.bulk import any_of
 from fcc_workers.compliance import campaigns as choose
 from fcc_workers.compliance.campaigns import JudgedCampaign
+from fcc_workers.compliance.filings import CERTIFICATIONS
 from fcc_workers.compliance.quarter import CampaignQuarter, campaign_quarter
 
 ORDER = obligations.c["owner", "download_mbps", "upload_mbps", "profile"]
@@ -71,10 +72,12 @@ def load(tx: Connection, which: ColumnElement[bool], limit: int | None = None) -
     ]
 
 
-def of_campaigns(tx: Connection, ids: Iterable[int]) -> list[Obligation]:
-    theirs = select(members.c.obligation_id).where(
-        any_of(members.c.campaign_id, ids), members.c.revisions != []
-    )
+def of_campaigns(tx: Connection, ids: Iterable[int], *, or_certified: bool = False) -> list[Obligation]:
+    """Find these campaigns' obligations. `or_certified` adds former ones with a certified quarter."""
+    belongs = members.c.revisions != []
+    if or_certified:
+        belongs |= members.c.obligation_id.in_(select(CERTIFICATIONS.c.obligation_id))
+    theirs = select(members.c.obligation_id).where(any_of(members.c.campaign_id, ids), belongs)
     return load(tx, obligations.c.id.in_(theirs))
 
 

@@ -65,7 +65,10 @@ def _year(
 ) -> YearResponse | None:
     obligation, quarters = ledger.obligation, Quarter.all_of(number)
     read = {quarter: ledger.summary(quarter, recent=recent) for quarter in quarters}
-    summaries, warnings = _most_real({quarter: summary for quarter, (summary, _) in read.items() if summary})
+    every = {quarter: summary for quarter, (summary, _) in read.items() if summary}
+    left_out = [quarter for quarter in _trials(every) if not ledger.filed(quarter)]
+    summaries = {quarter: summary for quarter, summary in every.items() if quarter not in left_out}
+    warnings = [notice("quarter_left_out", quarter=q, campaigns=every[q].campaigns) for q in left_out]
     if not summaries and not any(map(ledger.is_attested, quarters)):
         return None
 
@@ -85,7 +88,7 @@ def _year(
         if ledger.filed(quarter) and not summary.over
         else summary
         for quarter, summary in summaries.items()
-        if summary.has_results or quarter in owed
+        if summary.has_results or not summary.judged or quarter in owed
     }
     pre_testing = obligation.is_pre_testing(max(counted, default=quarters[-1]))
     present = Quarter.at(ledger.now, obligation.timezone)
@@ -97,19 +100,12 @@ def _year(
     return found
 
 
-def _most_real(
-    summaries: Mapping[Quarter, QuarterSummary],
-) -> tuple[dict[Quarter, QuarterSummary], list[Notice]]:
-    """Leave simulated and rehearsed quarters out of a year that has real results, and say so."""
+def _trials(summaries: Mapping[Quarter, QuarterSummary]) -> list[Quarter]:
+    """List the simulated and rehearsed quarters of a year that also has more real ones."""
     kinds = {quarter: (summary.simulated, summary.rehearsal) for quarter, summary in summaries.items()}
     measured = [kinds[quarter] for quarter, summary in summaries.items() if summary.has_results]
     best = min(measured or kinds.values(), default=(False, False))
-    warnings = [
-        notice("quarter_left_out", quarter=quarter, campaigns=summary.campaigns)
-        for quarter, summary in summaries.items()
-        if kinds[quarter] > best
-    ]
-    return {quarter: summary for quarter, summary in summaries.items() if kinds[quarter] <= best}, warnings
+    return [quarter for quarter in summaries if kinds[quarter] > best]
 
 
 def _latest_rules(summaries: Mapping[Quarter, QuarterSummary], of: Obligation) -> Rules:

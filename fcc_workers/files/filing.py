@@ -41,10 +41,7 @@ class FilingDraft(NamedTuple):
     @property
     def digest(self) -> str:
         """Two filings are the same if they have the same two CSV files, outcome and figures."""
-        summary = self.summary
-        counts = [(each.tests, each.passed, each.lost, each.to_come) for each in summary.counts.values()]
-        figures = summary.outcome, summary.compliance, summary.results_left_out, counts
-        return hashlib.sha256(as_json([self.manifest.files, *figures]).encode()).hexdigest()
+        return hashlib.sha256(as_json([self.manifest.files, *self.summary.figures]).encode()).hexdigest()
 
 
 @contextmanager

@@ -30,9 +30,9 @@ _OWED = statuses.c.live_results | (
     & (statuses.c.quarter >= _FIRST_OWED)
     & (statuses.c.quarter <= func.coalesce(obligations.c.last_quarter, statuses.c.quarter))
 )
-_YEAR_TESTED = exists().where(
-    _OF_OBLIGATION, _other.c.tested, func.left(_other.c.quarter, 4) == func.left(statuses.c.quarter, 4)
-)
+_SAME_YEAR = func.left(_other.c.quarter, 4) == func.left(statuses.c.quarter, 4)
+# Only a quarter with real results has a sample's size. A week that was scheduled and never ran is no test.
+_YEAR_TESTED = exists().where(_OF_OBLIGATION, _SAME_YEAR, _other.c.sample_size > 0)
 _EXPORTED = exists().where(
     filings.c.obligation_id == obligations.c.id,
     filings.c.quarter == statuses.c.quarter,
@@ -94,8 +94,8 @@ def _unfiled(row: Row[*tuple[Any, ...]], now: datetime) -> Problem | None:
         return None
     # BEAD needs one week in a year, so only the year's last quarter can be too late for it.
     is_last = quarter.number == 4 or row.quarter == obligation.last_quarter
-    untested = is_last and not row.year_tested if due.set_by_state else not row.tested
-    if untested and days_to_end <= UNTESTED_DAYS:
+    needs_a_week = not due.set_by_state or (is_last and not row.year_tested)
+    if needs_a_week and not row.tested and days_to_end <= UNTESTED_DAYS:
         code = "quarter_untested" if days_to_end > 0 else "quarter_ended_untested"
         last_day = quarter.following.first_day - timedelta(days=1)
         return Problem("quarter_untested", notice(code, **about, last_day=last_day), occasion=occasion)

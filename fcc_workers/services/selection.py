@@ -10,7 +10,6 @@ from fcc_models.notices import Notice, notice
 from fcc_models.profiles import SMALLEST_SAMPLE
 from fcc_models.quarter import Period
 from fcc_models.refusal import Refusal
-from fcc_models.slots import is_rehearsal
 from fcc_models.tables import obligations as stored
 from fcc_models.terms import Terms
 from fcc_workers.compliance import campaigns as choose
@@ -21,7 +20,7 @@ from fcc_workers.compliance.obligations import Obligation
 from fcc_workers.compliance.quarter import CampaignQuarter, campaign_quarter
 
 
-def fitting(tx: Connection, selection: Selection) -> list[Obligation]:
+def fitting(tx: Connection, selection: Selection, *, or_certified: bool = False) -> list[Obligation]:
     """List the obligations of the study area or of the named campaigns, of any tier and profile asked for."""
     if selection.study_area:
         found = obligations.load(tx, stored.c.owner == f"area {selection.study_area}")
@@ -29,7 +28,7 @@ def fitting(tx: Connection, selection: Selection) -> list[Obligation]:
             raise Refusal("unknown_study_area", study_area=selection.study_area)
     else:
         real = [each.id for each in choose.named(tx, selection.campaigns) if not each.practice]
-        found = obligations.of_campaigns(tx, real)
+        found = obligations.of_campaigns(tx, real, or_certified=or_certified)
     chosen = [
         each
         for each in found
@@ -51,12 +50,13 @@ def one_ledger(
     """
     if practice := [each.name for each in choose.named(tx, selection.campaigns) if each.practice]:
         raise Refusal("practice_is_not_filed", name=practice[0])
-    found = ledgers(tx, fitting(tx, selection), year, now)
+    found = ledgers(tx, fitting(tx, selection, or_certified=True), year, now)
     named = selection.campaigns
     for wanted in (
         lambda each: named or not _only_rehearses(each),
         prefer,
         lambda each: _has_current_campaign(each, named),
+        lambda each: each.campaigns,
     ):
         if found[1:]:
             found = [each for each in found if wanted(each)] or found
@@ -125,7 +125,7 @@ def mixed_study_areas(quarters: Sequence[CampaignQuarter]) -> list[Notice]:
 
 
 def _only_rehearses(of: Ledger) -> bool:
-    return all(is_rehearsal(revision.config) for each in of.campaigns for revision in each.campaign.revisions)
+    return all(each.campaign.only_rehearses for each in of.campaigns)
 
 
 def _has_current_campaign(of: Ledger, names: Sequence[str]) -> bool:

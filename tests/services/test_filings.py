@@ -285,3 +285,57 @@ def test_no_later_act_changes_a_certified_filings_bytes_or_figures(pool):
 
     act()
     assert pool.problems().count(CHANGED[0]) == 1
+
+
+def test_a_certified_rehearsal_stays_in_the_standing_when_a_real_quarter_follows(carrier):
+    carrier.quarter("loose", slow=2)
+    carrier.on("2025-04-02")
+    carrier.state(waiver="")
+    carrier.file(incomplete=True)
+    filed = carrier.stands(1, "outcome", "compliance", "campaigns")
+    carrier.quarter("real", 2)
+    carrier.on("2025-07-02")
+    assert (
+        carrier.stands(1, "outcome", "compliance", "campaigns") == filed == ("incomplete", 83.33, ["loose"])
+    )
+
+
+def test_a_failing_quarter_that_now_lacks_locations_is_another_filing(carrier):
+    carrier.quarter("q1", slow=2)
+    for number in (2, 3, 4):
+        carrier.quarter(f"q{number}", number)
+    carrier.on("2026-01-05")
+    carrier.export(quarter="2025Q1")
+    carrier.state(sample_size=2), carrier.state(**{"sample_size": 1, "from": "2025Q2"})
+    carrier.file(incomplete=True)
+    assert pick(carrier.year(), "outcome", "lacking_quarters") == ("incomplete", ["2025Q1"])
+
+
+def test_an_export_after_pre_testing_is_stated_withholds_nothing(pool):
+    pool.export()
+    pool.state(pre_testing_until="2025Q4")
+    pool.file()
+    assert pick(pool.stands(1, "filed")[0], "outcome", "withheld_percent") == ("fail", 0)
+
+
+@pytest.mark.parametrize("withdrawn", [False, True])
+def test_a_certification_can_be_settled_after_its_campaign_has_joined_a_study_area(carrier, withdrawn):
+    carrier.quarter("east", study_area=None)
+    carrier.on("2025-04-02")
+    filing = carrier.certify("east")["filing_id"]
+    weeks.update(carrier.world.now, "east", **keys())
+    assert carrier.problems() == CHANGED
+    if withdrawn:
+        assert carrier.ask(filings.uncertify, "east", quarter="2025Q1", reason="It has an area now")["ok"]
+    else:
+        assert carrier.certify("east", filing=filing)["ok"]
+    assert carrier.problems() == []
+    assert carrier.state("east", sample_size=1)["study_area"] == "411001"
+
+
+def test_a_certified_simulation_completes_no_real_year(carrier):
+    for number in MONDAYS:
+        carrier.quarter(f"q{number}", number, simulated=number == 1)
+    carrier.on("2026-01-05")
+    assert carrier.certify()["ok"]
+    assert pick(carrier.year(), "outcome", "simulated") == ("incomplete", True)

@@ -295,3 +295,29 @@ def test_the_default_year_is_the_carriers(carrier):
     assert [row["quarters"][3]["quarter"] for row in carrier.rows(year=None)] == ["2025Q4"]
     carrier.on("2026-01-01", "00:00-06:00")
     assert carrier.rows(year=None) == []
+
+
+def test_a_bead_year_does_not_pass_without_a_quarter_that_cannot_be_judged(carrier):
+    carrier.quarter("good", profile="bead"), carrier.quarter("bad", 2, profile="bead", slow=6)
+    carrier.quarter("stricter", 2, location="02", profile="bead", rules={"evenings": 1, "latency_ms": 50})
+    carrier.on("2026-01-05")
+    carrier.ask(obligations.declare, year=2025, outage_hours=0)
+    assert pick(carrier.year(), "outcome", "outlook") == ("incomplete", "at_risk")
+
+
+def test_a_forgotten_rehearsal_does_not_cost_a_bead_year_its_pass(carrier, monkeypatch):
+    monkeypatch.setattr("fcc_workers.compliance.quarter.MAX_WINDOWS", 5)
+    carrier.quarter("good", profile="bead")
+    every_minute = {"schedule": {"cron": "* * * * *"}, "cadence": {"window_seconds": 60}}
+    weeks.create("tried", study_area="411001", profile="bead", **every_minute)
+    carrier.on("2025-05-01")
+    carrier.ask(obligations.declare, year=2025, outage_hours=0)
+    assert carrier.year()["outcome"] == "pass"
+
+
+def test_a_bead_week_that_never_ran_leaves_its_year_untested(carrier):
+    carrier.quarter("never-run", profile="bead", stored=False)
+    carrier.on("2025-12-20")
+    assert carrier.problems() == [("quarter_untested", "2025Q4")]
+    carrier.quarter("late", day="2025-12-22", profile="bead", stored=False)
+    assert carrier.problems() == []
