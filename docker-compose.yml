@@ -1,4 +1,4 @@
-# The settings come from a file named .env beside this one: see docs/running.md.
+# The settings come from a file named .env beside this one: see docs/howto/run-with-docker.md.
 name: fcc-workers
 
 x-settings: &settings

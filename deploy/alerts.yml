@@ -1,4 +1,4 @@
-# Prometheus rules, for a scrape job named fcc. docs/monitoring.md says what to do about each alert.
+# Prometheus rules, for a scrape job named fcc. docs/howto/mend-a-problem.md says what to do about each alert.
 groups:
   - name: fcc-workers
     rules:

@@ -43,49 +43,78 @@ def env_file() -> Path:
 
 
 class Settings(BaseSettings):
+    """Each field's docstring is its line in docs/reference/settings.md."""
+
     model_config = SettingsConfigDict(env_prefix="FCC_", env_ignore_empty=True, extra="ignore", frozen=True)
 
     database_url: DatabaseUrl | None = None
+    """A `postgresql://` URL. Without one, `fcc up` runs its own PostgreSQL."""
     broker_url: BrokerUrl | None = None
+    """A `redis://` or `rediss://` URL. Without one, `fcc up` runs its own Valkey."""
 
-    # No default: simulated results must never be mistaken for a carrier's real ones.
     acs: AcsKindName | None = None
+    """`genieacs`, `box`, `webhook` or `simulated`. It has no default, so that nobody simulates by mistake."""
     acs_url: HttpUrl | None = None
+    """The URL of GenieACS's NBI, or of the webhook."""
     acs_token: Annotated[str, Field(pattern=r"^[!-~]+$")] | None = None
-    acs_file: AbsolutePath | None = None  # A TOML file of further ACSs, by name.
+    """A bearer token for the ACS."""
+    acs_file: AbsolutePath | None = None
+    """A TOML file of further ACSs, by name."""
     speed_tests_per_target: Annotated[int, Field(ge=1)] = 4
-    # Calls that wake a device, at once. GenieACS turns devices away for a minute above 20 sessions.
+    """Speed tests at once against one test server, across all campaigns and workers."""
     acs_sessions: Annotated[int, Field(ge=1)] = 10
-    router_models: Path | None = None  # A TOML file that adds to the built-in table of router models.
+    """Devices that each ACS wakes at once. Above 20, GenieACS turns devices away for a minute."""
+    router_models: Path | None = None
+    """A TOML file that adds to the built-in table of router models."""
 
     tick_seconds: Seconds = 1
+    """The ticks' interval, and so how late a window may open."""
     batch_size: Annotated[int, Field(ge=1, le=10_000)] = 500
+    """Rows in a tick, and commands or events in a post. At most 10,000."""
     start_timeout_seconds: Seconds = 300
+    """How long the ACS may take from accepting an ACTIVATE to reporting `started`."""
     overrun_grace_seconds: Seconds = 300
+    """How long after its end an activation may go without a `completed` report."""
     stop_grace_seconds: Seconds = 300
-    # New activations in one window after failures. An evening of six hours has room for 75.
+    """How long the ACS may take from accepting a STOP to reporting `stopped`."""
     max_rejoins: Annotated[int, Field(ge=0, le=100_000)] = 100
-    # Also bounds a call to the ACS, which must end within half of it.
+    """New activations in one window after failures. An evening has room for 75, and 0 allows none."""
     command_lease_seconds: Seconds = 30
+    """When an unanswered command is sent again. A call to the ACS may take 0.45 of this time."""
 
-    proxy_url: HttpUrl | None = None  # For calls to an ACS, alerts and events.
+    proxy_url: HttpUrl | None = None
+    """A proxy for calls to an ACS, alerts and events, but not mail. They ignore `HTTP_PROXY` and its like."""
     alert_url: HttpUrl | None = None
-    notify_urls: str | None = None  # Apprise's, between commas or spaces.
+    """A webhook that gets each alert."""
+    notify_urls: str | None = None
+    """Apprise URLs, between commas or spaces, that get each alert by mail or chat."""
     events_url: HttpUrl | None = None
+    """A webhook that hears when each activation ends."""
     events_token: Annotated[str, Field(pattern=r"^[!-~]+$")] | None = None
+    """A bearer token for the events' webhook."""
     alert_coverage_percent: Annotated[float, Field(ge=0, le=100)] = 90
+    """A running campaign is a problem when it has measured less than this share of its slots."""
     # Over a day, or an alert would be forgotten while its problem is remembered, and posted again.
     retention_days: Annotated[int, Field(ge=2, le=36_500)] = 100
+    """How long finished commands and jobs, request ids, alerts and unsent events are kept. At least 2."""
 
     backup_dir: AbsolutePath | None = None
+    """Where automatic backups go. `fcc up` defaults to `backups/` in the data folder."""
     backups_kept: Annotated[int, Field(ge=0)] = 14
+    """How many automatic backups are kept. 0 turns them off."""
 
     listen: str = "127.0.0.1"
+    """The address of the pages, the API and Flower. None speaks TLS, so widen it only behind a proxy."""
     flower_port: Port = 5555
+    """Flower's port."""
     flower_password: Annotated[str, Field(pattern=r"^[ -~]+$")] | None = None  # Flower compares ASCII only.
+    """The password of Flower's user `fcc`. `fcc up` generates one."""
     http_port: Port = 8000
+    """The port of the pages and the API."""
     api_token: Annotated[str, Field(pattern=r"^[!-~]+$")] | None = None  # It travels in a header.
-    flower_url: HttpUrl | None = None  # For the pages' link, where Flower is not at their host.
+    """An admin's token, for the API and the sign-in. `fcc up` generates one."""
+    flower_url: HttpUrl | None = None
+    """Where the pages' link to Flower leads, if Flower is not on the pages' host."""
 
     @property
     def tick_expiry_seconds(self) -> float:

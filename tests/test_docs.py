@@ -7,35 +7,52 @@ import pytest
 import typer
 
 from fcc_models.definition import Definition
-from fcc_workers.cli.main import app
+from fcc_workers.cli.main import app, load_command
 from fcc_workers.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
+PAGES = sorted([*ROOT.glob("*.md"), *DOCS.rglob("*.md")])
 
 
-def test_the_machines_page_is_what_the_tables_say():
-    assert (DOCS / "machines.md").read_text() == run_path(str(DOCS / "make_machines.py"))["page"]()
+def test_the_generated_pages_are_what_the_code_says():
+    for path, text in run_path(str(DOCS / "generate.py"))["pages"]().items():
+        assert path.read_text() == text, "run `python docs/generate.py`"
 
 
 def test_the_settings_page_names_every_setting_and_no_other():
-    named = set(re.findall(r"`FCC_(\w+)`", (DOCS / "settings.md").read_text()))
+    named = set(re.findall(r"`FCC_(\w+)`", (DOCS / "reference/settings.md").read_text()))
     assert named == {name.upper() for name in Settings.model_fields} | {"DATA_DIR"}
 
 
 def test_the_commands_page_names_every_command():
-    named = set(re.findall(r"`fcc ([a-z-]+)", (DOCS / "cli.md").read_text()))
+    named = set(re.findall(r"`fcc ([a-z-]+)", (DOCS / "reference/commands.md").read_text()))
     assert named >= set(typer.main.get_command(app).commands)
 
 
 def test_the_definition_on_its_page_is_valid():
-    (example,) = re.findall(r"```toml\n(.*?)```", (DOCS / "campaigns.md").read_text(), re.DOTALL)
+    (example,) = re.findall(r"```toml\n(.*?)```", (DOCS / "reference/definitions.md").read_text(), re.DOTALL)
     assert Definition.model_validate(tomllib.loads(example)).schedule.week_of
 
 
-@pytest.mark.parametrize("page", sorted([*ROOT.glob("*.md"), *DOCS.glob("*.md")]), ids=lambda page: page.name)
+def test_every_command_in_the_manual_exists_with_its_flags():
+    for page in PAGES:
+        for name, rest in re.findall(r"(?m)(?:^|`|run |=\w+ )fcc ([a-z][a-z-]+)([^`#\n]*)", page.read_text()):
+            command = load_command(name)
+            if hasattr(command, "commands") and rest:
+                command = command.commands[rest.split()[0]]
+            flags = {flag for parameter in command.params for flag in parameter.opts}
+            assert set(re.findall(r"--[a-z-]+", rest)) <= flags, (page.name, name)
+
+
+def test_every_page_is_listed_in_the_readme_or_on_the_starting_page():
+    lists = (ROOT / "README.md").read_text() + (DOCS / "start.md").read_text()
+    assert [page.name for page in DOCS.rglob("*.md") if f"/{page.name})" not in lists] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_leads_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:

@@ -21,6 +21,6 @@ def test_a_command_and_a_worker_name_an_unknown_variable_but_not_its_value(fcc, 
 
 
 def test_every_variable_of_our_own_examples_and_manual_is_known():
-    places = ["docker-compose.yml", "README.md", "docs/settings.md", "examples/*.*", "deploy/*.*"]
+    places = ["docker-compose.yml", "README.md", "docs/*/*.md", "examples/*.*", "deploy/*.*"]
     text = "".join(path.read_text() for place in places for path in ROOT.glob(place))
     assert set(re.findall(r"\bFCC_([A-Z_]+)", text)) - KNOWN == set()

@@ -1,4 +1,4 @@
-"""A quarter's verdict. docs/rules.md says how each figure is worked out."""
+"""A quarter's verdict. docs/reference/rules.md says how each figure is worked out."""
 
 from datetime import date
 from typing import Self

@@ -1,4 +1,4 @@
-"""What a week lacks before it can pass, be safe, or be exported unasked. docs/rules.md lists the rules.
+"""What a week lacks before it can pass, be safe, or be exported unasked. docs/reference/rules.md says why.
 
 Lost slots are no lack as long as each evening is accounted for: the worst case weighs them.
 """

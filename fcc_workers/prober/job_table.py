@@ -24,26 +24,26 @@ class Step(StrEnum):
 
 
 class Event(StrEnum):
-    """What happened to a job. docs/prober.md explains each."""
+    """What happened to a job."""
 
-    CHECK_DUE = "CHECK_DUE"
-    TEST_DUE = "TEST_DUE"
-    LOAD_UNKNOWN = "LOAD_UNKNOWN"
+    CHECK_DUE = "CHECK_DUE"  # A speed test is due, and the line must first be checked for cross-talk.
+    TEST_DUE = "TEST_DUE"  # A ping is due, or a speed test whose check is done.
+    LOAD_UNKNOWN = "LOAD_UNKNOWN"  # The readings so far do not give the line's load.
     LINE_FREE = "LINE_FREE"
     LINE_BUSY = "LINE_BUSY"
     CANNOT_CHECK = "CANNOT_CHECK"
-    MAY_HAVE_STARTED = "MAY_HAVE_STARTED"
-    FENCED = "FENCED"
-    UNREACHED = "UNREACHED"
-    NO_RESULT = "NO_RESULT"
-    OVERDUE = "OVERDUE"
+    MAY_HAVE_STARTED = "MAY_HAVE_STARTED"  # The ACS took the start, or did not say whether it did.
+    FENCED = "FENCED"  # The device has seen a higher test number than ours, as after a restore.
+    UNREACHED = "UNREACHED"  # The test will never run: the device is offline or unable, or the ACS down.
+    NO_RESULT = "NO_RESULT"  # There is no result yet, before the test's deadline.
+    OVERDUE = "OVERDUE"  # There is no result, and the deadline has passed.
     MEASURED = "MEASURED"
-    TEST_FAILED = "TEST_FAILED"
-    STOP_UNCONFIRMED = "STOP_UNCONFIRMED"
-    WORKER_LOST = "WORKER_LOST"
-    TOO_LATE = "TOO_LATE"
-    STOP_REQUESTED = "STOP_REQUESTED"
-    INTERNAL_ERROR = "INTERNAL_ERROR"
+    TEST_FAILED = "TEST_FAILED"  # The test ran, and gave a device error, nonsense, or nothing in time.
+    STOP_UNCONFIRMED = "STOP_UNCONFIRMED"  # The abort did not get through, so the test may still run.
+    WORKER_LOST = "WORKER_LOST"  # The lease of a start ran out with no response.
+    TOO_LATE = "TOO_LATE"  # The slot no longer has room for its test.
+    STOP_REQUESTED = "STOP_REQUESTED"  # The activation was paused or stopped.
+    INTERNAL_ERROR = "INTERNAL_ERROR"  # The prober itself failed on this device.
 
 
 class Effect(StrEnum):

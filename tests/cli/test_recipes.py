@@ -1,4 +1,4 @@
-"""The recipes of docs/quarter.md, by their own commands, on a clock that the test moves."""
+"""The recipes of docs/quarter.md and docs/howto/, by their own commands, on a clock that the test moves."""
 
 import shlex
 from pathlib import Path

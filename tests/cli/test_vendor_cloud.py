@@ -1,4 +1,4 @@
-"""The recipe of docs/acs.md for a vendor's cloud, by its own file and commands."""
+"""The recipe of docs/howto/import-results.md for a vendor's cloud, by its own file and commands."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.support.weeks import at, evenings, store, write_pmm
 
 ROOT = Path(__file__).parents[2]
-RECIPE = (ROOT / "docs/acs.md").read_text().partition("## A vendor's cloud")[2]
+RECIPE = (ROOT / "docs/howto/import-results.md").read_text().partition("## A vendor's cloud")[2]
 SAMPLE = "HUBB Location ID,Subscriber ID,Serial Number,ACS\n01,S01,SN01,north\n02,S02,SN02,cloud\n"
 
 

@@ -230,7 +230,7 @@ def test_the_counts_say_what_reading_every_result_of_a_span_would(passed, since,
 
 
 def test_the_manuals_sql_mends_the_counts_and_hides_no_result_from_a_reader(passed):
-    manual = Path(__file__).parents[2].joinpath("docs/upkeep.md").read_text()
+    manual = Path(__file__).parents[2].joinpath("docs/howto/mend-a-problem.md").read_text()
     [mend] = re.findall(r"BEGIN;(.*?)COMMIT;", manual, re.DOTALL)
     passed.sql("UPDATE result_counts SET added = added + 1")
     assert broken(passed) == {"the kept count of each day's results is right": ["week"]}

@@ -58,7 +58,7 @@ class Host:
             _run(f"nft add rule ip run leaving ip daddr {LOOPBACK} tcp dport {port} dnat to {self.address}")
 
     def take_server(self, server):
-        """Move a running server here, and have it listen to the network as docs/running.md says."""
+        """Move a running server here, and have it listen to the network as docs/howto/ says."""
         process = server.process
         process.stop()
         options = dict(process.popen_options)

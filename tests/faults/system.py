@@ -140,7 +140,7 @@ def prepared(folder, driver, without=None, fake_clocks=False, several_hosts=Fals
 def _spread(at, postgres, valkey, names, folder, env):
     """Move the servers to their hosts, and return the processes of the host `b`, not yet started.
 
-    Those are the plain commands of docs/running.md, with no proxy, no data folder and the real clock.
+    Those are the commands of docs/howto/run-on-several-machines.md: no proxy, no data folder, the real clock.
     """
     for host, server in [("postgres", postgres.standby), ("postgres", postgres.primary), ("redis", valkey)]:
         at[host].take_server(server)

@@ -1,4 +1,4 @@
-"""An older release that runs first, and is upgraded under load by the steps in docs/upkeep.md."""
+"""An older release that runs first, and is upgraded under load by the steps in docs/howto/upgrade.md."""
 
 from contextlib import contextmanager
 from dataclasses import replace

@@ -23,7 +23,7 @@ def test_each_alert_fires_when_it_should_and_only_then(needs):
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule["alert"])
 def test_an_alert_is_tested_and_has_its_lines_in_the_runbook(rule):
     assert f"alertname: {rule['alert']}\n" in (HERE / "alerts.test.yml").read_text()
-    assert f"\n### {rule['alert']}\n" in (ROOT / "docs/monitoring.md").read_text()
+    assert f" {rule['alert']} | " in (ROOT / "docs/howto/mend-a-problem.md").read_text()
 
 
 def test_the_rules_read_only_series_that_we_export(world):

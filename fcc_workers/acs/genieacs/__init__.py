@@ -1,1 +1,1 @@
-"""Runs diagnostics on real routers through GenieACS. docs/genieacs.md says what it installs there."""
+"""Runs diagnostics on real routers through GenieACS. docs/howto/connect-genieacs.md sets that up."""

@@ -33,7 +33,7 @@ def demo(
         print("Real transfers, though only within this machine. Starting a test server and two boxes...")
         with real_demo.practised(system_user(), typer.echo) as name:
             print_closing_verdict(name)
-        print("\nEverything is stopped, and its data removed. To measure a real line, see docs/boxes.md.")
+        print("\nEverything is stopped, and its data removed. For real lines, see docs/start.md.")
         return
     print(
         f"A week of evenings in miniature: {demo.WINDOWS} windows of {demo.WINDOW_SECONDS} s,"

@@ -1,4 +1,4 @@
-"""The shapes of firmware that a simulated router can have. docs/genieacs.md says where each is known."""
+"""The shapes of firmware that a simulated router can have. docs/reference/routers.md gives the models."""
 
 from dataclasses import dataclass, field, replace
 
