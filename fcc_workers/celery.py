@@ -15,7 +15,6 @@ from typing import Any
 from celery import Celery, signals
 
 from fcc_workers import db, outbound
-from fcc_workers.acs import registry
 from fcc_workers.broker import flower, prefork, steps
 from fcc_workers.health import destinations
 from fcc_workers.settings import SettingError, settings
@@ -63,6 +62,8 @@ def _start_beat(**_: object) -> None:
 @signals.worker_init.connect
 @_exit_on_error()
 def _start_worker(sender: Any, **_: object) -> None:
+    from fcc_workers.acs import registry  # Slow to import, and only a worker needs it.
+
     settings().require("broker_url")
     settings().require("database_url")
     registry.check_settings()

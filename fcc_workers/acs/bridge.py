@@ -7,11 +7,14 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from fcc_workers import db
-from fcc_workers.acs.driver import Command, Driver
 from fcc_workers.engine import commands
-from fcc_workers.engine.commands import CommandRefused
+from fcc_workers.engine.commands import Command, CommandRefused
 
 TRIED_ALONE = 2  # Commands of a failed batch that are sent singly, to learn whether the ACS is up.
+# A driver is given commands of one route, at most one for each campaign. It returns its refusals by the
+# commands' ids, and so accepts the rest. It raises to have all sent again: ConnectionError if none got
+# through. It ignores a command whose seq is at or below the last that it accepted for the same activation.
+Driver = Callable[[Sequence[Command]], Mapping[str, CommandRefused]]
 Requeue = Callable[[Sequence[Command]], None]
 
 

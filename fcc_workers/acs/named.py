@@ -4,7 +4,6 @@ The file is read at each use, so an ACS can be added, or its token changed, with
 """
 
 import tomllib
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -21,26 +20,7 @@ BOX = "box"  # The name of our own test boxes, and of their kind.
 BUILT_IN = (DEFAULT_ACS, BOX)
 # A call to a box only writes to the database, so more fit than an ACS would bear.
 BOX_SESSIONS = 20
-
-
-@dataclass(frozen=True)
-class AcsKind:
-    """What one kind of ACS can do. Code is named as "module:attribute", and imported only when it is used."""
-
-    # A kind has one of these two. A driver takes whole campaigns: it is called with the `Acs` and commands.
-    driver: str | None = None
-    # Through a gateway, the prober runs single tests. This makes one from the URL, token and sessions.
-    gateway: str | None = None
-    needs_url: bool = True
-    has_scripts: bool = False  # `fcc genieacs install` puts our scripts into it.
-
-
-KINDS: dict[str, AcsKind] = {
-    "simulated": AcsKind(gateway="fcc_workers.acs.simulated:Simulated.at", needs_url=False),
-    "webhook": AcsKind(driver="fcc_workers.acs.webhook:send"),
-    "genieacs": AcsKind(gateway="fcc_workers.acs.genieacs.gateway:GenieAcs.at", has_scripts=True),
-    BOX: AcsKind(gateway="fcc_workers.acs.boxes.gateway:Boxes.at", needs_url=False),
-}
+KINDS_WITH_URL = ("genieacs", "webhook")
 
 
 class Acs(Strict):
@@ -54,7 +34,7 @@ class Acs(Strict):
     @property
     def probed(self) -> bool:
         """Whether the prober runs the tests on this ACS's devices."""
-        return KINDS[self.kind].gateway is not None
+        return self.kind != "webhook"
 
 
 _FILE = TypeAdapter(dict[Name, Acs])
@@ -98,7 +78,7 @@ def refuse_unknown(name: str, field: str | None = None) -> None:
 
 def require(name: str) -> Acs:
     """Return the ACS of this name, or raise a `SettingError` that says which setting lacks it."""
-    needs_url = name == DEFAULT_ACS and KINDS[settings().require("acs")].needs_url
+    needs_url = name == DEFAULT_ACS and settings().require("acs") in KINDS_WITH_URL
     if needs_url and (code := _fault_in_url(settings().require("acs_url"))):
         raise SettingError(notice(code, "FCC_ACS_URL").words())
     if acs := configured().get(name):
@@ -134,7 +114,7 @@ def _parse(text: str) -> dict[str, Acs]:
     for name, acs in found.items():
         if acs.kind == BOX:
             raise BadValue("table_for_boxes", name)
-        if KINDS[acs.kind].needs_url and (code := _fault_in_url(acs.url)):
+        if acs.kind in KINDS_WITH_URL and (code := _fault_in_url(acs.url)):
             raise BadValue(code, f"{name}.url")
     return found
 

@@ -1,20 +1,19 @@
-"""From an ACS's name to the code that talks to it: a driver for commands, or a gateway for single tests.
+"""From an ACS's name to the code that talks to it: the webhook's driver, or a gateway for the prober."""
 
-Beat, the health check and `fcc up` import this, so no HTTP client and no SQL is imported until it is used.
-"""
+from collections.abc import Mapping, Sequence
 
-from collections.abc import Callable, Mapping, Sequence
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING
-
-from fcc_workers.acs import named
-from fcc_workers.acs.named import KINDS
+from fcc_workers.acs import named, webhook
+from fcc_workers.acs.absent import Absent
+from fcc_workers.acs.boxes.gateway import Boxes
+from fcc_workers.acs.genieacs import quirks
+from fcc_workers.acs.genieacs.gateway import GenieAcs
+from fcc_workers.acs.genieacs.nbi import Nbi
+from fcc_workers.acs.simulated import Simulated
+from fcc_workers.engine.commands import PROBER, Command, CommandRefused
+from fcc_workers.prober.driver import accept
+from fcc_workers.prober.gateway import Gateway
+from fcc_workers.prober.state import NamedGateway
 from fcc_workers.settings import SettingError, settings
-
-if TYPE_CHECKING:
-    from fcc_workers.engine.commands import Command, CommandRefused
-    from fcc_workers.prober.gateway import Gateway
-    from fcc_workers.prober.state import NamedGateway
 
 
 def check_settings() -> None:
@@ -22,48 +21,38 @@ def check_settings() -> None:
     if not settings().acs_file:
         settings().require("acs")
     for name in named.configured():
-        if (acs := named.require(name)).probed:
-            gateway_to(acs)
+        gateway_to(named.require(name))
 
 
-def send(commands: Sequence["Command"]) -> Mapping[str, "CommandRefused"]:
-    """The bridge's `Driver`. The commands share one route, and go to that ACS's driver or to the prober."""
-    from fcc_workers.engine.commands import PROBER
-    from fcc_workers.prober.driver import accept
-
+def send(commands: Sequence[Command]) -> Mapping[str, CommandRefused]:
+    """The bridge's `Driver`. The commands share one route, and go to that ACS's webhook or to the prober."""
     route = commands[0].route
-    if route != PROBER and (driver := KINDS[(acs := _reachable(route)).kind].driver):
-        own: Callable[[named.Acs, Sequence[Command]], Mapping[str, CommandRefused]] = resolve_name(driver)
-        return own(acs, commands)
-    return accept(gateway, commands)
-
-
-def _reachable(name: str) -> named.Acs:
-    """Return the ACS. One that is no longer configured is like one that is down: its commands wait for it."""
     try:
-        return named.require(name)
-    except SettingError as error:
+        acs = None if route == PROBER else named.require(route)
+    except SettingError as error:  # An ACS that was removed is like one that is down: its commands wait.
         raise ConnectionError(str(error)) from None
+    return webhook.send(acs, commands) if acs and not acs.probed else accept(gateway, commands)
 
 
-def gateway(name: str) -> "NamedGateway":
+def gateway(name: str) -> NamedGateway:
     """Return the gateway to this ACS's devices. If there is none, it answers every call with the reason."""
-    from fcc_workers.acs.absent import Absent
-    from fcc_workers.prober.state import NamedGateway
-
     try:
         acs = named.require(name)
     except SettingError as error:
         return NamedGateway(name, Absent(str(error)), settings().acs_sessions)
-    if (
-        acs.kind == named.BOX != name
-    ):  # A box has one queue of tests, also when FCC_ACS gives it a second name.
-        return gateway(named.BOX)
-    whole_only = Absent(f"the ACS {name} is a {acs.kind}, which takes only whole campaigns")
-    return NamedGateway(name, gateway_to(acs) if acs.probed else whole_only, acs.sessions)
+    if acs.kind == "box":  # A box has one queue of tests, also when FCC_ACS gives it a second name.
+        return NamedGateway(named.BOX, Boxes(), named.BOX_SESSIONS)
+    return NamedGateway(name, gateway_to(acs), acs.sessions)
 
 
-def gateway_to(acs: named.Acs) -> "Gateway":
-    """Make the gateway to an ACS that the prober drives."""
-    made: Gateway = resolve_name(str(KINDS[acs.kind].gateway))(acs.url, acs.token, acs.sessions)
-    return made
+def gateway_to(acs: named.Acs) -> Gateway:
+    match acs.kind:
+        case "genieacs":
+            quirks.entries()  # A mistake in FCC_ROUTER_MODELS should show now, and not in mid-test.
+            return GenieAcs(Nbi.at(str(acs.url), acs.token), sessions=acs.sessions)
+        case "box":
+            return Boxes()
+        case "simulated":
+            return Simulated()
+        case "webhook":
+            return Absent("the ACS is a webhook, which takes only whole campaigns")

@@ -5,7 +5,6 @@ A device's line follows from its name, and each result from the test's number, s
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Self
 
 from fcc_models.api.devices import LocationCheck
 from fcc_models.definition import Definition
@@ -33,11 +32,6 @@ class Simulated:
 
     simulated = True
     call_seconds = 2.0
-
-    @classmethod
-    def at(cls, url: str | None, token: str | None, sessions: int) -> Self:
-        """Make the gateway as the registry makes any other. Made-up devices need none of these."""
-        return cls()
 
     def identify(self, devices: Sequence[str]) -> Mapping[str, str]:
         return {}

@@ -9,9 +9,8 @@ from collections.abc import Sequence
 import httpx
 
 from fcc_workers import outbound
-from fcc_workers.acs.driver import Command
 from fcc_workers.acs.named import Acs
-from fcc_workers.engine.commands import CommandRefused
+from fcc_workers.engine.commands import Command, CommandRefused
 from fcc_workers.settings import settings
 
 log = logging.getLogger(__name__)

@@ -43,7 +43,7 @@ def tagged(url: str) -> str:
 
 def with_testimony(collected: list[CompletedCall]) -> list[CompletedCall]:
     """Add the server's figure to each finished test that has a tag. The servers are asked side by side."""
-    with ThreadPoolExecutor() as threads:
+    with ThreadPoolExecutor(len(collected)) as threads:  # In turns, silent servers would outlast the lease.
         asked = {
             call: threads.submit(_ask, call.diagnostic, response)
             for call, response in collected

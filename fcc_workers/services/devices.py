@@ -139,7 +139,7 @@ def _on_each_genieacs(name: str | None, work: Callable[[Nbi], T]) -> list[T]:
     configured = _implied() | named.configured()
     if name:
         named.refuse_unknown(name)
-    every = [each for each, acs in configured.items() if named.KINDS[acs.kind].has_scripts]
+    every = [each for each, acs in configured.items() if acs.kind == "genieacs"]
     done, failed = [], []
     for each in [name] if name else every or [DEFAULT_ACS]:
         if each in configured and each not in every:

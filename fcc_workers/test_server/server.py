@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address
+from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from socketserver import ThreadingTCPServer
 from typing import Any
 
@@ -31,7 +31,7 @@ class SpeedServer(ThreadingTCPServer):
 
     def __init__(self, listen: str, port: int, allowed: Sequence[Network], limits: ServerLimits) -> None:
         self.allowed, self.limits, self.witness = allowed, limits, Witness()
-        self.connections: dict[socket.socket, tuple[str, float]] = {}  # Each one's address and deadline.
+        self.connections: dict[socket.socket, tuple[Network, float]] = {}  # With client and deadline.
         self.address_family = socket.AF_INET6 if ":" in listen else socket.AF_INET
         noise()  # Made now, or the first download would wait for it and read slow.
         super().__init__((listen, port), TransferHandler)
@@ -48,14 +48,13 @@ class SpeedServer(ThreadingTCPServer):
             address = address.ipv4_mapped or address
         if not address.is_loopback and not any(address in network for network in self.allowed):
             return _turn_away(request, "403 Forbidden")
-        addresses = [other for other, _ in self.connections.copy().values()]
-        if (
-            len(addresses) >= self.limits.connections
-            or addresses.count(str(address)) >= self.limits.connections_per_address
-        ):
+        # Under IPv6 one machine can take any address of its /64, so those count as one.
+        client = ip_network((address, 64 if address.version == 6 else 32), strict=False)
+        clients, limits = [other for other, _ in self.connections.copy().values()], self.limits
+        if len(clients) >= limits.connections or clients.count(client) >= limits.connections_per_address:
             return _turn_away(request, "503 Service Unavailable")
-        self.connections[request] = str(address), time.monotonic() + self.limits.seconds
-        request.settimeout(self.limits.silent_seconds)
+        self.connections[request] = client, time.monotonic() + limits.seconds
+        request.settimeout(limits.silent_seconds)
         return True
 
     def service_actions(self) -> None:

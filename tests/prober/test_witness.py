@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Barrier
 
 import httpx
 import pytest
@@ -11,7 +12,10 @@ from fcc_models.definition import Definition
 from fcc_workers import db
 from fcc_workers.engine import definitions
 from fcc_workers.local.ports import free_port
-from fcc_workers.prober.gateway import Transfer
+from fcc_workers.prober import witness
+from fcc_workers.prober.gateway import Diagnostic, Transfer
+from fcc_workers.prober.job_table import Step
+from fcc_workers.prober.state import GatewayCall
 from fcc_workers.services.verdicts import explain
 from fcc_workers.test_server.witness import SeenTransfer
 from tests.support.actor import TESTER
@@ -79,6 +83,14 @@ def test_nor_does_one_that_answers_something_else(lab, answer):
         ThreadingHTTPServer(("127.0.0.1", 0), type("Other", (BaseHTTPRequestHandler,), methods))
     ) as other:
         assert run(lab, other.url) == []
+
+
+def test_all_of_a_batch_is_asked_at_once_so_that_a_silent_server_costs_one_wait(monkeypatch):
+    together, now = Barrier(40, timeout=20), datetime.now(UTC)
+    monkeypatch.setattr(witness, "_ask", lambda diagnostic, transfer: together.wait())
+    tests = [Diagnostic("a", n, "upload", witness.tagged("http://a.test/"), 1, 1, now) for n in range(40)]
+    collected = [(GatewayCall(Step.COLLECT, test, now, 0), Transfer(now, now, 1)) for test in tests]
+    assert {turn for _, turn in witness.with_testimony(collected)} == set(range(40))
 
 
 def test_a_location_whose_figures_differ_by_over_a_tenth_is_not_ready(lab, server, person, world):

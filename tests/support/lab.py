@@ -13,9 +13,8 @@ from fcc_models.api.campaigns import Activate, Request
 from fcc_models.definition import Definition
 from fcc_models.tables import activations, dead_letters, results
 from fcc_workers import db
-from fcc_workers.acs.driver import Command
 from fcc_workers.engine import definitions, requests
-from fcc_workers.engine.commands import PROBER
+from fcc_workers.engine.commands import PROBER, Command
 from fcc_workers.prober import calls
 from fcc_workers.prober.driver import accept
 from fcc_workers.prober.gateway import Counters, Fenced, Ping, Transfer

@@ -121,6 +121,13 @@ def test_connections_are_bounded_for_each_address_and_in_all():
         assert client.get(f"{server.url}/download/1").status_code == 200
 
 
+def test_the_addresses_of_one_ipv6_network_share_a_bound():
+    ours, theirs = socket.socketpair()
+    with speed_server([ip_network("2001:db8::/32")], connections_per_address=1) as server, ours, theirs:
+        addresses = "2001:db8::1", "2001:db8::2", "2001:db8:0:1::1"
+        assert [server.verify_request(ours, (address, 1)) for address in addresses] == [True, False, True]
+
+
 def test_a_connection_that_trickles_is_ended():
     with speed_server(seconds=0.2) as server, connect(server, b"GET /download/1 HTTP/1.1\r\nA: ") as slow:
 

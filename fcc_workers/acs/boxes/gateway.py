@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any, Self
+from typing import Any
 
 from sqlalchemy import Connection, Row, null, select, update
 
@@ -38,11 +38,6 @@ class Boxes:
     simulated = False
     call_seconds = ANSWER_SECONDS + 2.0
 
-    @classmethod
-    def at(cls, url: str | None, token: str | None, sessions: int) -> Self:
-        """Boxes call us, so there is nothing to configure."""
-        return cls()
-
     def identify(self, devices: Sequence[str]) -> Mapping[str, str]:
         return {}
 
@@ -60,25 +55,17 @@ class Boxes:
         return Counters(read.received, read.sent, EPOCH + seconds(read.at), path=status.run)
 
     def start(self, diagnostic: Diagnostic, within: float) -> Fenced | Failure | None:
-        start_by = time.monotonic() + within
+        deadline = time.monotonic() + within
         with db.transaction() as tx:
             if not (box := _lock(tx, diagnostic.device)):
                 return UNKNOWN
             if box.number > diagnostic.number:
                 return Fenced(box.number)
+            # A repeated start renews its order's deadline, unless the box has the order or it was stopped.
             if box.number < diagnostic.number or not (box.taken_by or box.stopped):
-                _replace_order(
-                    tx,
-                    diagnostic,
-                    test={
-                        "kind": diagnostic.kind,
-                        "target": diagnostic.target,
-                        "seconds": diagnostic.seconds,
-                    },
-                    start_by=db.now(tx) + seconds(start_by - time.monotonic()),
-                    stopped=False,
-                    summoned=True,
-                )
+                test = {"kind": diagnostic.kind, "target": diagnostic.target, "seconds": diagnostic.seconds}
+                start_by = db.now(tx) + seconds(deadline - time.monotonic())
+                _replace_order(tx, diagnostic, test=test, start_by=start_by, stopped=False, summoned=True)
         return None
 
     def collect(self, diagnostics: Sequence[Diagnostic]) -> Sequence[Transfer | Ping | Failure | None]:

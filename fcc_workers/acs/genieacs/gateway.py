@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from time import monotonic
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from fcc_models.api.devices import LocationCheck
 from fcc_models.definition import Definition
@@ -47,12 +47,6 @@ class GenieAcs:
     simulated: bool = False
     call_seconds: float = 18
     sessions: int = 10  # How many devices preflight wakes at once.
-
-    @classmethod
-    def at(cls, url: str, token: str | None, sessions: int) -> Self:
-        """Make the gateway to the GenieACS whose NBI is at this URL. GenieACS is not contacted."""
-        quirks.entries()  # A mistake in FCC_ROUTER_MODELS should show now, and not in the middle of a test.
-        return cls(Nbi.at(url, token), sessions=sessions)
 
     def identify(self, devices: Sequence[str]) -> Mapping[str, str]:
         try:
