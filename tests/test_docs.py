@@ -45,15 +45,21 @@ def test_every_command_in_the_manual_exists_with_its_flags():
             assert set(re.findall(r"--[a-z-]+", rest)) <= flags, (page.name, name)
 
 
+def test_every_source_file_that_the_architecture_names_exists():
+    sources = [str(path) for path in [*ROOT.glob("*.py"), *ROOT.glob("fcc_*/**/*.py")]]
+    named = re.findall(r"`([\w/]+\.py)`", (DOCS / "architecture.md").read_text())
+    assert [name for name in named if not any(path.endswith(f"/{name}") for path in sources)] == []
+
+
 def test_every_page_is_listed_in_the_readme_or_on_the_starting_page():
     lists = (ROOT / "README.md").read_text() + (DOCS / "start.md").read_text()
     assert [page.name for page in DOCS.rglob("*.md") if f"/{page.name})" not in lists] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_link_leads_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / path if path else page
+@pytest.mark.parametrize("document", PAGES, ids=lambda document: document.name)
+def test_every_link_leads_somewhere(document):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", document.read_text()):
+        target = document.parent / path if path else document
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
