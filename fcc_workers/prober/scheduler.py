@@ -47,8 +47,12 @@ def advance_device(batch: Batch, device: ProbedDevice, completed: Sequence[Compl
 
 def _why_untried(earlier_job: DeviceJob | None, slot: datetime) -> Failure:
     """Explain a slot that passed without a try, given the job that the device had until now."""
-    if earlier_job and slot < earlier_job.deadline:
-        return earlier_job.failure or DEVICE_BUSY
+    if not earlier_job:
+        return NO_WORKER
+    failure = earlier_job.failure
+    # Calls to an ACS that hangs keep a job past its deadline. Otherwise, only a lack of workers does.
+    if slot < earlier_job.deadline or (failure and failure.cause is Cause.ACS_UNREACHABLE):
+        return failure or DEVICE_BUSY
     return NO_WORKER
 
 

@@ -166,3 +166,15 @@ def test_a_batch_takes_as_many_statements_for_500_devices_as_for_5(lab, statemen
         counts.append(len(statements))
     assert len(lab.results()) == 3 * 505
     assert counts[0] == counts[1]
+
+
+def test_slots_that_pass_while_calls_hang_are_lost_to_the_acs_and_not_to_the_workers(lab):
+    lab.activate(latency_every=10, test=1)
+    lab.run(lambda: lab.runs("latency"))
+    hung = Failure(Cause.ACS_UNREACHABLE, "no answer")
+    lab.routers.collect = lambda diagnostics: [hung] * len(diagnostics)
+    lab.routers.counters = lab.routers.refresh = lab.routers.stop = lambda _: hung
+    lab.routers.start = lambda diagnostic, within: hung
+    lab.response_seconds = lambda call: 6
+    lab.run()
+    assert {ping.detail for ping in lab.results(kind="latency")} == {"ACS unreachable: no answer"}
