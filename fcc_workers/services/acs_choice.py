@@ -23,19 +23,20 @@ def check_acs_choice(given: Sequence[AnyDefinition]) -> None:
                 fields.setdefault(location.acs, f"locations[{index}].acs")
         for name, field in fields.items():
             named.refuse_unknown(name, field)
-        if len(fields) > 1:
-            _check_sharing(definition.name, fields)
+        # The campaign's own ACS is not used if every location names another.
+        if len(names := list(definition.locations_by_acs())) > 1:
+            _check_sharing(definition.name, names)
 
 
-def _check_sharing(campaign: str, fields: dict[str, str]) -> None:
+def _check_sharing(campaign: str, names: list[str]) -> None:
     configured = named.configured()
-    used = {name: configured[name] for name in fields if name in configured}
+    used = {name: configured[name] for name in names if name in configured}
     real = any(acs.kind != "simulated" for acs in used.values())
     for name, acs in used.items():
         if not acs.probed:
-            raise Refusal("webhook_shares_campaign", campaign=campaign, names=list(fields), acs=name)
+            raise Refusal("webhook_shares_campaign", campaign=campaign, names=names, acs=name)
         if real and acs.kind == "simulated":
-            raise Refusal("simulated_beside_real", campaign=campaign, names=list(fields), acs=name)
+            raise Refusal("simulated_beside_real", campaign=campaign, names=names, acs=name)
 
 
 def check_acs_change(tx: Connection, given: Sequence[AnyDefinition]) -> None:

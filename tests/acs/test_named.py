@@ -109,6 +109,7 @@ def test_a_running_process_follows_the_file_and_outlasts_a_mistake_in_it(name_ac
     [
         ({"acs": "north", "locations": sample(None, "south", "default", "box")}, None),
         ({"acs": "hook", "locations": sample(None, "hook")}, None),
+        ({"locations": sample("hook", "hook")}, None),
         (
             {"acs": "nort"},
             "acs: no ACS is named 'nort'. The known ones are default, box, north, south, hook, sim",
