@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import NamedTuple
 
-from sqlalchemy import Connection, TextClause, text
+from sqlalchemy import Connection, text
 
 from fcc_models.causes import StateChange, Timeline
 from fcc_models.machines.campaign import Event, State
@@ -35,13 +35,11 @@ _TRANSITIONS = text("""
     ) AS own
     WHERE at < :until AND (next_at IS NULL OR next_at > :since) ORDER BY id
 """)
+# An archive's locations have neither a device nor an ACS, and need none.
 _SAMPLES = text("""
-    SELECT revision, location_id FROM locations WHERE campaign_id = :campaign AND revision = ANY(:revisions)
+    SELECT revision, location_id, device IS NULL AND acs IS NOT NULL FROM locations
+    WHERE campaign_id = :campaign AND revision = ANY(:revisions)
 """)
-_WITHOUT_DEVICE = text("""
-    SELECT revision, location_id FROM locations
-    WHERE campaign_id = :campaign AND revision = ANY(:revisions) AND device IS NULL AND acs IS NOT NULL
-""")  # An archive's locations have neither.
 # A location replaces whichever its latest revision with a `replaces` names. Only a correction can unsay it.
 _REPLACED = text("""
     SELECT DISTINCT ON (location_id) location_id, replaces FROM locations
@@ -74,24 +72,17 @@ def timeline(tx: Connection, campaign: int, span: Span) -> Timeline:
     return Timeline(runs, [StateChange(at, Event(event), State(state)) for at, event, state in rows])
 
 
-def samples(tx: Connection, campaign: int, windows: Iterable[Window]) -> dict[int, set[str]]:
-    """The location ids of each revision whose sample these windows expect."""
-    return _by_revision(tx, _SAMPLES, campaign, windows)
-
-
-def without_device(tx: Connection, campaign: int, windows: Iterable[Window]) -> dict[int, set[str]]:
-    """The locations of those samples that could not be measured, because they had no device."""
-    return _by_revision(tx, _WITHOUT_DEVICE, campaign, windows)
-
-
-def _by_revision(
-    tx: Connection, query: TextClause, campaign: int, windows: Iterable[Window]
-) -> dict[int, set[str]]:
-    revisions = {sample.revision for window in windows for sample in window.samples}
-    found = defaultdict(set)
-    for revision, location in tx.execute(query, {"campaign": campaign, "revisions": list(revisions)}):
-        found[revision].add(location)
-    return found
+def samples(
+    tx: Connection, campaign: int, windows: Iterable[Window]
+) -> tuple[dict[int, set[str]], dict[int, set[str]]]:
+    """By revision, give the locations that these windows expect, and then the ones that have no device."""
+    asked = {"campaign": campaign, "revisions": list({s.revision for w in windows for s in w.samples})}
+    every, without_device = defaultdict(set), defaultdict(set)
+    for revision, location, lacks_device in tx.execute(_SAMPLES, asked):
+        every[revision].add(location)
+        if lacks_device:
+            without_device[revision].add(location)
+    return every, without_device
 
 
 def replaced(tx: Connection, campaign: JudgedCampaign, quarter: Quarter, judging: int) -> dict[str, str]:

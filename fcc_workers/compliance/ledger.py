@@ -194,10 +194,8 @@ class Ledger:
 def ledgers(tx: Connection, some: Sequence[Obligation], year: int, now: datetime) -> list[Ledger]:
     """Open these obligations' ledgers at a year, with two queries for all of them."""
     ids = [obligation.id for obligation in some]
-    statuses, certified = (
-        defaultdict[int, dict[str, StoredStatus]](dict),
-        defaultdict[int, dict[str, Certification]](dict),
-    )
+    statuses = defaultdict[int, dict[str, StoredStatus]](dict)
+    certified = defaultdict[int, dict[str, Certification]](dict)
     for id, quarter, *status in tx.execute(_STATUSES, {"ids": ids, "year": str(year)}):
         statuses[id][quarter] = StoredStatus(*status)
     for (id, quarter), certification in filings.certifications(tx, ids).items():

@@ -72,9 +72,9 @@ def _question(quarter: CampaignQuarter, kind: Kind, slots: Slots, now: datetime)
     return Question.about([quarter.id], kind, slots, now)._replace(
         excusable=excuses_crosstalk(config.profile, kind),
         hours=_touching(slots, quarter.hours),
-        held_by=[Holder(o.id, spans) for o in quarter.held_by if (spans := _touching(slots, o.filed))]
+        held_by=[Holder(o.id, spans) for o in quarter.held_by if (spans := _touching(slots, o.exported))]
         or None,
-        filled_by=[other.id for other in quarter.filled_by if _within(slots, other.filed)] or None,
+        filled_by=[other.id for other in quarter.filled_by if _within(slots, other.exported)] or None,
         threshold=threshold(config, kind),
         shortest_seconds=SHORTEST_SPEED_TEST_SECONDS[config.profile],
         advertised_percent=config.rules.advertised_limit_percent,

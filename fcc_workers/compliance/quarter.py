@@ -47,7 +47,7 @@ class CampaignQuarter:
     measured: Sequence[Revision]  # The revisions that have results in the period.
     windows: Sequence[Window]
     samples: Mapping[int, set[str]]  # The location ids of each revision that a window expects.
-    without_device: Mapping[int, set[str]]  # Those of them that have no device, likewise by revision.
+    without_device: Mapping[int, set[str]]  # The locations of each sample that have no device.
     timeline: Timeline
     scheduled: bool  # Whether a schedule has windows in the period. Results outside them are then left out.
     results: int = 0
@@ -56,8 +56,9 @@ class CampaignQuarter:
     any_hour: bool = False  # Whether tests count outside the evening's hours, as a rehearsal's always do.
     replaced: Mapping[str, str] = field(default_factory=dict)  # For a location, the one whose place it took.
     absences: Sequence[Absence] = ()
-    held_by: Sequence["CampaignQuarter"] = ()  # In a pool, those that count a result if both hold it.
-    filled_by: Sequence["CampaignQuarter"] = ()  # Those that have it in `held_by`. They fill its slots too.
+    # Pooled campaigns that test the same locations. A result that two of them hold counts in the first.
+    held_by: Sequence["CampaignQuarter"] = ()  # The campaigns ahead of this one in precedence.
+    filled_by: Sequence["CampaignQuarter"] = ()  # The campaigns behind it, whose results fill its slots too.
 
     @property
     def id(self) -> int:
@@ -76,7 +77,8 @@ class CampaignQuarter:
         return self.judged_by.config
 
     @property
-    def rehearsal(self) -> bool:
+    def sparse(self) -> bool:
+        """Whether it is a rehearsal by its cadence."""
         return is_rehearsal(self.config)
 
     @property
@@ -112,11 +114,11 @@ class CampaignQuarter:
     @cached_property
     def hours(self) -> list[datetime]:
         """The starts and ends of the spans in which a test counts."""
-        return list(self.span) if self.any_hour or self.rehearsal else _edges(self.evenings.values())
+        return list(self.span) if self.any_hour or self.sparse else _edges(self.evenings.values())
 
     @cached_property
-    def filed(self) -> list[datetime]:
-        """The starts and ends of the spans whose results are filed: the windows, or else the whole period."""
+    def exported(self) -> list[datetime]:
+        """The starts and ends of the spans whose results are exported: the windows, or else the period."""
         return _edges(window.span for window in self.windows) if self.scheduled else list(self.span)
 
 
@@ -129,15 +131,14 @@ def campaign_quarter(
 
     planning = campaign.planning(period.quarter, has_results=bool(measured))
     life = _life(campaign, span, found.first_and_last or (), now)
-    scheduled = planned = list(islice(scheduled_windows(planning, span, life), MAX_WINDOWS + 1))
+    scheduled = list(islice(scheduled_windows(planning, span, life), MAX_WINDOWS + 1))
     if len(scheduled) > MAX_WINDOWS:
         raise Refusal("too_many_windows", campaign=campaign.name, limit=MAX_WINDOWS, period=period)
-    if campaign.archived and not scheduled:
-        planned = [
-            Window.under(planning[0], each) for each in history.inferred_windows(tx, campaign.id, span)
-        ]
+    inferred = history.inferred_windows(tx, campaign.id, span) if campaign.archived and not scheduled else []
+    planned = scheduled or [Window.under(planning[0], each) for each in inferred]
     runs = [run._replace(starts_at=max(run.starts_at, span.starts_at)) for run in timeline.runs]
     windows = [_until(span.ends_at, window) for window in expected_windows(planning, runs, planned)]
+    samples, without_device = history.samples(tx, campaign.id, windows)
 
     quarter = CampaignQuarter(
         campaign=campaign,
@@ -146,8 +147,8 @@ def campaign_quarter(
         judged_by=planning[windows[-1].samples[-1].revision - 1] if windows else planning[-1],
         measured=measured,
         windows=windows,
-        samples=history.samples(tx, campaign.id, windows),
-        without_device=history.without_device(tx, campaign.id, windows),
+        samples=samples,
+        without_device=without_device,
         timeline=timeline,
         scheduled=bool(scheduled),
         results=found.results,
@@ -187,7 +188,7 @@ def _has_a_test(tx: Connection, quarter: CampaignQuarter, revision: Revision) ->
     revisions existed, must not bring April's tier into January.
     """
     own, first = replace(quarter, judged_by=revision), quarter.campaign.revisions[0]
-    asked = {"revision": revision.number, "filed": own.filed, "hours": own.hours}
+    asked = {"revision": revision.number, "filed": own.exported, "hours": own.hours}
     before = {"first_created_at": first.created_at, "created_at": revision.created_at}
     return bool(tx.scalar(_ANY_THAT_COUNTS, quarter.campaign.within(quarter.span) | asked | before))
 

@@ -140,9 +140,8 @@ def _cell(part: Part, location: str, found: LocationCount) -> Cell | None:
     if location in part.sample:
         lost = question.ended - (found.filled - found.early)
         to_come = part.slots - found.filled - lost
-        counts = Counts(
-            found.tests, found.passed, part.slots, lost, to_come, found.excused, 0, found.too_brief
-        )
+        slots = part.slots, lost, to_come, found.excused
+        counts = Counts(found.tests, found.passed, *slots, too_brief=found.too_brief)
         if lost:
             own = found.causes or []
             cause = NO_DEVICE if location in part.without_device else part.cause

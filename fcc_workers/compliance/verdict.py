@@ -1,4 +1,8 @@
-"""The verdict of a quarter or a week: its counts, what it lacks, and the judgement that follows from both."""
+"""The verdict of a quarter or a week: its counts, what it lacks, and the judgement that follows from both.
+
+`judge_quarters` does all the reading. A `Verdict` then works each figure out when it is first asked for. To
+follow an outcome, read back from `judgement`, which rests on `in_tests`, `lacking` and `over`.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -29,6 +33,34 @@ from fcc_workers.compliance.places import Place, places, sample_size
 from fcc_workers.compliance.quarter import CampaignQuarter, campaign_quarter
 from fcc_workers.compliance.tally import ByKind, Tally, tally
 from fcc_workers.compliance.witnessed import disagreements, witnessed
+
+
+def judge_quarters(
+    tx: Connection,
+    quarters: Sequence[CampaignQuarter],
+    now: datetime,
+    warnings: Sequence[Notice] = (),
+    terms: Terms = NO_TERMS,
+) -> "Verdict":
+    """Count and judge several campaigns' quarters as one. They must share a tier and their judging rules."""
+    for other in quarters[1:]:
+        ours, theirs = _must_agree(quarters[0].config), _must_agree(other.config)
+        if key := next((key for key in ours if ours[key] != theirs[key]), None):
+            raise Refusal("unlike_campaigns", one=quarters[0].name, other=other.name, key=key)
+    others = {q: False for each in quarters for q in choose.quarters_with_windows(each.campaign, now)}
+    others |= {q: True for each in quarters for q in choose.quarters_with_results(tx, each.campaign)}
+    others.pop(quarters[0].period.quarter, None)
+    pool = pooled(tx, quarters)
+    counted = tally(tx, pool, now)
+    ceilings = [warning for each in quarters for warning in ceiling_warnings(tx, each)]
+    speeds = [speed for each in quarters for speed in witnessed(tx, each)]
+    found = [*warnings, *disputes(pool, counted), *ceilings, *disagreements(speeds)]
+    return Verdict(pool, counted, now, dict(sorted(others.items())), found, terms, witnessed=speeds)
+
+
+def _must_agree(config: CampaignConfig) -> dict[str, object]:
+    rules = {f"rules.{key}": value for key, value in judging_rules(config).items()}
+    return config.model_dump(include={"profile", "download_mbps", "upload_mbps"}) | rules
 
 
 @dataclass(frozen=True)
@@ -71,10 +103,11 @@ class Verdict:
     @property
     def sparse(self) -> bool:
         """Whether it is a rehearsal by its cadence, and so has no evenings to count."""
-        return any(each.rehearsal for each in self.campaigns)
+        return any(each.sparse for each in self.campaigns)
 
     @cached_property
     def rehearsal(self) -> bool:
+        """Whether it is sparse, or has looser rules that no waiver allows."""
         return any(self.terms.is_rehearsal(each.config) for each in self.campaigns)
 
     # The counts.
@@ -181,7 +214,7 @@ class Verdict:
 
     @cached_property
     def lacks(self) -> list[Notice]:
-        """Why the week cannot be filed as it is, each reason as a clause."""
+        """Why an export is refused unless forced: the week is a rehearsal, is `lacking`, or is not over."""
         found = [lack.what for lack in self.lacking if lack.what != AWAITED]
         if self.sparse:
             found.insert(0, notice("sparse_rehearsal"))
@@ -212,10 +245,12 @@ class Verdict:
 
     @property
     def _size_needed(self) -> int:
+        """Only a whole, real obligation is held to its sample's size."""
         return 0 if self.terms.left_out or self.practice or self.rehearsal else self.terms.sample_size
 
     @cached_property
     def _not_over(self) -> list[Notice]:
+        """The reason why the week is not over, if it is not."""
         if to_come := sum(map(self.to_come, KINDS)):
             return [notice("week_not_over", count=to_come)]
         # Earlier releases stored results whatever their date.
@@ -251,35 +286,7 @@ class Verdict:
 def verdict(
     tx: Connection, names: Sequence[str], quarter: Quarter | None = None, now: datetime | None = None
 ) -> Verdict:
-    """Judge the named campaigns together, by default in the latest quarter in which they have results."""
+    """Judge campaigns without their obligation's terms, by default in their latest quarter with results."""
     now, campaigns = now or db.now(tx), choose.named(tx, names)
     period = Period(quarter or choose.default_quarter(tx, campaigns, now))
     return judge_quarters(tx, [campaign_quarter(tx, campaign, period, now) for campaign in campaigns], now)
-
-
-def judge_quarters(
-    tx: Connection,
-    quarters: Sequence[CampaignQuarter],
-    now: datetime,
-    warnings: Sequence[Notice] = (),
-    terms: Terms = NO_TERMS,
-) -> Verdict:
-    """Count and judge several campaigns' quarters as one. They must share a tier and their judging rules."""
-    for other in quarters[1:]:
-        ours, theirs = _must_agree(quarters[0].config), _must_agree(other.config)
-        if key := next((key for key in ours if ours[key] != theirs[key]), None):
-            raise Refusal("unlike_campaigns", one=quarters[0].name, other=other.name, key=key)
-    others = {q: False for each in quarters for q in choose.quarters_with_windows(each.campaign, now)}
-    others |= {q: True for each in quarters for q in choose.quarters_with_results(tx, each.campaign)}
-    others.pop(quarters[0].period.quarter, None)
-    pool = pooled(tx, quarters)
-    counted = tally(tx, pool, now)
-    ceilings = [warning for each in quarters for warning in ceiling_warnings(tx, each)]
-    speeds = [speed for each in quarters for speed in witnessed(tx, each)]
-    found = [*warnings, *disputes(pool, counted), *ceilings, *disagreements(speeds)]
-    return Verdict(pool, counted, now, dict(sorted(others.items())), found, terms, witnessed=speeds)
-
-
-def _must_agree(config: CampaignConfig) -> dict[str, object]:
-    rules = {f"rules.{key}": value for key, value in judging_rules(config).items()}
-    return config.model_dump(include={"profile", "download_mbps", "upload_mbps"}) | rules

@@ -93,7 +93,7 @@ def _rows(
         "since": campaign.span.starts_at,
         "until": campaign.span.ends_at,
         "kinds": ["latency"] if latency else list(pmm.TYPES),
-        "filed": campaign.filed,
+        "filed": campaign.exported,
     }
     for row in db.stream(tx, _RESULTS, asked, batch=5000):
         location, kind, started_at, revision, status, target, detail, simulated = row[:8]

@@ -52,6 +52,7 @@ def _one_window(tx: Connection, campaign: JudgedCampaign, instant: datetime) -> 
     timeline = history.timeline(tx, campaign.id, Span(instant - longest, instant + longest))
     if not (window := window_at(campaign.revisions, timeline.runs, instant)):
         return None
+    samples, without_device = history.samples(tx, campaign.id, [window])
     return CampaignQuarter(
         campaign=campaign,
         period=period,
@@ -59,8 +60,8 @@ def _one_window(tx: Connection, campaign: JudgedCampaign, instant: datetime) -> 
         judged_by=campaign.revisions[window.samples[-1].revision - 1],
         measured=[],
         windows=[window],
-        samples=history.samples(tx, campaign.id, [window]),
-        without_device=history.without_device(tx, campaign.id, [window]),
+        samples=samples,
+        without_device=without_device,
         timeline=timeline,
         scheduled=True,
         any_hour=True,
@@ -72,10 +73,8 @@ def _in_last_window(tx: Connection, campaign: JudgedCampaign, now: datetime) -> 
     if not (moves := history.timeline(tx, campaign.id, Span(now, now + MICROSECOND)).transitions):
         return None
     until = moves[-1].at if moves[-1].state == State.NOT_ACTIVE else now
-    life, openings = (
-        Span(campaign.revisions[0].created_at, until),
-        [tx.scalar(_LAST_START, {"campaign": campaign.id})],
-    )
+    life = Span(campaign.revisions[0].created_at, until)
+    openings = [tx.scalar(_LAST_START, {"campaign": campaign.id})]
     for back in _LOOK_BACK:
         span = Span(max(until - back, life.starts_at), until)
         if windows := list(scheduled_windows(campaign.revisions, span, life)):

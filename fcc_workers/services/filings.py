@@ -134,11 +134,7 @@ def _record(
 ) -> Certified:
     """Record an event under its filing's campaigns, or else under the obligation's newest."""
     tx, obligation = ledger.tx, ledger.obligation
-    theirs = (
-        select(*campaigns.c["id", "name"])
-        .join_from(campaigns, members)
-        .filter_by(obligation_id=obligation.id)
-    )
+    theirs = select(campaigns.c.id, campaigns.c.name).join(members).filter_by(obligation_id=obligation.id)
     every = {row.id: row.name for row in tx.execute(theirs.order_by(campaigns.c.id))}
     named = {id: name for id, name in every.items() if filing and name in filing.summary.campaigns}
     named = named or dict([every.popitem()])
@@ -159,16 +155,13 @@ def _record(
 def list_filings(tx: Connection, actor: Actor, request: FilingRequest) -> Listing[FilingRecord]:
     """List a quarter's exports, each with its files' hashes, and its certifications."""
     ids = [each.id for each in selection.fitting(tx, request)]
-    of_obligation = any_of(filing_events.c.obligation_id, ids)
+    events = filing_events.c
+    of_obligation = any_of(events.obligation_id, ids)
     if request.study_area:
         theirs = select(members.c.campaign_id).where(any_of(members.c.obligation_id, ids))
-        which = of_obligation | filing_events.c.obligation_id.is_(None) & filing_events.c.campaign_id.in_(
-            theirs
-        )
+        which = of_obligation | (events.obligation_id.is_(None) & events.campaign_id.in_(theirs))
     else:
-        named = any_of(filing_events.c.campaign_id, (each.id for each in choose.named(tx, request.campaigns)))
-        attestation = filing_events.c.filing_id.is_(None) & filing_events.c.event.in_(
-            ["attested", "uncertified"]
-        )
-        which = named | of_obligation & attestation
+        named = any_of(events.campaign_id, (each.id for each in choose.named(tx, request.campaigns)))
+        attestation = events.filing_id.is_(None) & events.event.in_(["attested", "uncertified"])
+        which = named | (of_obligation & attestation)
     return Listing(items=filings.records(tx, Quarter.parse(request.quarter), which))

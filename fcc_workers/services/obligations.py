@@ -1,6 +1,7 @@
 """Read and state what an obligation owes, and declare the standards that are measured elsewhere."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sqlalchemy import Connection, insert, select, update
 
@@ -36,8 +37,7 @@ from fcc_workers.services.service import service
 @service(READ)
 def obligation(tx: Connection, actor: Actor, request: Selection) -> ObligationResponse:
     """Show an obligation: its campaigns, its sample's size, its last quarter, pre-testing and any waiver."""
-    found = _selected(tx, request)
-    return describe(found.obligation, found)
+    return describe(_selected(tx, request))
 
 
 @service(OPERATE)
@@ -61,7 +61,7 @@ def change_obligation(tx: Connection, actor: Actor, request: ObligationChange) -
         *tx.execute(update(stored).where(its_row).values(changes).returning(*stored.c)).one()
     )
     mark(tx, changed)
-    return ObligationChanged(**dict(describe(changed, found)))
+    return ObligationChanged(**dict(describe(replace(found, obligation=changed))))
 
 
 @service(OPERATE)
@@ -76,12 +76,11 @@ def declare(tx: Connection, actor: Actor, request: Declaration) -> Declared:
         raise Refusal("year_not_begun", field="year", year=request.year)
     row = {"year": request.year, "value": value, "at": found.now, "actor": actor.name}
     tx.execute(insert(declarations).values(obligation_id=found.obligation.id, **row))
-    return Declared(
-        **dict(standard), year=request.year, campaigns=describe(found.obligation, found).campaigns
-    )
+    return Declared(**dict(standard), year=request.year, campaigns=describe(found).campaigns)
 
 
-def describe(of: Obligation, ledger: Ledger) -> ObligationResponse:
+def describe(ledger: Ledger) -> ObligationResponse:
+    of = ledger.obligation
     names = [each.campaign.name for each in ledger.campaigns if not each.campaign.retired]
     size = of.sample_sizes[max(of.sample_sizes)] if of.sample_sizes else None
     live = {
@@ -132,10 +131,5 @@ def _disagreeing(tx: Connection, campaigns: Sequence[JudgedCampaign], given: set
                 other = campaign_quarter(tx, rival, period, now)
                 keys = [key for key, value in judging_rules(other.config).items() if value != own[key]]
                 if keys and other.windows and not other.simulated:
-                    yield notice(
-                        "rules_disagree",
-                        name=campaign.name,
-                        other=other.name,
-                        quarter=period.quarter,
-                        keys=keys,
-                    )
+                    names = {"name": campaign.name, "other": other.name}
+                    yield notice("rules_disagree", **names, quarter=period.quarter, keys=keys)

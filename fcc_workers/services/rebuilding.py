@@ -31,15 +31,12 @@ def rebuild_filings() -> None:
         turn.exec_driver_sql("SET LOCAL lock_timeout = 0")
         turn.execute(select(func.pg_advisory_xact_lock(func.hashtext("fcc rebuild"))))
         waiting = _by_obligation(turn)
-        for number, ((obligation_id, quarter), events) in enumerate(
-            sorted(waiting.items(), key=lambda each: each[0][1]), 1
-        ):
+        oldest_first = sorted(waiting.items(), key=lambda each: each[0][1])  # Later ones need their sizes.
+        for number, ((obligation_id, quarter), events) in enumerate(oldest_first, 1):
             with db.snapshot() as tx:
                 for obligation in obligations.load(tx, stored.c.id == obligation_id):
-                    print(
-                        f"Rebuilding filing {number} of {len(waiting)}: {quarter} of {obligation}.",
-                        file=sys.stderr,
-                    )
+                    progress = f"Rebuilding filing {number} of {len(waiting)}: {quarter} of {obligation}."
+                    print(progress, file=sys.stderr)
                     _rebuild(ledger(tx, obligation, quarter.year, db.now(tx)), quarter, events)
                 _set(tx, events, to_rebuild=False)
 
@@ -47,15 +44,11 @@ def rebuild_filings() -> None:
 def _by_obligation(tx: Connection) -> dict[tuple[int | None, Quarter], list[Event]]:
     found = defaultdict(list)
     for event in tx.execute(_WAITING).all():
-        [campaign], quarter = (
-            choose.load(tx, campaigns.c.id == event.campaign_id),
-            Quarter.parse(event.quarter),
-        )
-        obligation = None
+        [campaign] = choose.load(tx, campaigns.c.id == event.campaign_id)
+        quarter, obligation = Quarter.parse(event.quarter), None
         with suppress(Refusal):  # A campaign that cannot be judged has no filing to rebuild.
-            obligation = obligations.of_quarter(
-                tx, campaign_quarter(tx, campaign, Period(quarter), db.now(tx))
-            )
+            its_quarter = campaign_quarter(tx, campaign, Period(quarter), db.now(tx))
+            obligation = obligations.of_quarter(tx, its_quarter)
         found[obligation.id if obligation else None, quarter].append(event)
     return found
 

@@ -65,11 +65,8 @@ def judge_year(tx: Connection, selected: Selection, number: int) -> list[YearRes
     named = choose.named(tx, selected.campaigns)
     names, in_whole = {each.name for each in named}, {name for year in whole for name in year.campaigns}
     one_owner = len({year.study_area or year.campaign for year in whole}) == 1
-    if (
-        one_owner
-        and in_whole <= names
-        and not any(each.practice or each.retired for each in named if each.name not in in_whole)
-    ):
+    adds_others = any(each.practice or each.retired for each in named if each.name not in in_whole)
+    if one_owner and in_whole <= names and not adds_others:
         return whole
     parts = [
         notice("part_of_year", obligation=words.obligation(year), year=number, verdict=words.standing(year))
@@ -101,10 +98,8 @@ def _years_of(
         config, quarters = verdicts[max(verdicts)].config, Quarter.all_of(number)
         members = [each for verdict in verdicts.values() for each in verdict.campaigns]
         mixed = selection.mixed_study_areas(members)
-        present_quarter, withholds = (
-            Quarter.at(now, config.timezone),
-            not verdicts[max(verdicts)].terms.pre_testing,
-        )
+        present_quarter = Quarter.at(now, config.timezone)
+        withholds = not verdicts[max(verdicts)].terms.pre_testing
         # Support is withheld from a whole obligation, so a part has no level.
         rules = config.rules.model_copy(update={"levels": []}) if parts else config.rules
         year = Year(summaries, quarters, present_quarter, config.profile, rules, withholds=withholds)

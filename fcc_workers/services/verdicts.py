@@ -10,12 +10,7 @@ from fcc_models.actor import READ, Actor
 from fcc_models.api.base import Listing
 from fcc_models.api.selection import PeriodSelection
 from fcc_models.api.standing import YearExplanation, YearResponse
-from fcc_models.api.verdicts import (
-    ExplainRequest,
-    Explanation,
-    VerdictRequest,
-    VerdictResponse,
-)
+from fcc_models.api.verdicts import ExplainRequest, Explanation, VerdictRequest, VerdictResponse
 from fcc_models.notices import Audience, notice
 from fcc_workers import db
 from fcc_workers.compliance.ledger import Subject
@@ -92,12 +87,8 @@ def judge(tx: Connection, subject: Subject, now: datetime) -> Verdict:
     verdict, ledger, notes = subject.judge(tx, now), subject.ledger, []
     filing = ledger.filed(verdict.quarter) if ledger else None
     if ledger and not subject.is_whole:
-        whole = year.standing(
-            quarter_standing(verdict.quarter, ledger.summary(verdict.quarter, recent=True)[0])
-        )
-        notes.append(
-            notice(
-                "verdict_of_whole", obligation=str(ledger.obligation), quarter=verdict.quarter, verdict=whole
-            )
-        )
+        quarter, obligation = verdict.quarter, str(ledger.obligation)
+        summary, _ = ledger.summary(quarter, recent=True)
+        whole = year.standing(quarter_standing(quarter, summary))
+        notes.append(notice("verdict_of_whole", obligation=obligation, quarter=quarter, verdict=whole))
     return replace(verdict, warnings=[*notes, *verdict.warnings], filed=filing.figures if filing else None)
