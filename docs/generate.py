@@ -77,8 +77,8 @@ still DISPATCHING, the watchdog then sends ACS_FAILED with the last error of sen
 ## Rejoining a window
 
 When an activation fails inside a scheduled window, by a refused ACTIVATE, a `failed` report or the start
-timeout, the campaign plans a new activation for the rest of that window. It waits {first_wait} s before
-the first, and twice as long before each further one, up to {longest_wait} s.
+timeout, the campaign plans a new activation for the rest of that window. The campaign waits
+{first_wait} s before its first rejoin, and twice as long before each further one, up to {longest_wait} s.
 
 The campaign goes on to its next window if the wait would outlast this one, after `FCC_MAX_REJOINS` rejoins,
 or if the report or refusal carries `"retry": false`. A run without a schedule is never rejoined.
