@@ -24,7 +24,10 @@ FILE_BYTES = 1_000_000_000  # What one request asks for, or sends. If time is le
 LEAST_FILE_BYTES = 1_000_000  # Less is a web page, unless the URL asked for a time and the file lasted it.
 ASKS_FOR_TIME = re.compile(r"(?:/dntimebasedmode_|[?&]time=)([1-9][0-9]*)")
 BLOCK_BYTES = 128 * 1024
-TCP_INFO = struct.Struct("120xQQ")  # Of Linux's `struct tcp_info`: bytes acknowledged, and bytes received.
+# Of Linux's `struct tcp_info`: packets in flight, milliseconds since data was last sent, bytes acknowledged,
+# and bytes received.
+TCP_INFO = struct.Struct("24xI16xI72xQQ")
+STALLED_MILLISECONDS = 2000
 
 
 class TimedTransfer:
@@ -49,6 +52,7 @@ class TimedTransfer:
         with self.lock:
             self.ended.set()
             count, seconds = self.bytes_of_closed + sum(map(self._arrived, self.open)), clock() - began
+            stalled = self.order.kind == "upload" and self.open and all(map(_server_is_full, self.open))
             for connection in self.open:
                 with suppress(OSError):
                     connection.shutdown(socket.SHUT_RDWR)
@@ -56,6 +60,8 @@ class TimedTransfer:
             thread.join()
         if cut_short:
             raise self.errors[0] if self.errors else OSError("the test was stopped")
+        if stalled:
+            raise HTTPException("the test server stopped reading the upload")
         return count, seconds
 
     def _keep_busy(self) -> None:
@@ -129,9 +135,18 @@ class TimedTransfer:
             raise HTTPException("the test server answered before the upload had ended")
 
     def _arrived(self, connection: socket.socket) -> int:
-        info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, TCP_INFO.size)
-        acknowledged, received = TCP_INFO.unpack(info)
-        return int(acknowledged if self.order.kind == "upload" else received)
+        *_, acknowledged, received = _tcp_info(connection)
+        return acknowledged if self.order.kind == "upload" else received
+
+
+def _server_is_full(connection: socket.socket) -> bool:
+    """Whether the server has acknowledged all, and takes no more. On a slow line, packets stay in flight."""
+    in_flight, idle_milliseconds, *_ = _tcp_info(connection)
+    return not in_flight and idle_milliseconds >= STALLED_MILLISECONDS
+
+
+def _tcp_info(connection: socket.socket) -> tuple[int, ...]:
+    return TCP_INFO.unpack(connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, TCP_INFO.size))
 
 
 def _require_success(status: int) -> None:

@@ -77,6 +77,12 @@ def test_an_upload_counts_nothing_that_only_waits_in_its_socket():
     assert 0 < count <= transfer.CONNECTIONS * 8192
 
 
+def test_an_upload_to_a_frozen_server_is_no_measurement():
+    """The server's kernel still accepts connections, and acknowledges bytes until its buffers are full."""
+    with socket.create_server(("127.0.0.1", 0)) as frozen, pytest.raises(HTTPException, match="stopped read"):
+        measure("upload", f"http://127.0.0.1:{frozen.getsockname()[1]}/upload", seconds=3.5)
+
+
 @pytest.mark.parametrize(
     ("kind", "answer", "cause"),
     [

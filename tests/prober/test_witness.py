@@ -101,7 +101,8 @@ def test_a_location_whose_figures_differ_by_over_a_tenth_is_not_ready(lab, serve
     world.now = lab.now
     page = words(person.get("/campaign/readiness?name=c"))
     assert "1 of 2 locations ready" in page and "Upload: 21.90 Mbit/s, and the test server saw 20.00." in page
-    assert page.index("false") < page.index("Over a tenth from what the test server saw") < page.index("near")
+    rows = page.partition("Tests passed")[2]
+    assert rows.index("false") < rows.index("Over a tenth from what the test server saw") < rows.index("near")
     [explained] = explain(TESTER, ExplainRequest(campaigns=["c-practice-1"]))
     assert "what the test server saw: location false." in " ".join(explained.verdict.warnings)
     [table] = [table for table in explained.tables if "test server" in table.title]
