@@ -7,7 +7,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, and_, bindparam, insert, select, update
 
 from fcc_models.actor import Actor
 from fcc_models.api.campaigns import Activate, Moved, Request, Verb
@@ -15,7 +15,7 @@ from fcc_models.machines.activation import Reason
 from fcc_models.machines.campaign import Event, State, allows
 from fcc_models.refusal import Refusal, RememberedRefusal
 from fcc_models.schedule import Span
-from fcc_models.tables import activations, campaigns, requests
+from fcc_models.tables import activations, campaigns, requests, revisions
 from fcc_workers import db
 from fcc_workers.engine import locking
 from fcc_workers.engine.locking import Campaign
@@ -28,9 +28,14 @@ _RECALL = select(*requests.c["asked", "answer"]).filter_by(
     campaign_id=bindparam("campaign_id"), request_id=bindparam("request_id")
 )
 _REMEMBER = insert(requests)
+# A campaign's last activation, and whether that ran with the cadence and the schedule of `revision`.
+_then, _latest = revisions.c.definition, revisions.alias("latest")
+_same = (_then[key].is_not_distinct_from(_latest.c.definition[key]) for key in ("cadence", "schedule"))
 _LAST_RUN = (
-    select(activations)
-    .filter_by(campaign_id=bindparam("campaign_id"))
+    select(activations, and_(*_same).label("same_slots"))
+    .join_from(activations, revisions)
+    .join(_latest, _latest.c.campaign_id == activations.c.campaign_id)
+    .where(_latest.c.campaign_id == bindparam("campaign_id"), _latest.c.revision == bindparam("revision"))
     .order_by(activations.c.ordinal.desc())
     .limit(1)
 )
@@ -68,8 +73,9 @@ def _how_to_start(tx: Connection, campaign: Campaign, request: Activate, now: da
     if not request.now and campaign.state == State.PAUSED and pending and pending > now:
         return Event.ACTIVATE_SCHEDULED, timetable.span_at(pending)
     if not (request.now or timetable.schedule) and campaign.state == State.PAUSED:
-        last = tx.execute(_LAST_RUN, {"campaign_id": campaign.id}).first()
-        if last and last.stop_reason == Reason.USER_PAUSE and last.starts_at <= now < last.ends_at:
+        last = tx.execute(_LAST_RUN, {"campaign_id": campaign.id, "revision": campaign.revision}).first()
+        resumable = last and last.stop_reason == Reason.USER_PAUSE and last.same_slots
+        if last and resumable and last.starts_at <= now < last.ends_at:
             return Event.ACTIVATE_IMMEDIATELY, Span(now, last.ends_at)  # The rest of the paused window.
     if request.now or not timetable.schedule:
         return Event.ACTIVATE_IMMEDIATELY, timetable.span_at(now)

@@ -112,3 +112,24 @@ def test_the_outlook_says_when_it_runs_next(world):
     world.ask("stop")
     world.now = at(20)
     assert outlook() == "Nothing will run: its schedule has no window left."
+
+
+def test_a_paused_window_is_resumed_after_an_update(world):
+    world.running()
+    world.now = at(11, "18:40")
+    world.ask("pause")
+    world.update(download_mbps=100)
+    world.ask("activate")
+    assert world.span() == (at(11, "18:40"), at(12, "00:00"))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [({"schedule": WEEK}, {}), ({}, {"cadence": {"speed_every_seconds": 1800}})]
+)
+def test_a_paused_window_is_not_resumed_with_other_slots(world, before, after):
+    world.running(**before)
+    world.now = at(11, "18:40")
+    world.ask("pause")
+    world.update(**after)
+    world.ask("activate")
+    assert world.span() == (at(11, "18:40"), at(12, "00:40"))
