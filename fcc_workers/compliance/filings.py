@@ -13,6 +13,7 @@ from fcc_models.api.filings import FiledFigures, FilingEvent, FilingRecord, Fili
 from fcc_models.fields import zone
 from fcc_models.profiles import Profile
 from fcc_models.quarter import Quarter
+from fcc_models.refusal import Refusal
 from fcc_models.tables import campaigns, filing_events, filings
 from fcc_models.year import QuarterSummary
 from fcc_workers.bulk import any_of
@@ -81,6 +82,12 @@ def load(tx: Connection, which: ColumnElement[bool]) -> list[Filing]:
     )
     latest_first = exports.scalar_subquery().desc().nulls_last(), filings.c.id.desc()
     return [Filing(*row) for row in tx.execute(select(filings).where(which).order_by(*latest_first))]
+
+
+def one(tx: Connection, id: int) -> Filing:
+    if not (found := load(tx, filings.c.id == id)):
+        raise Refusal("unknown_filing", field="filing", id=id)
+    return found[0]
 
 
 def of_quarter(tx: Connection, obligation_id: int, quarter: Quarter) -> list[Filing]:

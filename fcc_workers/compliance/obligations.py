@@ -42,7 +42,11 @@ class Obligation(NamedTuple):
     let_off_until: str | None
 
     def __str__(self) -> str:
-        return f"{self.owner.partition(' ')[2]}, {self.download_mbps:g}/{self.upload_mbps:g} {self.profile}"
+        return f"{self.owner.partition(' ')[2]}, {self.tier} {self.profile}"
+
+    @property
+    def tier(self) -> str:
+        return f"{self.download_mbps:g}/{self.upload_mbps:g}"
 
     def stated_size(self, quarter: Quarter) -> int | None:
         begun = [first for first in self.sample_sizes if first <= str(quarter)]

@@ -1,5 +1,6 @@
 """Work out the problems of a quarter that take too long to find on every request. Its status stores them."""
 
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -103,14 +104,20 @@ def filing_changed(ledger: Ledger, quarter: Quarter) -> Iterator[Finding]:
     certification = ledger.certifications[str(quarter)]
     if not (filing := certification.filing):
         return
-    if present_digest(ledger, filing) not in (filing.digest, certification.accepted):
-        yield Finding(
-            kind="filing_changed",
-            words=notice("filing_changed", obligation=str(ledger.obligation), quarter=quarter, id=filing.id),
-            campaign=filing.summary.campaigns[0],
-            occasion=f"{quarter} {certification.id}",
-            certification=certification.id,
-        )
+    if present_digest(ledger, filing) in (filing.digest, certification.accepted):
+        return
+    obligation = ledger.obligation
+    which = ["--study-area", obligation.study_area] if obligation.study_area else filing.summary.campaigns
+    chosen = shlex.join([*which, "--tier", obligation.tier, "--profile", obligation.profile])
+    yield Finding(
+        kind="filing_changed",
+        words=notice(
+            "filing_changed", obligation=str(obligation), quarter=quarter, id=filing.id, chosen=chosen
+        ),
+        campaign=filing.summary.campaigns[0],
+        occasion=f"{quarter} {certification.id}",
+        certification=certification.id,
+    )
 
 
 def _without_losses_before_creation(verdict: Verdict) -> Verdict:

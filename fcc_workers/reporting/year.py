@@ -1,8 +1,10 @@
 """A year's verdict, and a quarter's place in it, in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
 
-from fcc_models.api.filings import FiledFigures
+from fcc_models.api.filings import FiledFigures, FilingRecord
 from fcc_models.api.obligations import DeclaredStandard, ObligationResponse
 from fcc_models.api.standing import Judged, QuarterStanding, Standing, YearExplanation, YearResponse
 from fcc_models.api.verdicts import Table
@@ -47,13 +49,18 @@ def standing_table(found: Sequence[Standing]) -> Table:
     rows = [
         [
             ", ".join([obligation(each), *map(str.upper, marks(each)), *terms(each)]),
-            *(", ".join(filter(None, [standing(one), _filing(one, each)])) for one in each.quarters),
+            *(_cell(one, each) for one in each.quarters),
             standing(each.year),
         ]
         for each in found
     ]
     quarters = [quarter.quarter for each in found[:1] for quarter in each.quarters]
     return Table(title="Standing", headers=["Obligation", *quarters, "Year"], rows=rows)
+
+
+def _cell(quarter: QuarterStanding, of: Standing) -> str:
+    parts = [standing(quarter) if quarter.campaigns else None, _filing(quarter, of)]
+    return ", ".join(filter(None, parts)) or "-"
 
 
 def _filing(quarter: QuarterStanding, of: Standing) -> str | None:
@@ -73,6 +80,15 @@ def filing(quarter: QuarterStanding) -> str:
 
 def filed(figures: FiledFigures) -> str:
     return ", ".join([standing(figures), *labels(figures)])
+
+
+def each_act_once(records: Iterable[FilingRecord]) -> list[FilingRecord]:
+    """An export or a certification has a record for each of its campaigns. Merge those, naming them all."""
+    acts = [list(act) for _, act in groupby(records, attrgetter("at", "actor", "event", "filing_id"))]
+    return [
+        act[0].model_copy(update={"campaign": ", ".join(sorted(each.campaign for each in act))})
+        for act in acts
+    ]
 
 
 def labels(figures: FiledFigures) -> Iterator[str]:
@@ -128,7 +144,7 @@ def standing(judged: Judged | YearResponse | FiledFigures) -> str:
 def level(judged: Judged | YearResponse | FiledFigures) -> str:
     """Name the level of a quarter or a year that fails, by which the FCC withholds support."""
     fails = judged.outcome == "fail" or getattr(judged, "outlook", None) == "failing"
-    return f"level {judged.level}" if fails and judged.level not in (None, "full") else ""
+    return f"level {judged.level}" if fails and judged.level not in (None, "full", "fail") else ""
 
 
 def standing_parts(judged: Judged | YearResponse | FiledFigures) -> tuple[str, str]:

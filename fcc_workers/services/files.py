@@ -11,7 +11,6 @@ from fcc_models.api.files import ExportRequest, ExportResponse, InspectSampleReq
 from fcc_models.api.filings import FilingEvent, StoredFilesRequest
 from fcc_models.notices import Notice, notice
 from fcc_models.refusal import Refusal
-from fcc_models.tables import filings as stored
 from fcc_models.verdict import KINDS
 from fcc_workers import db
 from fcc_workers.compliance import filings
@@ -81,9 +80,7 @@ def export(
 @service(READ, transaction=db.snapshot)
 def filed_files(tx: Connection, actor: Actor, request: StoredFilesRequest) -> ExportResponse:
     """Give the three files of a stored filing, byte for byte."""
-    if not (found := filings.load(tx, stored.c.id == request.filing)):
-        raise Refusal("unknown_filing", field="filing", id=request.filing)
-    [filing] = found
+    filing = filings.one(tx, request.filing)
     manifest, contents = stored_files(tx, filing)
     title = f"Filing {filing.id}: {filing.quarter} of {', '.join(filing.summary.campaigns)}"
     return ExportResponse(

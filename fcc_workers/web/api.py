@@ -25,6 +25,12 @@ _BYTES = {"schema": {"type": "string", "format": "binary"}}
 # Some generated clients give a body as a file only under the second type.
 _ZIP = {
     "description": "The three files",
+    "headers": {
+        "Content-Location": {
+            "description": "If they are a filing, its address, which ends with its id",
+            "schema": {"type": "string", "examples": ["/FCC/export?filing=7"]},
+        }
+    },
     "content": {"application/zip": _BYTES, "application/octet-stream": _BYTES},
 }
 

@@ -89,6 +89,8 @@ def attachment(verdict: Mapping[str, Any], suffix: str) -> dict[str, str]:
 def zip_response(exported: ExportResponse) -> Response:
     """Answer with an export's three files in a zip, which is made as it is sent and so needs no disk."""
     headers = attachment(exported.verdict, "zip")
+    if exported.filing_id:
+        headers["Content-Location"] = f"/FCC/export?filing={exported.filing_id}"
     return StreamingResponse(_zipped(exported.contents), headers=headers, media_type="application/zip")
 
 

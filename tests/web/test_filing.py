@@ -61,6 +61,7 @@ def test_an_obligation_is_filed_together_and_another_tier_apart(world, person, e
     done = words(submit(person, page, "Mark as certified", {"done": "on"}))
     assert "2025Q1 is on record as certified." in done and "Mark as certified" not in done
     assert world.sql("SELECT count(*) FROM filing_events WHERE event = 'certified'") == [(2,)]
+    assert done.count("Filing 1 :") == 2  # One export and one certification, though each is of two campaigns.
 
 
 def test_the_doubts_about_a_certification_are_shown_before_it_is_recorded(world, person, evening):
@@ -98,6 +99,28 @@ def test_a_filing_is_certified_downloaded_accepted_and_withdrawn(world, person, 
     assert carrier.stands() == ("pass", "exported")
 
 
+def test_a_filing_whose_campaign_has_left_its_obligation_is_shown_and_withdrawn(person, program, carrier):
+    carrier.quarter("typo", download_mbps=250)
+    carrier.on("2025-04-02")
+    exported = program.post("/FCC/export", json={"campaigns": ["typo"]})
+    assert unzipped(program.get(exported.headers["content-location"])) == unzipped(exported)
+    program.post("/FCC/certified", json={"campaigns": ["typo"], "quarter": "2025Q1"})
+    carrier.retire("typo"), carrier.problems()
+    problems = program.get("/FCC/problems").json()["items"]
+    [problem] = [each for each in problems if each["kind"] == "filing_changed"]
+    command = "`fcc certified --study-area 411001 --tier 250/3 --profile fcc --quarter 2025Q1 --filing 1`"
+    assert command in problem["text"]
+
+    for page in (link(person.get("/problems"), "Filing"), link(person.get("/standing"), "Certified")):
+        page = person.get(page)
+        assert "2025Q1 of 411001, 250/3 fcc It is certified" in words(page)
+    assert unzipped(person.get(link(page, "Download its files"))) == unzipped(exported)
+    assert "now accepted" in words(submit(person, page, "Let it stand", {"reason": "USAC has it"}))
+    assert ("filing_changed", "2025Q1") not in carrier.problems()
+    assert "It is not certified" in words(submit(person, page, "Withdraw it", {"reason": "The wrong tier"}))
+    assert "Certified" not in words(person.get("/standing"))
+
+
 def test_an_obligations_page_states_declares_and_attests(world, person, carrier):
     carrier.quarter("east", profile="bead")
     carrier.on("2025-08-01")
@@ -110,6 +133,8 @@ def test_an_obligations_page_states_declares_and_attests(world, person, carrier)
     assert "misses that with a declared 50" in words(
         submit(person, page, "Declare", {"year": "2025", "outage_hours": "50"})
     )
+    standing = words(person.get("/standing"))
+    assert "Failing" in standing and "Level" not in standing  # BEAD has no levels.
     submit(person, page, "Mark as attested", {"quarter": "2025Q2", "why": "No subscribers"})
     assert "2025Q2 No campaign, and attested" in words(person.get("/verdict?study_area=411001&year=2025"))
 

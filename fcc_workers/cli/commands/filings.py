@@ -18,7 +18,7 @@ from fcc_workers.cli.output import (
 )
 from fcc_workers.cli.selecting import InQuarter, Names, OfProfile, OfQuarter, OfTier, StudyArea, Week, which
 from fcc_workers.files.export import FILES, MANIFEST
-from fcc_workers.reporting.year import filed
+from fcc_workers.reporting.year import each_act_once, filed
 from fcc_workers.services import files, filings
 
 NeededReason = Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why, for the record.")]
@@ -115,7 +115,8 @@ def filings_(
     as_json: Json = False,
 ) -> None:
     found = ask(filings.list_filings, **which(names, study_area, tier, profile), quarter=quarter)
-    print_list(found.items, _cells, "Nothing is exported or certified.", as_json)
+    records = found.items if as_json else each_act_once(found.items)
+    print_list(records, _cells, "Nothing is exported or certified.", as_json)
 
 
 def _cells(record: FilingRecord) -> dict[str, object]:

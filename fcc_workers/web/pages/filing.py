@@ -45,6 +45,35 @@ def find_whole(request: Request, selected: Selected) -> Response:
     )
 
 
+@router.get("/stored")
+def find_stored(request: Request, id: str = "", verdict: bool = False) -> Response:
+    """Lead from a filing to its quarter's page. If no campaign is left there, show the filing by itself."""
+    found = ask(request, filing.today, {"filing": id})
+    if not found.campaigns:
+        return show(request, "filing_alone", {}, **vars(found))
+    period = {"quarter": found.filing.quarter, "week": found.filing.summary.week}
+    return RedirectResponse(url("/verdict" if verdict else "/filing", name=found.campaigns, **period), 303)
+
+
+@router.post("/stored")
+def settle_stored(request: Request, form: Form, id: str = "") -> Response:
+    """Withdraw the certification of a filing that has no campaign left, or accept that it has none."""
+    found = ask(request, filing.today, {"filing": id})
+    obligation = found.obligation
+    given = {
+        "study_area": obligation.study_area,
+        "campaigns": None if obligation.study_area else found.filing.summary.campaigns,
+        "tier": obligation.tier,
+        "profile": obligation.profile,
+        "quarter": found.filing.quarter,
+    }
+    given = filled(given) | {"reason": form.get("reason", "")}
+    back = url("/filing/stored", id=id)
+    if "withdraw" in form:
+        return _record(request, filings.uncertify, given, "withdrawn", back)
+    return _record(request, filings.certified, given | {"filing": id}, "certified", back)
+
+
 @router.get("/progress")
 def show_progress(request: Request, selected: Selected) -> Response:
     """A download leaves its page as it was, so the page keeps fetching this part, which is quick to make."""
@@ -96,17 +125,17 @@ def attest(request: Request, selected: Selected, form: Form) -> Response:
 
 
 def _record(
-    request: Request, service: Service[Any, ..., Certified], given: dict[str, Any], state: str
+    request: Request, service: Service[Any, ..., Certified], given: dict[str, Any], state: str, back: str = ""
 ) -> Response:
     try:
         done = call(request, service, given, from_text=True)
     except Refusal as refusal:
-        return _back_with(request, refusal)
+        return _back_with(request, refusal, back)
     said = f"{done.quarter} is on record as {state}. {words(done.warning_details)}".strip()
-    return tell(request, f"/filing?{request.url.query}", said)
+    return tell(request, back or f"/filing?{request.url.query}", said)
 
 
-def _back_with(request: Request, refusal: Refusal) -> Response:
+def _back_with(request: Request, refusal: Refusal, back: str = "") -> Response:
     if refusal.error not in ("denied", "invalid"):
         raise refusal
-    return tell(request, f"/filing?{request.url.query}", f"Refused: {words(refusal)}.", ok=False)
+    return tell(request, back or f"/filing?{request.url.query}", f"Refused: {words(refusal)}.", ok=False)

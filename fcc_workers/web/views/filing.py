@@ -5,18 +5,21 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from fcc_models.actor import READ, Actor
-from fcc_models.api.filings import FiledFigures, FilingRecord, FilingState
+from fcc_models.api.filings import FiledFigures, FilingRecord, FilingState, StoredFilesRequest
 from fcc_models.api.selection import PeriodSelection
 from fcc_models.api.verdicts import Explanation
 from fcc_models.notices import Notice, notice
-from fcc_models.tables import filing_events
+from fcc_models.quarter import Period, Quarter
+from fcc_models.tables import filing_events, obligations
 from fcc_workers import db
 from fcc_workers.bulk import any_of
 from fcc_workers.compliance import filings
-from fcc_workers.compliance.filings import Deadline, deadline
-from fcc_workers.compliance.ledger import Subject
+from fcc_workers.compliance.filings import Deadline, Filing, deadline
+from fcc_workers.compliance.ledger import Subject, ledger
+from fcc_workers.compliance.obligations import Obligation, load
 from fcc_workers.health import quarters
 from fcc_workers.reporting import report
+from fcc_workers.reporting.year import each_act_once
 from fcc_workers.services import selection, verdicts
 from fcc_workers.services.files import Obstacle, export_obstacles
 from fcc_workers.services.filings import doubts
@@ -34,7 +37,7 @@ class FilingProgress:
     certified: FiledFigures | None
     differs: bool  # Whether the data is known to differ from the certified filing.
     latest: FiledFigures | None  # The filing that certifying would name.
-    records: list[FilingRecord]  # Newest first.
+    records: list[FilingRecord]  # Newest first, and one for each act.
     in_obligation: bool
     may_certify: bool
     doubts: list[Notice]  # To be read before certifying.
@@ -45,6 +48,25 @@ class FilingSteps:
     explained: Explanation
     obstacles: list[Obstacle]
     progress: FilingProgress
+
+
+@dataclass(frozen=True)
+class FilingToday:
+    filing: Filing
+    obligation: Obligation
+    campaigns: list[str]  # Those that the obligation now has in the filing's quarter or week.
+    is_certified: bool
+
+
+@service(READ, db.snapshot)
+def today(tx: Connection, actor: Actor, request: StoredFilesRequest) -> FilingToday:
+    """Find what a filing is of now. The campaigns that it names may since have another tier or name."""
+    filing = filings.one(tx, request.filing)
+    quarter = Quarter.parse(filing.quarter)
+    [obligation] = load(tx, obligations.c.id == filing.obligation_id)
+    own = ledger(tx, obligation, quarter.year, db.now(tx))
+    names = [each.name for each in own.whole(Period(quarter, filing.summary.week)).quarters]
+    return FilingToday(filing, obligation, names, own.filed(quarter) == filing)
 
 
 @service(READ, db.snapshot)
@@ -94,7 +116,7 @@ def _progress(tx: Connection, subject: Subject) -> FilingProgress:
         certified=certified.figures if certified else None,
         differs=any((each.kind, each.quarter) == ("filing_changed", str(quarter)) for each in found),
         latest=stored[0].figures if stored else None,
-        records=filings.records(tx, quarter, events)[::-1],
+        records=each_act_once(filings.records(tx, quarter, events))[::-1],
         in_obligation=ledger is not None,
         may_certify=subject.is_whole and (bool(stored) or can_store),
         doubts=list(doubts(stored[0])) if stored else [notice("no_export_on_record", quarter=quarter)],
