@@ -35,10 +35,13 @@ NEWER_RELEASE = "a newer release migrated this database: run that release in pla
 # The schemas that this release knows. Listed now, because an upgrade may replace the files while we run.
 KNOWN_SCHEMAS = sorted(file.name[:4] for file in Path(fcc_models.__path__[0]).glob("migrations/versions/0*"))
 
-# READ COMMITTED is our usual level, whatever the server's default, because a read must follow its lock.
-# PgBouncer passes a session from client to client: RESET drops what the last one left, and LOCAL leaves
-# nothing to the next. A frozen worker loses its row locks to the first timeout. JIT would spend longer
-# compiling these statements than running them. The rest are what the driver and our SQL expect.
+# How every transaction begins, whatever the server's defaults:
+# - READ COMMITTED is the usual level, so that a read after a lock sees what the lock's last holder wrote.
+# - PgBouncer passes a session from client to client. RESET drops the last client's settings, and LOCAL
+#   leaves none to the next.
+# - The idle timeout takes a frozen worker's row locks away.
+# - JIT would spend longer compiling our statements than running them.
+# - The other settings are what the driver and our SQL expect.
 _BEGIN = """
     BEGIN ISOLATION LEVEL {isolation};
     RESET ALL;

@@ -6,8 +6,8 @@ from fcc_workers.settings import settings
 
 OVERDUE_SECONDS = 60
 BACKGROUND = "fcc.background"
-# The fewest processes of a worker for that queue. An import, a preflight and a backup can each hold one for
-# minutes, and the rest keep the alerts going.
+# A worker for that queue has at least this many processes. An import, a preflight and a backup can each
+# hold one for minutes, and the fourth keeps the alerts going.
 BACKGROUND_PROCESSES = 4
 
 

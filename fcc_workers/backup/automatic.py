@@ -34,11 +34,14 @@ EVENINGS = (
 
 def back_up_if_due() -> bool:
     """Make a backup if the last one lacks an evening or a certification. Return whether one was made."""
-    folder = _folder()
-    with db.transaction() as tx:
-        if folder is None:
+    if not settings().backups_kept:
+        with db.transaction() as tx:
             tx.execute(delete(backup_state))
-            return False
+        return False
+    if not (settings().backup_dir or env_file().exists()):  # Only a data folder of `fcc up` is a default.
+        return False  # Another host may make the backups. If none does any more, they show as missing.
+    folder = settings().backup_dir or data_dir() / "backups"
+    with db.transaction() as tx:
         began = db.now(tx)
         tx.execute(insert(backup_state).values(as_of=began).on_conflict_do_nothing())
         state, occasions = tx.execute(select(backup_state)).one(), _count_occasions(tx, began)
@@ -56,14 +59,8 @@ def back_up_if_due() -> bool:
     return True
 
 
-def _folder() -> Path | None:
-    """Return where the backups go, or None if they are off. Only a data folder of `fcc up` is a default."""
-    default = data_dir() / "backups" if env_file().exists() else None
-    return (settings().backup_dir or default) if settings().backups_kept else None
-
-
 def _count_occasions(tx: Connection, now: datetime) -> int:
-    """Count what calls for a backup. Comparing times would miss what committed during the last one."""
+    """Count the evenings and certifications. Their times would miss one that committed during a backup."""
     evenings = select(func.count()).select_from(EVENINGS.where(now >= EVENING_END).subquery())
     certifications = select(func.count()).where(filing_events.c.event == "certified")
     return sum(tx.execute(count).scalar_one() for count in (evenings, certifications))
@@ -73,7 +70,7 @@ def _write(file: Path) -> None:
     """Write the new backup, and only then delete old ones. A day's last backup outlives its earlier ones."""
     folder = file.parent
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for draft in folder.glob(f".{NAMES}-*"):  # Of a worker that was killed.
+    for draft in folder.glob(f".{NAMES}-*"):  # Left by a worker that was killed.
         shutil.rmtree(draft)
     back_up(file, disk.room_for_backup(folder))
     older = sorted(set(folder.glob(NAMES)) - {file}, reverse=True)

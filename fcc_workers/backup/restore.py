@@ -22,6 +22,7 @@ _DATA = {
     "campaigns": "restore_over_campaigns",
     "dead_letters": "restore_over_dead_letters",
     "accounts": "restore_over_accounts",
+    "boxes": "restore_over_boxes",
 }
 # Tables that come back empty. A session may have been ended since the backup, and must not work again.
 # The automatic backups start afresh, since the old installation's files may be gone.
@@ -48,8 +49,8 @@ _DROP_EMPTY_TABLES = """
     END $$;
 """
 
-# The ACS may have seen any number of commands since the backup, also from an earlier restore of it. Only
-# the clock is sure to have passed them all. Counted in seconds from 2026, it fits 32 bits until 2094.
+# An ACS ignores a command whose `seq` is not above those it has seen, and it may have seen any number since
+# the backup. So each campaign's `seq` jumps to the seconds since 2026, which fit 32 bits until 2094.
 _ADVANCE_SEQUENCE_NUMBERS = """
     WITH jumps AS (
         SELECT id,
@@ -170,6 +171,6 @@ def _one_transaction(programs: Programs) -> Iterator[IO[str]]:
                 yield psql.stdin
                 print("COMMIT;", file=psql.stdin)
         finally:
-            if psql.wait():  # Then pg_restore has only lost its reader, and this is the cause.
+            if psql.wait():  # psql's error comes first: pg_restore then fails only for want of a reader.
                 errors.seek(0)
                 raise Refusal("restore_failed", cause=first_error(errors.read()))

@@ -47,12 +47,11 @@ _ADD_ONGOING = insert_all(ongoing_problems).on_conflict_do_nothing()
 
 def store_new(tx: Connection, now: datetime) -> int:
     """Store an alert for each problem that has none yet, and return how many problems that was."""
-    names = list(destinations())
-    found = problems(tx, now, coverage(tx, settled(now))) if names else []
+    if not (names := list(destinations())):
+        return 0  # Another worker may have destinations, so its alerts are left alone.
+    found = problems(tx, now, coverage(tx, settled(now)))
     # An alert that was stored while the clock was wrongly ahead would count as sent when its problem is real.
-    from_future = alerts.c.created_at > now + CLOCK_TOLERANCE
-    for_removed_destination = alerts.c.due_at.is_not(None) & ~any_of(alerts.c.destination, names)
-    tx.execute(delete(alerts).where(from_future | for_removed_destination))
+    tx.execute(delete(alerts).where(alerts.c.created_at > now + CLOCK_TOLERANCE))
     rows = [
         {
             "id": sha256(key.encode()).hexdigest()[:32],

@@ -27,6 +27,8 @@ from fcc_workers.health.liveness import duration
 from fcc_workers.health.problem import PATIENCE, Problem
 from fcc_workers.settings import settings
 
+# An alert or event that no worker has tried for this long is for a URL that was taken out of the settings.
+TRIED_LATELY = 5 * PATIENCE
 _TOTAL = func.count().over().label("total")
 # The campaigns whose rows an old transaction has locked. A locked row's xmax is the transaction that holds
 # the lock. PostgreSQL hides when another role's transaction began, so such a transaction counts as old,
@@ -114,7 +116,7 @@ def _dead_letters(tx: Connection) -> Iterator[Problem]:
 
 
 def _waiting_alerts(tx: Connection, now: datetime) -> Iterator[Problem]:
-    failing = alerts.c.due_at.is_not(None) & alerts.c.detail.is_not(None)
+    failing = (alerts.c.due_at > now - TRIED_LATELY) & alerts.c.detail.is_not(None)
     late = select(*alerts.c["destination", "detail"]).where(failing, alerts.c.created_at < now - PATIENCE)
     latest_try = late.order_by(alerts.c.destination, alerts.c.due_at.desc())
     for destination, detail in tx.execute(latest_try.ext(distinct_on(alerts.c.destination))):
@@ -124,7 +126,7 @@ def _waiting_alerts(tx: Connection, now: datetime) -> Iterator[Problem]:
 
 def _waiting_events(tx: Connection, now: datetime) -> Iterator[Problem]:
     """Find late events. Without FCC_EVENTS_URL they are no problem, unless some worker has tried lately."""
-    tried_lately = events.c.due_at > now - 5 * PATIENCE
+    tried_lately = events.c.due_at > now - TRIED_LATELY
     late = select(func.count(), func.max(events.c.detail).filter(tried_lately))
     total, detail = tx.execute(late.where(events.c.created_at < now - PATIENCE)).one()
     if detail or (total and settings().events_url):

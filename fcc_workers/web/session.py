@@ -10,7 +10,7 @@ from fcc_models.refusal import Refusal
 from fcc_workers.services.authentication import SESSION_LIFETIME
 from fcc_workers.web.body import Form
 
-# Every installation on a host shares this one, but it lasts for one redirect and only its own can read it.
+# Installations on one host share this cookie. It lasts for one redirect, and is signed for one session.
 NOTICE_COOKIE = "fcc_notice"
 
 

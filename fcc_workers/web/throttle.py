@@ -35,7 +35,7 @@ class Throttle:
     def __init__(self) -> None:
         self._failures: dict[str, _Failures] = {}  # By address.
         self._locks = WeakValueDictionary[tuple[str, str], asyncio.Lock]()  # One for each address and name.
-        self._attempts: dict[asyncio.Event, str] = {}  # With its address. It is set when its turn comes.
+        self._attempts: dict[asyncio.Event, str] = {}  # Each one's address, by the event of its turn.
 
     async def attempt(self, address: str, name: str, sign_in: Callable[[], str | None]) -> str | None:
         """Wait for a turn, or raise TimeoutError. Then run `sign_in` in a thread. None is a failure."""

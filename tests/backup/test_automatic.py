@@ -109,9 +109,20 @@ def test_a_backup_is_missing_a_day_after_an_evening_unless_they_are_off(world, b
     (tmp_path / "backups").touch()
     back_up_if_due()
     assert list(problems(world)) == ["backup_failed", "backup_missing"]
-    for off in [{"backups_kept": 0}, {"backups_kept": 1, "backup_dir": None}]:
-        configure(**off)
-        assert (back_up_if_due(), problems(world)) == (False, {})
+    configure(backup_dir=None)
+    assert (back_up_if_due(), list(problems(world))) == (False, ["backup_failed", "backup_missing"])
+    configure(backups_kept=0)
+    assert (back_up_if_due(), problems(world)) == (False, {})
+
+
+def test_a_worker_without_a_folder_leaves_the_backups_to_one_that_has(world, backups, configure, tmp_path):
+    short_test(world, "first", 11)
+    assert back_up_if_due()
+    world.wait(60)
+    configure(backup_dir=None)
+    assert not back_up_if_due()
+    configure(backup_dir=tmp_path / "backups")
+    assert not back_up_if_due()
 
 
 def test_a_restored_installation_makes_a_backup_of_its_own(

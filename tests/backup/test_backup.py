@@ -119,6 +119,13 @@ def test_users_and_tokens_are_not_replaced(world, backup, empty):
         restore(backup)
 
 
+def test_boxes_are_not_replaced(backup, empty):
+    db.migrate()
+    sql(empty, "INSERT INTO boxes (name, token_digest) VALUES ('box-1', 'abc')")
+    with pytest.raises(Refusal, match="this one holds test boxes"):
+        restore(backup)
+
+
 def test_a_restore_ends_sessions_and_lists_who_has_access_again(
     world, create_database, configure, fcc_in_process, tmp_path
 ):

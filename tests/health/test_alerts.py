@@ -195,8 +195,20 @@ def test_alerts_for_a_destination_that_was_removed_are_no_problem(world, chat, c
     world.wait(61)
     configure(alert_url=None)
     assert "alerts_waiting" in wrong(world)  # Also for a command that lacks the workers' settings.
-    tick(world)
+    world.wait(300)
     assert "alerts_waiting" not in wrong(world)
+
+
+@pytest.mark.parametrize("status", [200, 404])
+def test_a_worker_without_the_url_neither_drops_an_alert_nor_has_it_repeated(world, chat, configure, status):
+    world.running()
+    world.ingest({"type": "nonsense"})
+    chat.status = status
+    tick(world)
+    before = [world.sql(f"TABLE {name}") for name in ("alerts", "ongoing_problems")]
+    configure(alert_url=None)
+    tick(world)
+    assert all(before) and [world.sql(f"TABLE {name}") for name in ("alerts", "ongoing_problems")] == before
 
 
 def test_a_silent_url_holds_up_not_even_a_worker_that_was_given_one_process(
