@@ -118,12 +118,6 @@ def read_status(tx: Connection, name: str) -> Status:
     )
 
 
-def latest_transitions(tx: Connection, campaign_id: int, limit: int) -> list[Transition]:
-    """Read the end of a campaign's history, newest first."""
-    query = select(tables.history).filter_by(campaign_id=campaign_id).order_by(tables.history.c.id.desc())
-    return [Transition.model_validate(row) for row in tx.execute(query.limit(limit))]
-
-
 def summarise(tx: Connection, campaign: CampaignRow, now: datetime) -> Summary:
     return Summary(
         campaign=campaign.name,

@@ -2,6 +2,7 @@
 
 import re
 
+from fcc_workers.broker import flower
 from tests.support.web import words
 from tests.support.world import WEEK
 
@@ -24,6 +25,21 @@ def test_an_admin_manages_users_and_a_viewer_is_offered_no_change(world, broker,
     assert stranger.get("/").status_code == 401
     trail = words(person.get("/audit"))
     assert re.search("Remove user .* Set password .* Add user", trail) and "second password" not in trail
+
+
+def test_flower_is_shown_the_request_but_no_password_or_token(person, monkeypatch):
+    shown = []
+
+    def show(_, service, arguments, outcome, seconds):
+        shown.append((service.name, flower.arguments(arguments), flower.answer(outcome)))
+
+    monkeypatch.setattr("fcc_workers.web.calls.show_in_flower", show)
+    person.press(person.get("/users"), "Add the user", name="ana", role="viewer", password="first password")
+    person.press(person.get("/tokens"), "Add the token", name="grafana", role="viewer")
+    assert shown == [
+        ("add_user", "{'not shown': 3}", "{'ok': True}"),
+        ("add_token", "{'not shown': 2}", "{'ok': True}"),
+    ]
 
 
 def test_a_token_is_shown_once_and_works_until_it_is_revoked(person, stranger):

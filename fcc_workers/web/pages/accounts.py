@@ -12,7 +12,7 @@ from fcc_workers.services import accounts
 from fcc_workers.services.paging import every_item
 from fcc_workers.services.service import Service
 from fcc_workers.web.body import Form
-from fcc_workers.web.calls import STATUS
+from fcc_workers.web.calls import STATUS, call
 from fcc_workers.web.pages.render import render, tell, words
 
 ENTRIES_PER_PAGE = 50
@@ -42,19 +42,15 @@ def list_accounts(request: Request) -> Response:
 @router.post("/tokens")
 @router.post("/tokens/revoke")
 def change(request: Request, form: Form) -> Response:
-    """The service is called directly, so that no password or token is shown to Flower."""
-    actor, (service, done) = request.state.actor, _CHANGES[request.scope["path"]]
-    service.authorize(actor)
-    given = {
-        key: value if key == "password" else value.strip() for key, value in form.items() if key != "csrf"
-    }
-    fields: dict[str, object] = {key: value for key, value in given.items() if key != "study_areas"}
+    service, done = _CHANGES[request.scope["path"]]
+    given = {key: value if key == "password" else value.strip() for key, value in form.items()}
+    fields: dict[str, object] = {key: given[key] for key in given.keys() - {"csrf", "study_areas"}}
     if areas := given.get("study_areas"):
         fields["study_areas"] = [area.strip() for area in areas.split(",")]
     try:
-        answer = service(actor, parse(service.request_type, fields))
+        answer = call(request, service, fields)
     except Refusal as refusal:
-        if refusal.error == "unavailable":
+        if refusal.error in ("forbidden", "unavailable"):
             raise
         typed = given if request.scope["path"] in ("/users", "/tokens") else {}
         return _list(request, STATUS[refusal.error], refused=words(refusal), typed=typed)

@@ -21,7 +21,7 @@ def show_readiness(request: Request, name: str) -> Response:
 
 @router.post("/preflight")
 def start_preflight(request: Request, name: str) -> Response:
-    """One that is under way is shown in place of a second, which a double click would start."""
+    """Start no second preflight while one is under way, as a double click otherwise would."""
     jobs.queue_preflight.authorize(request.state.actor)
     latest = readiness(request.state.actor, named(name)).preflight
     if not (latest and latest.running):

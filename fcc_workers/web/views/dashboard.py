@@ -11,14 +11,14 @@ from sqlalchemy import Connection, Row, case, func, select
 
 from fcc_models.actor import READ, Actor
 from fcc_models.api.base import Named
-from fcc_models.api.campaigns import ActivationStatus, Summary, Transition, Verb
+from fcc_models.api.campaigns import ActivationStatus, Summary, Verb
 from fcc_models.api.health import ListedFailure
 from fcc_models.definition import CampaignConfig
 from fcc_models.fields import Strict, storable
 from fcc_models.machines.campaign import State
 from fcc_models.reports import Kind
 from fcc_models.schedule import Timetable
-from fcc_models.tables import campaigns, commands, dead_letters, failures
+from fcc_models.tables import campaigns, commands, dead_letters, failures, history
 from fcc_workers import db
 from fcc_workers.bulk import any_of
 from fcc_workers.compliance import campaigns as choose
@@ -32,10 +32,10 @@ from fcc_workers.health.problems import problems
 from fcc_workers.reporting.tonight import Tonight, tonight
 from fcc_workers.services.clients import problems_shown_to
 from fcc_workers.services.service import service
-from fcc_workers.services.status import CampaignRow, find_campaign, latest_transitions, read_status, summarise
+from fcc_workers.services.status import CampaignRow, find_campaign, read_status, summarise
 
 Rows = Sequence[Row[*tuple[Any, ...]]]
-LATEST = 100  # Commands, and rows of history, on a campaign's page.
+LATEST = 100  # A campaign's page shows this many commands, and this many rows of history.
 PREVIEW_CHARACTERS = 2_000  # Of a dead letter, which may be megabytes long.
 _WAITING = (State.SCHEDULED, State.SCHEDULED_FOR_REACTIVATION)
 # The order of the list, after the campaigns in trouble. The home page relies on the past ones being last.
@@ -84,17 +84,17 @@ class Overview:
     problems: list[Problem]
     coverages: dict[str, Coverage]  # By name, for each campaign with an open window.
     totals: dict[Kind, DueSlots]
-    counts: dict[State, int]  # Of the campaigns whose names match.
-    in_trouble: int  # Of the campaigns whose names match.
-    retired: int  # Of the campaigns whose names match.
-    total: int  # Of those that match the whole search, on all pages.
+    counts: dict[State, int]  # This and the next two count the campaigns whose names match.
+    in_trouble: int
+    retired: int
+    total: int  # The campaigns that match the whole search, on all pages.
     lines: list[CampaignLine]
     any_campaign: bool
 
 
 @dataclass(frozen=True)
 class CampaignDetails:
-    """Its three lists are newest first."""
+    """The activations, the commands and the history are newest first."""
 
     summary: Summary
     buttons: list[Verb]
@@ -106,7 +106,7 @@ class CampaignDetails:
     tonight: Tonight | None
     activations: list[ActivationStatus]
     commands: Rows
-    history: list[Transition]
+    history: Rows
 
 
 @service(READ)
@@ -148,6 +148,7 @@ def campaign_details(tx: Connection, actor: Actor, request: Named) -> CampaignDe
     now, campaign = db.now(tx), find_campaign(tx, request.campaign)
     [revised], coverages = choose.named(tx, [campaign.name]), coverage(tx, now, campaign.name)
     sent = select(commands).filter_by(campaign_id=campaign.id).order_by(commands.c.seq.desc()).limit(LATEST)
+    moves = select(history).filter_by(campaign_id=campaign.id).order_by(history.c.id.desc()).limit(LATEST)
     summary, wrong = summarise(tx, campaign, now), problems(tx, now, coverages, campaign.name)
     return CampaignDetails(
         summary=summary,
@@ -160,7 +161,7 @@ def campaign_details(tx: Connection, actor: Actor, request: Named) -> CampaignDe
         tonight=tonight(tx, revised, coverages.get(campaign.name), now),
         activations=read_status(tx, campaign.name).activations[::-1],
         commands=tx.execute(sent).all(),
-        history=latest_transitions(tx, campaign.id, LATEST),
+        history=tx.execute(moves).all(),
     )
 
 

@@ -39,7 +39,7 @@ class DraftRequest(Strict):
     campaigns: Annotated[dict[str, Choice], Field(max_length=MAX_GROUPS)]  # By their group's key.
     week_of: WeekStart
     targets: Targets
-    is_copy: bool = False  # If so, each key names the campaign whose own cadence and rules are kept.
+    is_copy: bool = False  # Then each key names an original, whose cadence and rules its copy keeps.
 
 
 class Drafted(Response):

@@ -125,16 +125,12 @@ def new_sample(tx: Connection, actor: Actor, request: NewSample) -> Definition:
         if each.get("replaces") not in ids
     }
     acs_of = {(each["location_id"], each.get("device", "")): each.get("acs") for each in keys["locations"]}
-    if any(each.acs for each in request.locations):
-        acs_of = {(each.location_id, each.device): each.acs for each in request.locations}
-    keys["locations"] = [
-        each.model_dump()
-        | {
-            "replaces": each.replaces or replaced.get(each.location_id),
-            "acs": acs_of.get((each.location_id, each.device)),
-        }
-        for each in request.locations
-    ]
+    names_an_acs = any(each.acs for each in request.locations)
+    keys["locations"] = []
+    for each in request.locations:
+        acs = each.acs if names_an_acs else acs_of.get((each.location_id, each.device))
+        replaces = each.replaces or replaced.get(each.location_id)
+        keys["locations"].append(each.model_dump() | {"replaces": replaces, "acs": acs})
     return parse(Definition, keys)
 
 

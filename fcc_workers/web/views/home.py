@@ -24,7 +24,7 @@ PER_PAGE = 50
 
 class StandingPage(Strict):
     year: YearNumber | None = None
-    after: Annotated[int, Field(ge=1, lt=2**63)] | None = None  # The id of the page before's last obligation.
+    after: Annotated[int, Field(ge=1, lt=2**63)] | None = None  # The previous page's last obligation.
 
 
 class NextFiling(NamedTuple):

@@ -73,7 +73,7 @@ class Proposal(Warned):
 
 
 class SampleFor(InspectSampleRequest):
-    campaign: Id | None = None  # The one whose sample it is to replace, if any.
+    campaign: Id | None = None  # The campaign whose sample this file is to replace, if any.
 
 
 @service(OPERATE, audited=False)
@@ -160,7 +160,7 @@ def _first_week(after: date) -> date:
 
 
 def _with_the_rest_of_its_sample(tx: Connection, original: Definition) -> list[Definition]:
-    """Add the obligation's other campaigns of the same quarter, but for a retest of the same locations."""
+    """Add the obligation's other campaigns of the same quarter, except retests of the same locations."""
     now, [campaign] = db.now(tx), choose.named(tx, [original.name])
     quarter = max(
         choose.quarters_with_windows(campaign, now) or [choose.default_quarter(tx, [campaign], now)]

@@ -5,6 +5,7 @@ These responses are not public.
 
 from collections import Counter, defaultdict
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
@@ -35,7 +36,7 @@ _BUSY = "Tests give way to the subscriber's own traffic. Practise it again at a 
 _DISAGREES = "Its figure cannot be trusted. Practise again. If this recurs, update its firmware or use a box."
 
 
-class RouterIssue(Response):
+class RouterIssue(NamedTuple):
     text: str
     remedy: str
 
@@ -114,7 +115,7 @@ def _preflight(tx: Connection, actor: Actor, name: str, revised_at: datetime) ->
     result = Preflight.model_validate(found.answer) if found.state == "done" else None
     findings = {
         check.location_id: [
-            RouterIssue(text=text, remedy=remedy(check.cause) if index == 0 else "")
+            RouterIssue(text, remedy(check.cause) if index == 0 else "")
             for index, text in enumerate(check.problems)
         ]
         for check in (result.locations if result else [])
@@ -153,19 +154,17 @@ def _practised_locations(verdict: VerdictResponse) -> list[PractisedLocation]:
     for location in verdict.locations:
         kinds = {kind: getattr(location, kind) for kind in KINDS}
         findings = [
-            RouterIssue(text=f"Slots lost to “{cause}”: {count:,}", remedy=remedy(cause))
+            RouterIssue(f"Slots lost to “{cause}”: {count:,}", remedy(cause))
             for cause, count in lost[location.location_id].most_common()
         ]
         if failed := [kind for kind, figures in kinds.items() if figures.passed < figures.tests]:
-            findings.append(RouterIssue(text=f"Tests failed: {', '.join(failed)}", remedy=_FAILED_TESTS))
+            findings.append(RouterIssue(f"Tests failed: {', '.join(failed)}", _FAILED_TESTS))
         if busy := [kind for kind, figures in kinds.items() if figures.excused and not figures.tests]:
-            findings.append(
-                RouterIssue(text=f"Put off, as the line was busy: {', '.join(busy)}", remedy=_BUSY)
-            )
+            findings.append(RouterIssue(f"Put off, as the line was busy: {', '.join(busy)}", _BUSY))
         speeds = witnessed[location.location_id]
         if untrue := sorted({speed.kind for speed in speeds if not speed.agrees}):
             text = f"Over a tenth from what the test server saw: {', '.join(untrue)}"
-            findings.append(RouterIssue(text=text, remedy=_DISAGREES))
+            findings.append(RouterIssue(text, _DISAGREES))
         measured = all(figures.tests for figures in kinds.values())
         found.append(
             PractisedLocation(figures=location, findings=findings, witnessed=speeds, has_every_kind=measured)
