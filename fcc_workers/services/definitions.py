@@ -134,7 +134,7 @@ def practice(tx: Connection, actor: Actor, request: Practice) -> Moved:
     changes = {"name": name, "schedule": None, "cadence": cadence, "locations": locations}
     copy = parse(Definition, original.stored() | changes)
     check_acs_choice([copy])
-    if not definitions.create(tx, [copy], actor, practice=True).created:
+    if latest_definitions(tx, [name]) or not definitions.create(tx, [copy], actor, practice=True).created:
         raise Refusal("practice_just_started", campaign=name)
     return requests.activate(tx, Activate(campaign=name), actor)
 

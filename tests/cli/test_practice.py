@@ -1,5 +1,5 @@
 import json
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from sqlalchemy import select
@@ -49,3 +49,14 @@ def test_only_the_named_locations_are_practised(database, fcc_in_process, tmp_pa
     with db.transaction() as tx:
         stored = tx.scalar(select(revisions.c.definition))
     assert [each["location_id"] for each in stored["locations"]] == ["3", "1"]
+
+
+def test_a_second_run_in_the_same_second_is_told_to_ask_again(
+    database, fcc_in_process, tmp_path, monkeypatch
+):
+    now = datetime.now(UTC)
+    monkeypatch.setattr(db, "now", lambda tx: now)
+    (file := tmp_path / "week.toml").write_text(FILE)
+    assert fcc_in_process("practice", file, "--minutes", 5).returncode == 0
+    for minutes in (5, 6):
+        assert "was started a moment ago" in fcc_in_process("practice", file, "--minutes", minutes).stderr

@@ -29,7 +29,7 @@ def test_an_empty_cell_or_a_placeholder_is_no_device(tmp_path):
     ]
 
 
-def test_create_and_preflight_name_it(world, program, configure):
+def test_create_and_preflight_name_it(world, program, configure, fcc_in_process):
     configure(acs="simulated")
     given = {"definitions": [definition(locations=SAMPLE)]}
     [warning] = program.post("/FCC/create", json=given).json()["warnings"]
@@ -40,6 +40,8 @@ def test_create_and_preflight_name_it(world, program, configure):
         [],
         ["no device: the sample names no router or box for it"],
     ]
+    lines = fcc_in_process("preflight", "kansas").stdout.splitlines()
+    assert ["02", "not", "asked"] in [line.split() for line in lines]
 
 
 def test_a_webhook_is_not_sent_it(world, acs, configure):

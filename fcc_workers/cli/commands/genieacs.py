@@ -88,6 +88,7 @@ def _remarks(check: LocationCheck) -> Iterator[str]:
 
 
 def _row(check: LocationCheck) -> list[str | None]:
-    status = {True: "online", False: "offline", None: ""}[check.online] if check.known else "unknown"
+    reached = {True: "online", False: "offline", None: ""}[check.online]
+    status = {True: reached, False: "unknown", None: "not asked"}[check.known]
     device = [check.device, status, ", ".join(filter(None, [check.model_name, check.data_model]))]
     return [check.location_id, *device, check.download, check.upload, check.latency, check.counters]
