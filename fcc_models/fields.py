@@ -65,6 +65,11 @@ def local(instant: datetime | None, timezone: str) -> str:
     return f"{instant.astimezone(zone(timezone)):%a %Y-%m-%d %H:%M:%S %Z}" if instant else ""
 
 
+def tier_text(download_mbps: float, upload_mbps: float) -> str:
+    """Write a tier such as 25/3."""
+    return f"{download_mbps:.15g}/{upload_mbps:.15g}"
+
+
 def storable(text: str) -> str:
     """Escape what PostgreSQL cannot store in text: NUL and lone surrogates."""
     return text.replace("\0", r"\x00").encode(errors="backslashreplace").decode()

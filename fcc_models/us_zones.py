@@ -19,12 +19,13 @@ US_ZONES = {
     "Pacific/Guam": "Chamorro",
     "Pacific/Pago_Pago": "Samoa",
 }
+_BESIDE_THE_NAME = re.compile(r"^us/|( standard| daylight)? time( zone)?| ?\(.*\)")
 _INITIALS = {"e": "eastern", "c": "central", "m": "mountain", "p": "pacific", "ak": "alaska", "h": "hawaii"}
 
 
 def guess_zone(text: str) -> str | None:
     """Find the zone that a cell such as "Central", "CST" or "America/Chicago" means, if that is clear."""
-    word = re.sub(r"^us/|( standard| daylight)? time$", "", normalize("NFKC", text).strip(" .").lower())
+    word = _BESIDE_THE_NAME.sub("", normalize("NFKC", text[:100]).strip(" .").lower())
     # As IANA names, EST and MST have no daylight saving, which is rarely what a spreadsheet means.
     if abbreviated := re.fullmatch(r"(ak|[ecmph])[sd]?t", word):
         word = _INITIALS[abbreviated[1]]

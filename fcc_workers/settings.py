@@ -9,6 +9,7 @@ from platformdirs import site_data_path, user_data_path
 from pydantic import AfterValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from fcc_models.notices import BadValue
 from fcc_workers.urls import escape_credentials, redis_url
 
 Seconds = Annotated[float, Field(gt=0, le=366 * 86400)]
@@ -146,5 +147,6 @@ def settings() -> Settings:
         return Settings(_env_file=env_file() if os.access(env_file(), os.R_OK) else None)
     except ValidationError as error:
         first = error.errors()[0]
-        cause = f": {first['msg']}".replace(": Value error, is", " is")
+        ours = first.get("ctx", {}).get("error")  # The words of our own checks begin with "is".
+        cause = f" {ours}" if isinstance(ours, BadValue) else f": {first['msg']}"
         raise SettingError(f"FCC_{str(first['loc'][0]).upper()}{cause}") from None

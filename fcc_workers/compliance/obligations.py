@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from fcc_models.fields import zone
+from fcc_models.fields import tier_text, zone
 from fcc_models.notices import Notice, notice
 from fcc_models.profiles import Profile
 from fcc_models.quarter import Period, Quarter
@@ -46,7 +46,7 @@ class Obligation(NamedTuple):
 
     @property
     def tier(self) -> str:
-        return f"{self.download_mbps:g}/{self.upload_mbps:g}"
+        return tier_text(self.download_mbps, self.upload_mbps)
 
     def stated_size(self, quarter: Quarter) -> int | None:
         begun = [first for first in self.sample_sizes if first <= str(quarter)]

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, text
 
 from fcc_models.api.files import ArchiveRequest, NamedFile, RowFault
 from fcc_models.definition import MAX_LOCATIONS, ArchiveDefinition, ArchiveLocation
-from fcc_models.fields import zone
+from fcc_models.fields import tier_text, zone
 from fcc_models.notices import notice
 from fcc_models.refusal import Refusal, parse
 from fcc_models.tables import locations
@@ -120,11 +120,9 @@ def read_archive_definition(request: ArchiveRequest) -> ArchiveDefinition:
     """Read the definition. A tier that its sample contradicts is refused, as the verdict would be false."""
     keys, sample = read_keys(request.file, request.sample, devices=False)
     config = parse(ArchiveDefinition, keys)
-    if sample:
-        tier = f"{config.download_mbps:g}/{config.upload_mbps:g}"
-        tiers = {f"{g.download_mbps:g}/{g.upload_mbps:g}" for g in sample.groups if g.download_mbps}
-        if tiers - {tier}:
-            raise Refusal("archive_other_tier", tier=tier, sample=sample.name, tiers=sorted(tiers)[:5])
+    tier = tier_text(config.download_mbps, config.upload_mbps)
+    if sample and sample.tiers - {tier}:
+        raise Refusal("archive_other_tier", tier=tier, sample=sample.name, tiers=sorted(sample.tiers)[:5])
     return config
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from fcc_models.api.files import NamedFile, RowFault, SampleColumn, SampleGroup, SampleLocation, SampleWhere
 from fcc_models.definition import MAX_LOCATIONS
+from fcc_models.fields import tier_text
 from fcc_models.notices import Notice, few, notice
 from fcc_models.refusal import Refusal
 from fcc_models.us_zones import guess_zone
@@ -51,6 +52,12 @@ class SampleFile:
     groups: list[SampleGroup]
     faults: list[RowFault]
     unassigned_rows: list[int]  # Left out because a cell that `sample_where` asks about is empty.
+
+    @property
+    def tiers(self) -> set[str]:
+        """The tiers that the rows name as speeds, such as 25/3."""
+        speeds = ((group.download_mbps, group.upload_mbps) for group in self.groups)
+        return {tier_text(download, upload) for download, upload in speeds if download and upload}
 
     def locations(self) -> list[dict[str, Any]]:
         """Return the locations as a definition lists them, in the file's order."""

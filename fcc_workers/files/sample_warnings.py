@@ -1,24 +1,15 @@
 """What looks mistaken in a sample that can be used all the same."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from fcc_models.definition import AnyDefinition, Definition, acs_name
-from fcc_models.fields import zone
+from fcc_models.fields import tier_text, zone
 from fcc_models.notices import Notice, few, notice
+from fcc_models.us_zones import guess_zone
 from fcc_workers.files.sample import SampleFile, comparable
 
-# How a sample may spell each US time zone, by the zone's abbreviation in winter.
-_ZONE_SPELLINGS = {
-    "EST": r"eastern|^e[sd]?t$|new_york",
-    "CST": r"central|^c[sd]?t$|chicago",
-    "MST": r"mountain|^m[sd]?t$|denver|boise|phoenix",
-    "PST": r"pacific(?!/)|^p[sd]?t$|los_angeles",
-    "AKST": r"alaska|^ak[sd]?t$|anchorage",
-    "HST": r"hawaii|^h[sd]?t$|honolulu",
-}
 _WINTER = datetime(2027, 1, 15, tzinfo=UTC)
 
 
@@ -55,19 +46,17 @@ def _disagreements(definition: AnyDefinition, sample: SampleFile) -> Iterator[No
     if area and areas and not any(comparable(area) in comparable(cell) for cell in areas):
         yield differs("study_area", area, areas)
 
-    tier = f"{definition.download_mbps:g}/{definition.upload_mbps:g}"
-    tiers = {f"{group.download_mbps:g}/{group.upload_mbps:g}" for group in groups if group.download_mbps}
-    if tiers and tier not in tiers:
-        yield differs("the tier", tier, tiers)
-
-    zones = {
-        group.timezone: abbreviation
-        for group in groups
-        for abbreviation, spellings in _ZONE_SPELLINGS.items()
-        if group.timezone and re.search(spellings, comparable(group.timezone))
-    }
-    if zones and _WINTER.astimezone(zone(definition.timezone)).tzname() not in zones.values():
+    tier = tier_text(definition.download_mbps, definition.upload_mbps)
+    if sample.tiers and tier not in sample.tiers:
+        yield differs("the tier", tier, sample.tiers)
+    cells = {group.timezone or "" for group in groups}
+    zones = {cell: name for cell in cells if (name := guess_zone(cell))}
+    if zones and _winter_offset(definition.timezone) not in map(_winter_offset, zones.values()):
         yield differs("timezone", definition.timezone, zones)
+
+
+def _winter_offset(timezone: str) -> timedelta | None:
+    return _WINTER.astimezone(zone(timezone)).utcoffset()
 
 
 def mixed_groups(sample: SampleFile) -> Iterator[Notice]:

@@ -14,9 +14,8 @@ from fcc_models.verdict import KINDS, Grade, shown, total
 from fcc_workers.compliance.lacks import AWAITED
 from fcc_workers.compliance.verdict import Verdict
 from fcc_workers.reporting import differences
-from fcc_workers.reporting.year import filed
+from fcc_workers.reporting.year import PROJECTION, filed
 
-PROJECTION = "This is a projection from the rules stored with the campaign. USAC's own verdict decides."
 _EXCLUDED = {
     "crosstalk": "put off for cross-talk",
     "not_run": "that could not be run",

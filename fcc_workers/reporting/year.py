@@ -8,9 +8,12 @@ from fcc_models.api.filings import FiledFigures, FilingRecord
 from fcc_models.api.obligations import DeclaredStandard, ObligationResponse
 from fcc_models.api.standing import Judged, QuarterStanding, Standing, YearExplanation, YearResponse
 from fcc_models.api.verdicts import Table
+from fcc_models.fields import tier_text
 from fcc_models.notices import Audience, Notice, notice
 from fcc_models.profiles import SMALLEST_SAMPLE
 from fcc_models.verdict import KINDS
+
+PROJECTION = "This is a projection from the stored rules. USAC's own verdict decides."
 
 
 def explain(year: YearResponse, audience: Audience = "text") -> YearExplanation:
@@ -100,7 +103,8 @@ def labels(figures: FiledFigures) -> Iterator[str]:
 
 def obligation(of: YearResponse | Standing | ObligationResponse) -> str:
     """Name an obligation by its study area, or else its campaigns, with its tier and profile."""
-    return f"{of.study_area or ', '.join(of.campaigns)}, {of.download_mbps:g}/{of.upload_mbps:g} {of.profile}"
+    owner = of.study_area or ", ".join(of.campaigns)
+    return f"{owner}, {tier_text(of.download_mbps, of.upload_mbps)} {of.profile}"
 
 
 def stated(of: ObligationResponse) -> dict[str, str]:
@@ -207,7 +211,7 @@ def _findings(year: YearResponse) -> Iterator[Notice]:
 def _remarks(year: YearResponse) -> Iterator[str]:
     if year.latency.to_come:
         yield "A quarter that has not ended and is still to be defined is taken to be as large as the latest."
-    yield "This is a projection from the rules stored with the campaigns. USAC's own verdict decides."
+    yield PROJECTION
 
 
 def _percent(figure: float | None) -> str:

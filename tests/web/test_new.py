@@ -175,18 +175,20 @@ def test_a_form_without_its_secret_is_refused(person):
     assert person.post("/new", files={"sample": ("sample.csv", HEADER)}).status_code == 403
 
 
-def test_time_zones_are_guessed_only_where_that_is_clear():
-    guessed = [
-        guess_zone(text) for text in ("\uff23entral Time.", "EST", "US/Pacific", "America/Boise", "East", "")
-    ]
-    assert guessed == [
-        "America/Chicago",
-        "America/New_York",
-        "America/Los_Angeles",
-        "America/Boise",
-        None,
-        None,
-    ]
+@pytest.mark.parametrize(
+    ("text", "guess"),
+    [
+        ("\uff23entral Time.", "America/Chicago"),
+        ("Mountain Time (US & Canada)", "America/Denver"),
+        ("EST", "America/New_York"),
+        ("US/Pacific", "America/Los_Angeles"),
+        ("America/Boise", "America/Boise"),
+        ("East", None),
+        ("", None),
+    ],
+)
+def test_time_zones_are_guessed_only_where_that_is_clear(text, guess):
+    assert guess_zone(text) == guess
 
 
 def test_the_acs_is_chosen_for_a_campaign_named_by_a_row_and_kept_in_a_copy(
