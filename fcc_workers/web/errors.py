@@ -44,6 +44,10 @@ _MEANINGS = {
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
     status: {"model": Refused, "description": meaning} for status, meaning in _MEANINGS.items()
 }
+DOCUMENTED[400] = {
+    "description": "The request is not valid HTTP, or its address and headers are over 64 kB",
+    "content": {"text/plain": {}},
+}
 
 
 def is_from_a_browser(request: Request) -> bool:

@@ -185,13 +185,15 @@ def _taken_until(activation, kind, results, activations):
 
 
 def _slot(activation, kind, instant):
-    """Counted from the opening of the window that the activation starts in, if any, else from its start."""
+    """Counted from the opening of the window that the activation starts in or resumes, else its start."""
     campaign, start = CAMPAIGNS[activation.campaign], activation.starts_at
+    length = timedelta(seconds=campaign["cadence"]["window_seconds"])
     into = start - EVENING_OPENED if campaign in EVENINGS else (start - EPOCH) % PERIOD
-    in_window = campaign["schedule"] and into.total_seconds() < campaign["cadence"]["window_seconds"]
-    return instant - (instant - (start - into if in_window else start)) % timedelta(
-        seconds=SLOT_SECONDS[kind]
-    )
+    if not campaign["schedule"]:
+        start = activation.ends_at - length
+    elif into < length:
+        start -= into
+    return instant - (instant - start) % timedelta(seconds=SLOT_SECONDS[kind])
 
 
 def _slots(activation, kind):

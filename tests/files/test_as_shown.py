@@ -89,7 +89,7 @@ def test_escapes_in_a_cell_are_undone_once():
 def test_a_formula_needs_a_saved_value():
     cause = "a formula with no saved value: open the file in a spreadsheet, and save it again"
     content = xlsx([SPEEDS, [1, 1, 1], ["=A2+1", "=B2+1", "=C2+1"], [3, 3, 3, "=5*5"]])
-    assert faults(content) == [(3, "Location ID", cause), (4, "Advertised Download", cause)]
+    assert faults(content) == [*((3, column, cause) for column in IDS), (4, "Advertised Download", cause)]
     saved, empty = "<c><f>6+1</f><v>7</v></c>", '<c t="str"><f>""</f><v></v></c>'
     assert read(raw_xlsx(IDS, f"<row>{saved * 3}</row><row>{empty * 3}</row>"), "location_id") == ["7"]
 
@@ -134,7 +134,7 @@ def test_notes_beside_the_table_are_ignored_but_a_row_without_its_ids_is_not():
     ]
     assert read(xlsx(rows), "location_id") == ["1"]
     assert read(f"{','.join(IDS)},,Notes\n1,1,1,,call first\n,,,,checked\n", "location_id") == ["1"]
-    assert faults(xlsx([*rows, [None] * 5 + ["1 Main St"]])) == [(4, "Location ID", "missing")]
+    assert faults(xlsx([*rows, [None] * 5 + ["1 Main St"]])) == [(4, column, "missing") for column in IDS[:2]]
 
 
 def test_other_formats_are_named_with_how_to_save_them():

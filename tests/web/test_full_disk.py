@@ -32,7 +32,7 @@ def test_every_answered_report_is_stored_while_exports_fail_on_a_full_disk(world
     http = httpx.Client(base_url=f"http://127.0.0.1:{port}/FCC/", headers=headers, timeout=120, verify=False)
 
     def export(_):
-        return http.post("export", json={"campaigns": ["week"]}).json()["code"]
+        return http.post("export", json={"campaigns": ["week"], "incomplete": True}).json()["code"]
 
     def report(client):
         sent = 0

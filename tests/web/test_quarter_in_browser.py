@@ -18,6 +18,8 @@ def test_a_quarter_goes_from_workbook_to_certified_filing(world, tab, url, confi
     world.now = weeks.at(day=-5)
     asked = []
     tab.on("request", lambda request: asked.append(request.url))
+    # The browser reports file choosers only some time after the first listener is added.
+    tab.on("filechooser", lambda chooser: None)
 
     def reach(target):
         """Press Tab until it has the focus, which fails for anything that only a mouse can reach."""
