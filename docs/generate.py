@@ -17,52 +17,57 @@ HEADER = "<!-- Written by docs/generate.py from the code. Do not edit. -->\n"
 COMMANDS = """\
 # Commands
 
-`fcc COMMAND --help` explains each flag. Nearly every command also takes [`--json`](json.md). A refusal exits
-with 1, and a misspelt flag with 2. Commands talk to PostgreSQL directly, so they work while Redis is down.
+`fcc COMMAND --help` explains a command's flags, and nearly every command takes [`--json`](json.md).
+An `fcc` command exits with 1 if its request is refused, and with 2 for a misspelt flag.
+The `fcc` commands talk to PostgreSQL directly, so they work while Redis is down.
 
-CAMPAIGNS stands for one or more campaigns' names, or `--study-area ID`. If a study area has several
-obligations, `--tier 25/3` or `--profile fcc` chooses one.
+In a command's usage, CAMPAIGNS stands for one or more campaign names, or `--study-area ID`.
+If a study area has several tiers or programmes, `--tier 25/3` or `--profile fcc` chooses one.
 
 {sections}
 """
 SETTINGS = """\
 # Settings
 
-Settings are environment variables. Give every process the same ones. A variable overrides what `fcc up`
-remembers in [its data folder](../howto/install.md#where-the-data-is), which `FCC_DATA_DIR` names.
+fcc-workers reads its settings from environment variables, which must be the same for every process.
+An environment variable overrides the value that `fcc up` saved in
+[its data folder](../howto/install.md#where-the-data-is), `FCC_DATA_DIR`.
 
 {table}
 """
 MACHINES = """\
 # The state machines
 
-A campaign and each of its activations follow a table. Any pair of state and event that is not listed is
-denied. The state changes first, then the effects run in their order, and `fcc history` gains a row.
+A campaign has one state machine, and each activation (one run of a campaign) has another.
+An event is denied in any state that has no transition for it.
+A transition changes the state, runs its effects in order, and adds a row to `fcc history`.
 
 ## Campaign
 
-A campaign is born NOT_ACTIVE, or ARCHIVED by `fcc archive`. Nothing leads into or out of ARCHIVED.
-STOPPED means that the ACS stopped it and nobody had asked: your own stop gives NOT_ACTIVE.
+A new campaign starts as NOT_ACTIVE. A campaign that `fcc archive` imports is ARCHIVED for good.
+Your own stop request makes a campaign NOT_ACTIVE, while STOPPED means that the ACS stopped it unasked.
 
 {campaign_table}
 
-While the schedule has a further window, ACTIVATION_COMPLETED and ACTIVATION_FAILED arrive as
-REACTIVATION_NEEDED, so one bad evening does not end the week.
+While a campaign has further evenings scheduled, it gets REACTIVATION_NEEDED in place of
+ACTIVATION_COMPLETED or ACTIVATION_FAILED, so one failed evening does not end the week.
 
-The diagram shows what happens without a request:
+Some campaign transitions happen without a user's request:
 
 {campaign_diagram}
 
 ## Activation
 
-An activation is born PLANNED. A campaign has at most one activation that is {live}.
-The caller's stop reason is USER_STOP, USER_PAUSE or SUPERSEDED. A row with no stop reason keeps the old one.
+A new activation starts as PLANNED. A campaign has at most one activation that is {live}.
+A stop reason shown as "caller's" is USER_STOP, USER_PAUSE or SUPERSEDED.
+A transition that lists no stop reason leaves the activation's stop reason unchanged.
 
 {activation_table}
 
 {activation_diagram}
 
-A result for a DISPATCHING activation counts as ACS_STARTED. The watchdog tick sends DEADLINE_PASSED:
+If a test result arrives while its activation is still DISPATCHING, the activation gets ACS_STARTED.
+A periodic watchdog sends DEADLINE_PASSED to an activation that exceeds a [timeout](settings.md):
 
 | State | When | At the latest |
 |---|---|---|
@@ -70,18 +75,17 @@ A result for a DISPATCHING activation counts as ACS_STARTED. The watchdog tick s
 | RUNNING | The end plus the overrun grace | |
 | STOPPING | The stop grace after the ACS accepted the STOP | The end plus both graces |
 
-These [settings](settings.md) count from the ACS's acceptance of a command, so an ACS outage is
-waited out. An ACTIVATE that the ACS has not accepted by the activation's end expires. If the activation is
-still DISPATCHING, the watchdog then sends ACS_FAILED with the last error of sending it, and no STOP goes out.
+If the ACS has not accepted the ACTIVATE command by a DISPATCHING activation's end, the watchdog sends
+ACS_FAILED with the last delivery error, and the ACS gets no STOP.
 
 ## Rejoining a window
 
-When an activation fails inside a scheduled window, by a refused ACTIVATE, a `failed` report or the start
-timeout, the campaign plans a new activation for the rest of that window. The campaign waits
-{first_wait} s before its first rejoin, and twice as long before each further one, up to {longest_wait} s.
+If a scheduled run fails by a refused ACTIVATE, a `failed` report or the start timeout, the campaign
+**rejoins**: it starts a new activation for the rest of that evening. A campaign waits {first_wait} s before
+restarting a failed run, and doubles the wait after each further failure, up to {longest_wait} s.
 
-The campaign goes on to its next window if the wait would outlast this one, after `FCC_MAX_REJOINS` rejoins,
-or if the report or refusal carries `"retry": false`. A run without a schedule is never rejoined.
+A campaign stops retrying until its next evening after `FCC_MAX_REJOINS` restarts, if the wait would outlast
+the evening, or if the ACS says `"retry": false`. A campaign without a schedule never restarts a failed run.
 """
 CAMPAIGNS = ["[NAME...]", "[--study-area ID]", "[--tier 25/3]", "[--profile fcc]"]
 REQUESTS = {"ACTIVATE_IMMEDIATELY", "ACTIVATE_SCHEDULED", "PAUSE", "STOP"}
@@ -89,7 +93,8 @@ REQUESTS = {"ACTIVATE_IMMEDIATELY", "ACTIVATE_SCHEDULED", "PAUSE", "STOP"}
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[tuple[str, ...] | str | None]]) -> str:
     cells = ([", ".join(cell) if isinstance(cell, tuple) else cell or "" for cell in row] for row in rows)
-    return "\n".join(f"| {' | '.join(line)} |" for line in [headers, ["---"] * len(headers), *cells])
+    head, *body = (f"| {' | '.join(line)} |" for line in [headers, *cells])
+    return "\n".join([head, "|---" * len(headers) + "|", *body])
 
 
 def diagram(rows: Iterable[campaign.Row | activation.Row]) -> str:
@@ -124,22 +129,23 @@ def usage(parameter: Any) -> str:
     return text if parameter.required else f"[{text}]"
 
 
-def command_lines(name: str, command: Any) -> Iterator[str]:
+def command_rows(name: str, command: Any) -> Iterator[list[str]]:
     if hasattr(command, "commands"):
         for subname, subcommand in command.commands.items():
-            yield from command_lines(f"{name} {subname}", subcommand)
+            yield from command_rows(f"{name} {subname}", subcommand)
     else:
         words = " ".join(usage(each) for each in command.params if each.opts != ["--json"])
         words = words.replace(" ".join(CAMPAIGNS), "CAMPAIGNS")
-        yield f"- `{f'fcc {name} {words}'.strip()}`: {command.help}"
+        yield [f"`{f'fcc {name} {words}'.strip()}`".replace("|", r"\|"), command.help.removesuffix(".")]
 
 
 def commands() -> str:
     sections = []
     for panel, targets in PANELS.items():
         names = map(command_name, targets)
-        lines = [line for name in names for line in command_lines(name, load_command(name))]
-        sections.append("\n".join([f"## {'Running' if panel == 'Commands' else panel}\n", *lines]))
+        rows = [row for name in names for row in command_rows(name, load_command(name))]
+        title = "Running" if panel == "Commands" else panel
+        sections.append(f"## {title}\n\n{table(['Command', 'Does'], rows)}")
     return COMMANDS.format(sections="\n\n".join(sections))
 
 

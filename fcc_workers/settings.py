@@ -69,9 +69,9 @@ class Settings(BaseSettings):
     """A TOML file that adds to the built-in table of router models."""
 
     tick_seconds: Seconds = 1
-    """The ticks' interval, and so how late a window may open."""
+    """How often due work is looked for, and so how late an evening's tests may start."""
     batch_size: Annotated[int, Field(ge=1, le=10_000)] = 500
-    """Rows in a tick, and commands or events in a post. At most 10,000."""
+    """Rows in one periodic task, and commands or events in one post. At most 10,000."""
     start_timeout_seconds: Seconds = 300
     """How long the ACS may take from accepting an ACTIVATE to reporting `started`."""
     overrun_grace_seconds: Seconds = 300
@@ -79,12 +79,12 @@ class Settings(BaseSettings):
     stop_grace_seconds: Seconds = 300
     """How long the ACS may take from accepting a STOP to reporting `stopped`."""
     max_rejoins: Annotated[int, Field(ge=0, le=100_000)] = 100
-    """New activations in one window after failures. An evening has room for 75, and 0 allows none."""
+    """How often a failed run is restarted in one evening, which has time for 75. 0 turns restarts off."""
     command_lease_seconds: Seconds = 30
     """When an unanswered command is sent again. A call to the ACS may take 0.45 of this time."""
 
     proxy_url: HttpUrl | None = None
-    """A proxy for calls to an ACS, alerts and events, but not mail. They ignore `HTTP_PROXY` and its like."""
+    """A proxy for calls to an ACS, alerts and events, but not mail. `HTTP_PROXY` is ignored."""
     alert_url: HttpUrl | None = None
     """A webhook that gets each alert."""
     notify_urls: str | None = None
@@ -94,7 +94,7 @@ class Settings(BaseSettings):
     events_token: Annotated[str, Field(pattern=r"^[!-~]+$")] | None = None
     """A bearer token for the events' webhook."""
     alert_coverage_percent: Annotated[float, Field(ge=0, le=100)] = 90
-    """A running campaign is a problem when it has measured less than this share of its slots."""
+    """A running campaign is a problem when it has measured less than this share of its due tests."""
     # Over a day, or an alert would be forgotten while its problem is remembered, and posted again.
     retention_days: Annotated[int, Field(ge=2, le=36_500)] = 100
     """How long finished commands and jobs, request ids, alerts and unsent events are kept. At least 2."""
