@@ -126,7 +126,7 @@ def _fault_in_url(url: str | None) -> str | None:
     if url is None:
         return "missing"
     try:
-        httpx.URL(url)
+        port = httpx.URL(url).port
     except httpx.InvalidURL:
         return "unusable_url"
-    return None
+    return None if port is None or 0 < port <= 65535 else "unusable_url"

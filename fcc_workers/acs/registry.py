@@ -38,11 +38,11 @@ def gateway(name: str) -> NamedGateway:
     """Return the gateway to this ACS's devices. If there is none, it answers every call with the reason."""
     try:
         acs = named.require(name)
+        if acs.kind == "box":  # With FCC_ACS=box, `default` and `box` must share each box's queue of tests.
+            return NamedGateway(named.BOX, Boxes(), named.BOX_SESSIONS)
+        return NamedGateway(name, gateway_to(acs), acs.sessions)
     except SettingError as error:
         return NamedGateway(name, Absent(str(error)), settings().acs_sessions)
-    if acs.kind == "box":  # A box has one queue of tests, also when FCC_ACS gives it a second name.
-        return NamedGateway(named.BOX, Boxes(), named.BOX_SESSIONS)
-    return NamedGateway(name, gateway_to(acs), acs.sessions)
 
 
 def gateway_to(acs: named.Acs) -> Gateway:

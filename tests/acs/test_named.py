@@ -71,6 +71,7 @@ def test_the_settings_describe_default_and_the_file_the_others(configure, name_a
         ('[north]\nkind = "genieacs"\ntoken = "sesame"', "north.url: missing"),
         ('[north]\nkind = "genieacs"\nurl = "http://me:sesame#1@127.0.0.1/"', "north.url: not a valid URL"),
         ('[north]\nkind = "webhook"\nurl = "http://127.0.0.999/"', "north.url: not a valid URL"),
+        ('[north]\nkind = "genieacs"\nurl = "http://127.0.0.1:75570/"', "north.url: not a valid URL"),
         ('[north]\nkind = "sesame"', "north.kind: "),
         ('[north]\nkind = "simulated"\ntokn = "sesame"', "north.tokn: "),
         ('[north]\nkind = "simulated"\ntoken = "open sesame"', "north.token: "),

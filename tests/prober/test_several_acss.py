@@ -105,3 +105,15 @@ def test_an_activate_does_not_wait_for_a_hung_acs_and_uses_the_ids_that_it_gave_
             ("default", "a"),
             ("north", "id-of-a"),
         }
+
+
+def test_a_genieacs_added_beside_a_bad_table_of_models_costs_no_other_acs(
+    lab, name_acss, configure, tmp_path
+):
+    configure(router_models=tmp_path / "missing.toml")
+    name_acss(north={"kind": "genieacs", "url": "http://127.0.0.1:9/"})
+    lab.others["north"] = registry.gateway("north")
+    lab.activate(locations=sample(default="a", north="a"))
+    lab.run()
+    assert lab.statuses(location_id="default-a") == ["ok"] * 5
+    assert all("FCC_ROUTER_MODELS" in row.detail for row in lab.results(location_id="north-a"))
