@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from collections.abc import Sequence
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -50,8 +51,12 @@ def _post(acs: Acs, body: str, seconds: float) -> httpx.Response:
 
 
 def _quotable(reply: str, acs: Acs, commands: Sequence[Command]) -> str:
-    """Return the start of an error reply for the logs and pages, without the token or any subscriber id."""
-    start = (reply.replace(acs.token, "[token]") if acs.token else reply)[: 10 * MAX_QUOTED]
+    """Return the start of an error reply for the logs and pages, without a secret or a subscriber id."""
+    # Many servers' error pages quote the path that was asked for, as in "Cannot POST /hook/SECRET".
+    url = urlsplit(str(acs.url))
+    for secret in filter(None, (acs.token, url.query, url.path.rstrip("/"))):
+        reply = reply.replace(secret, "[hidden]")
+    start = reply[: 10 * MAX_QUOTED]
     samples = (json.loads(command.definition)["locations"] for command in commands if command.definition)
     ids = {location["subscriber_id"] for sample in samples for location in sample}
     for id in sorted((id for id in ids if id in start), key=len, reverse=True):

@@ -66,6 +66,15 @@ def test_a_refusal_in_the_reply_fails_that_activation(world, acs):
     assert [world.status(name)["state"] for name in ("kansas", "iowa")] == ["RUNNING", "FAILED"]
 
 
+def test_an_error_quotes_the_acs_without_the_secrets_that_it_echoes(world, acs, configure, monkeypatch):
+    configure(acs_url=f"{acs.url}/one?key=two")
+    monkeypatch.setattr(acs, "answer", lambda *_: (404, "Cannot POST /commands/one?key=two as sesame"))
+    activate(world, "kansas")
+    with pytest.raises(webhook.AcsError) as raised:
+        registry.send(world.lease())
+    assert str(raised.value) == 'the ACS answered 404: "Cannot POST [hidden]?[hidden] as [hidden]"'
+
+
 def test_an_error_quotes_the_acs_without_the_subscriber_ids_that_it_echoes(world, acs, monkeypatch):
     monkeypatch.setattr(acs, "answer", lambda *_: (422, "no account S0001 for SN0001"))
     activate(world, "kansas")

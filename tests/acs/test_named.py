@@ -216,7 +216,7 @@ def test_an_error_does_not_quote_a_token_that_the_acs_echoes(world, name_acss, a
     monkeypatch.setattr(acs, "answer", lambda headers, _: (401, f"bad {headers['Authorization']}"))
     world.create(acs="north"), world.ask("activate"), carry(world)
     [(detail,)] = world.sql("SELECT detail FROM commands")
-    assert detail.endswith('answered 401: "bad Bearer [token]"')
+    assert detail.endswith('answered 401: "bad Bearer [hidden]"')
 
 
 @pytest.mark.slow
