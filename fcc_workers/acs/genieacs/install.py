@@ -70,8 +70,7 @@ def uninstall(nbi: Nbi) -> int:
     for task in nbi.find("tasks", Record, {"uniqueKey": {"$regex": f"^{TAG}:"}}):
         # 503: its device is in a session, which ends the task.
         nbi.send("DELETE", "tasks", task.id, expect=(200, 404, 503))
-    for fault in nbi.find("faults", Record, {"channel": CHANNEL}):
-        nbi.send("DELETE", "faults", fault.id)
+    _delete_faults(nbi, {"channel": CHANNEL})
     return len(tagged)
 
 
@@ -80,5 +79,9 @@ def clear_preset_fault(nbi: Nbi, device_id: str) -> None:
 
     After a fault, such as one script timeout, GenieACS would collect no result for five minutes or more.
     """
-    for fault in nbi.find("faults", Record, {"_id": f"{device_id}:{CHANNEL}"}):
+    _delete_faults(nbi, {"_id": f"{device_id}:{CHANNEL}"})
+
+
+def _delete_faults(nbi: Nbi, query: Document) -> None:
+    for fault in nbi.find("faults", Record, query):
         nbi.send("DELETE", "faults", fault.id, expect=(200, 503))  # 503: the device is in a session.

@@ -65,6 +65,15 @@ def test_a_script_timeout_costs_at_most_its_own_test(genieacs, nbi, gateway, con
     assert preset_faults(nbi, collecting.id) == []
 
 
+def test_an_uninstall_passes_over_the_fault_of_a_device_in_session(genieacs, nbi, gateway, router, time_out):
+    nbi.send("PUT", "provisions", "fcc_collect", content=time_out)
+    genieacs.settle()
+    started(gateway, router, diagnostic(router))
+    wait_for(lambda: preset_faults(nbi, router.id))
+    with router.held_in_session():
+        assert install.uninstall(nbi) >= 1
+
+
 def test_the_first_releases_scripts_are_named_as_old_until_they_are_upgraded(genieacs, nbi, gateway, router):
     nbi.send("PUT", "provisions", "fcc_start", content=RELEASED_START.read_text())
     nbi.send("DELETE", "provisions", "fcc_survey")

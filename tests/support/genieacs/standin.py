@@ -170,6 +170,8 @@ class NbiHandler(Handler):
                 del acs.tasks[id_]
                 acs.faults.pop(f"{device.id}:task_{id_}", None)
             case "DELETE", "faults", id_:
+                if id_ in acs.faults and acs.devices[acs.faults[id_]["device"]].in_session:
+                    return 503, None
                 acs.faults.pop(id_, None)
             case _:
                 return 404, None
