@@ -16,7 +16,7 @@ from fcc_workers.engine.commands import Command, CommandRefused
 from fcc_workers.engine.ingest import ingest
 from fcc_workers.prober import store
 from fcc_workers.prober.identity import DeviceIds, identify
-from fcc_workers.prober.plan import PLANS, Plans, make_plans
+from fcc_workers.prober.plan import Plans, dump_plans, make_plans
 from fcc_workers.prober.state import NamedGateway
 
 MIXED = CommandRefused("simulated and real devices cannot share a campaign", retry=False)
@@ -32,25 +32,24 @@ def accept(
         for acs, locations in definition.locations_by_acs().items():
             names[acs].update(location.device for location in locations)
     named = {acs: gateway_of(acs) for acs in names}
-    gateways = {acs: each.gateway for acs, each in named.items()}
-    ids = identify(gateways, names)
+    ids = identify(named, names)
 
-    refused, by_simulated = {}, defaultdict(list)
-    for command, definition in activates:
-        simulated = {gateways[acs].simulated for acs in definition.locations_by_acs()}
-        if len(simulated) > 1:  # Create refuses this too, but an ACS's kind can change afterwards.
-            refused[command.id] = MIXED
-        else:
-            by_simulated[simulated.pop()].append((command, definition))
+    # Create refuses such a mixture too, but an ACS's kind can change afterwards.
+    refused = {c.id: MIXED for c, definition in activates if len(_simulated(definition, named)) > 1}
     with db.transaction() as tx:
         store.lock(tx)
         now = db.now(tx)
         # Stops first: a campaign's next activation takes up the slots where its last one left off.
         if stops := [command for command in commands if command.type == "STOP"]:
             _stop(tx, now, stops)
-        for are_simulated, alike in by_simulated.items():
-            _activate(tx, now, alike, named, ids, simulated=are_simulated)
+        if accepted := [(c, definition) for c, definition in activates if c.id not in refused]:
+            _activate(tx, now, accepted, named, ids)
     return refused
+
+
+def _simulated(definition: Definition, named: Mapping[str, NamedGateway]) -> set[bool]:
+    """Say whether the campaign's ACSs are simulated. A mixture gives both True and False."""
+    return {named[acs].gateway.simulated for acs in definition.locations_by_acs()}
 
 
 def _activate(
@@ -59,24 +58,21 @@ def _activate(
     activates: Sequence[tuple[Command, Definition]],
     named: Mapping[str, NamedGateway],
     ids: DeviceIds,
-    *,
-    simulated: bool,
 ) -> None:
     """Store a plan for each new activation and a probe for each of its tests, and report it as started."""
     theirs = any_of(campaigns.c.id, {command.campaign_id for command, _ in activates})
     practising = set(tx.scalars(select(campaigns.c.id).where(theirs, campaigns.c.practice)))
-    plans = {
-        c.activation_id: make_plans(
-            d, c.starts_at, c.ends_at, simulated=simulated, practice=c.campaign_id in practising
+    plans = {}
+    for c, definition in activates:
+        [simulated], practice = _simulated(definition, named), c.campaign_id in practising
+        plans[c.activation_id] = make_plans(
+            definition, c.starts_at, c.ends_at, simulated=simulated, practice=practice
         )
-        for c, d in activates
-    }
-    stored = {id: PLANS.dump_json(plan).decode() for id, plan in plans.items()}
     rows = [
-        {"id": c.activation_id, "seq": c.seq, "plan": stored[c.activation_id], "due_at": c.ends_at}
+        {"id": c.activation_id, "seq": c.seq, "plan": dump_plans(plans[c.activation_id]), "due_at": c.ends_at}
         for c, _ in activates
     ]
-    # ACTIVATE is an activation's first command, so any row that is there has its seq or a higher one.
+    # If the activation has a row already, this ACTIVATE is a repeat or was overtaken by its STOP.
     insert = insert_all(probed_activations).on_conflict_do_nothing().returning(probed_activations.c.id)
     new = set(tx.scalars(insert, batch(rows)))
     if not new:
@@ -100,15 +96,12 @@ def _activate(
     _skip_closed_slots(tx, wanted, plans)
     _wake_devices(tx, now, {(probe["acs"], probe["device"]) for probe in wanted}, ids)
     tx.execute(insert_all(probes), batch(wanted))
-    ingest(
-        tx, [{"type": "started", "activation_id": id} for id in sorted(new)], "prober", simulated=simulated
-    )
+    ingest(tx, [{"type": "started", "activation_id": id} for id in sorted(new)], "prober")
 
 
 def _advertised_mbps(location: Location, kind: Kind) -> float | None:
-    return {"download": location.advertised_download_mbps, "upload": location.advertised_upload_mbps}.get(
-        kind
-    )
+    speeds = {"download": location.advertised_download_mbps, "upload": location.advertised_upload_mbps}
+    return speeds.get(kind)
 
 
 def _wake_devices(tx: Connection, now: datetime, devices: set[tuple[str, str]], ids: DeviceIds) -> None:
@@ -147,7 +140,7 @@ def _skip_closed_slots(tx: Connection, wanted: list[dict[str, Any]], plans: Mapp
 def _stop(tx: Connection, now: datetime, stops: Sequence[Command]) -> None:
     """Mark the activations as stopped, and make their devices due so that running tests are aborted.
 
-    The mark is when the stop was asked for, not when it got here: the next activation begins after that.
+    `stopped_at` is when the user asked, not when the STOP arrived: the next activation may have begun since.
     """
     ours = any_of(activations.c.id, [command.activation_id for command in stops])
     asked = dict(tx.execute(select(activations.c.id, activations.c.stopped_at).where(ours)).all())

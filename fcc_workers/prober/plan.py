@@ -92,13 +92,17 @@ class Plan:
 
 
 Plans = dict[Kind, Plan]
-PLANS = TypeAdapter(Plans)
+_PLANS = TypeAdapter(Plans)
+
+
+def dump_plans(plans: Plans) -> str:
+    return _PLANS.dump_json(plans).decode()
 
 
 @lru_cache(maxsize=1024)
 def load_plans(stored: str) -> Plans:
     """Parse an activation's stored plans. They never change, so each text is parsed once."""
-    return PLANS.validate_json(stored)
+    return _PLANS.validate_json(stored)
 
 
 def make_plans(

@@ -1,4 +1,4 @@
-"""What becomes of a device, or of an activation's end, that failed alone. `runner` finds which one that is.
+"""What follows when the prober itself raises on one device, or on reporting one activation's end.
 
 The error is stored against each campaign concerned, where `fcc failures` and the problems show it. A device
 is then repaired: it loses its job, whatever cannot be read is replaced, and the slots it cost say why.
@@ -11,7 +11,15 @@ from pydantic import ValidationError
 from sqlalchemy import ColumnElement, Connection, Select, Text, cast, delete, null, select, update
 
 from fcc_models.definition import Definition
-from fcc_models.tables import activations, failures, probed_activations, probed_devices, probes, revisions
+from fcc_models.tables import (
+    activations,
+    campaigns,
+    failures,
+    probed_activations,
+    probed_devices,
+    probes,
+    revisions,
+)
 from fcc_workers.engine import failures as stored_failures
 from fcc_workers.engine.ingest import ingest
 from fcc_workers.prober import slot_results, store
@@ -19,7 +27,7 @@ from fcc_workers.prober.effects import apply_event
 from fcc_workers.prober.events import Happened
 from fcc_workers.prober.gateway import Cause, Failure
 from fcc_workers.prober.job_table import Event
-from fcc_workers.prober.plan import PLANS, load_plans, make_plans
+from fcc_workers.prober.plan import dump_plans, load_plans, make_plans
 from fcc_workers.prober.state import Batch, NamedGateway, ProbedDevice
 
 BACK_OFF = timedelta(minutes=1)
@@ -28,7 +36,7 @@ LISTED_FOR = 5 * BACK_OFF
 
 
 def back_off_device(tx: Connection, now: datetime, acs: str, id: str, error: Exception) -> None:
-    """Store a device's error, and keep the device out of the next batches. Nothing of it is parsed."""
+    """Store a device's error, and keep the device out of the next batches. Its row may be unreadable."""
     wanted_by = activations.c.id.in_(_activations_of(acs, id))
     _store_failure(tx, now, wanted_by, f"ACS {acs}, device {id}", error)
     tx.execute(update(probed_devices).filter_by(acs=acs, id=id).values(due_at=now + BACK_OFF))
@@ -105,7 +113,7 @@ def _abandon_job(batch: Batch, device: ProbedDevice, failure: Failure) -> None:
 
 
 def _discard_unreadable_job(tx: Connection, acs: str, id: str) -> bool:
-    """Returns whether the device had such a job."""
+    """Delete the device's job if its JSON cannot be read, and return whether that was so."""
     stored = tx.scalar(select(cast(probed_devices.c.job, Text)).filter_by(acs=acs, id=id))
     if unreadable := _is_unreadable(store.JOB.validate_json, stored):
         tx.execute(update(probed_devices).filter_by(acs=acs, id=id).values(job=null()))
@@ -113,7 +121,7 @@ def _discard_unreadable_job(tx: Connection, acs: str, id: str) -> bool:
 
 
 def _discard_unreadable_tries(tx: Connection, acs: str, id: str) -> bool:
-    """Returns whether any of the device's probes had such a record. Its slot is then tried from the start."""
+    """Delete each unreadable record of tries, so that its slot starts afresh. Return whether any was."""
     rows = tx.execute(select(*probes.c[store.KEY], cast(probes.c.tries, Text)).filter_by(acs=acs, device=id))
     keys = [key for *key, stored in rows if _is_unreadable(store.TRIES.validate_json, stored)]
     for key in keys:
@@ -127,14 +135,19 @@ def _rebuild_unreadable_plans(tx: Connection, acs: str, id: str, *, simulated: b
     rows = tx.execute(select(probed_activations.c.id, probed_activations.c.plan).where(theirs))
     unreadable = [activation_id for activation_id, plan in rows if _is_unreadable(load_plans, plan or "")]
     for activation_id in unreadable:
-        source = select(cast(revisions.c.definition, Text), *activations.c["starts_at", "ends_at"])
-        source = source.join_from(activations, revisions).where(activations.c.id == activation_id)
-        definition, starts_at, ends_at = tx.execute(source).one()
-        plans = make_plans(
-            Definition.model_validate_json(definition), starts_at, ends_at, simulated=simulated
-        )
-        stored = PLANS.dump_json(plans).decode()
-        tx.execute(update(probed_activations).filter_by(id=activation_id).values(plan=stored))
+        stored, practice, starts_at, ends_at = tx.execute(
+            select(
+                cast(revisions.c.definition, Text),
+                campaigns.c.practice,
+                *activations.c["starts_at", "ends_at"],
+            )
+            .join_from(activations, revisions)
+            .join(campaigns, campaigns.c.id == activations.c.campaign_id)
+            .where(activations.c.id == activation_id)
+        ).one()
+        definition = Definition.model_validate_json(stored)
+        plans = make_plans(definition, starts_at, ends_at, simulated=simulated, practice=practice)
+        tx.execute(update(probed_activations).filter_by(id=activation_id).values(plan=dump_plans(plans)))
     return bool(unreadable)
 
 

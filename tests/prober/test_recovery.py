@@ -4,11 +4,14 @@ import pytest
 from pydantic import ValidationError
 from sqlalchemy import select, text
 
+from fcc_models.definition import Definition
 from fcc_models.tables import failures
 from fcc_workers import db
-from fcc_workers.prober import batch, runner
+from fcc_workers.engine import definitions
+from fcc_workers.prober import batch, runner, witness
 from fcc_workers.prober.gateway import Transfer
-from tests.support.lab import most_at_once, slot_numbers
+from tests.support.actor import TESTER
+from tests.support.lab import definition, most_at_once, slot_numbers
 
 
 @pytest.fixture(autouse=True)
@@ -83,6 +86,17 @@ def test_what_can_be_rebuilt_costs_no_slot(lab, damage):
     sql(damage)
     assert run_despite(lab, ValidationError) == 1
     assert lab.statuses() == ["ok"] * 8
+
+
+def test_a_practice_runs_rebuilt_plan_still_tags_its_tests_for_the_test_server(lab, monkeypatch):
+    monkeypatch.setattr(witness, "_ask", lambda diagnostic, transfer: transfer)
+    wanted = definition()
+    with db.transaction() as tx:
+        definitions.create(tx, [Definition.model_validate(wanted)], TESTER, practice=True)
+    lab.resume(wanted)
+    sql("UPDATE probed_activations SET plan = 'not JSON'")
+    assert run_despite(lab, ValidationError) == 1
+    assert ["tag=" in run.diagnostic.target for run in lab.runs("download", "upload")] == [True, True]
 
 
 def test_a_device_that_always_raises_loses_each_slot_with_a_cause_until_it_stops(lab, monkeypatch):
