@@ -1,11 +1,11 @@
-"""The gateway for an ACS that a running campaign names, but that is no longer configured."""
+"""The gateway for an ACS that a running campaign names, but that is missing or wrong in the settings."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from fcc_models.api.devices import LocationCheck
 from fcc_models.definition import Definition
-from fcc_models.refusal import Refusal
 from fcc_workers.prober.gateway import Cause, Diagnostic, Failure
+from fcc_workers.settings import SettingError
 
 
 class Absent:
@@ -36,4 +36,4 @@ class Absent:
         return self.failure
 
     def preflight(self, definition: Definition) -> Iterator[LocationCheck]:
-        raise Refusal("acs_absent", reason=self.failure.detail)
+        raise SettingError(self.failure.detail)

@@ -40,7 +40,7 @@ def from_response(now: datetime, probe: Probe, job: DeviceJob, response: Respons
 
 
 def from_clock(now: datetime, probe: Probe, job: DeviceJob) -> Happened | None:
-    """Find what has overtaken a job that has no call in flight, if anything that matters at its step."""
+    """For a job with no call in flight, find a stop, a slot's end or a lost worker that its step heeds."""
     for event, holds in (
         (Event.STOP_REQUESTED, probe.stopped_at is not None),
         (Event.TOO_LATE, now >= probe.last_start),
@@ -93,11 +93,9 @@ def _from_collect(now: datetime, probe: Probe, job: DeviceJob, response: Respons
     else:  # The ACS has no result yet, or could not be asked.
         overdue = job.step is Step.LAST_COLLECT or now >= job.deadline
         return Happened(Event.OVERDUE if overdue else Event.NO_RESULT, response)
-    return (
-        _from_failure(checked)
-        if isinstance(checked, Failure)
-        else Happened(Event.MEASURED, response, checked)
-    )
+    if isinstance(checked, Failure):
+        return _from_failure(checked)
+    return Happened(Event.MEASURED, response, checked)
 
 
 def _from_stop(now: datetime, job: DeviceJob, response: Response) -> Happened:

@@ -156,3 +156,11 @@ def host(url: str) -> str:
         return urlsplit(url).hostname or url
     except ValueError:  # The device will refuse it too, and its result will say so.
         return url
+
+
+def with_parameter(url: str, parameter: str) -> str:
+    """Add a parameter such as `fcc=7` to an HTTP URL's query. An FTP URL has no query, and is unchanged."""
+    if url.startswith("ftp:"):
+        return url
+    address, hash_sign, fragment = url.partition("#")
+    return f"{address}{'&' if '?' in address else '?'}{parameter}{hash_sign}{fragment}"

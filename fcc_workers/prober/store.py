@@ -1,4 +1,4 @@
-"""Read and write the prober's rows, a batch at a time. Hold `lock` for all of it."""
+"""Read and write the prober's rows, a batch at a time. The caller takes `lock` first."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence

@@ -16,10 +16,12 @@ from pydantic import BaseModel, Field
 
 from fcc_workers import outbound
 from fcc_workers.prober.gateway import Diagnostic, Transfer
+from fcc_workers.prober.plan import with_parameter
 from fcc_workers.prober.state import CompletedCall
 
 ASK_SECONDS = 2
-LONGEST_URL = 195  # A longer one, with its tag, size and number, could be over the 256 that routers take.
+# A longer URL gets no tag. With its tag, size and number, it could pass the 256 characters that routers take.
+LONGEST_URL = 195
 _TAG = re.compile(r"[?&]tag=(fcc[\w-]{22})(?:#|$)")
 
 
@@ -35,15 +37,12 @@ class _Testimony(BaseModel):
 
 def tagged(url: str) -> str:
     """Add a new tag to an HTTP URL that has room for one."""
-    if not url.startswith("http") or len(url) > LONGEST_URL:
-        return url
-    address, hash_sign, fragment = url.partition("#")
-    return f"{address}{'&' if '?' in address else '?'}tag=fcc{secrets.token_urlsafe(16)}{hash_sign}{fragment}"
+    return url if len(url) > LONGEST_URL else with_parameter(url, f"tag=fcc{secrets.token_urlsafe(16)}")
 
 
 def with_testimony(collected: list[CompletedCall]) -> list[CompletedCall]:
     """Add the server's figure to each finished test that has a tag. The servers are asked side by side."""
-    with ThreadPoolExecutor(len(collected)) as threads:  # In turns, silent servers would outlast the lease.
+    with ThreadPoolExecutor(len(collected)) as threads:  # One by one, the waits could outlast the lease.
         asked = {
             call: threads.submit(_ask, call.diagnostic, response)
             for call, response in collected
@@ -53,7 +52,7 @@ def with_testimony(collected: list[CompletedCall]) -> list[CompletedCall]:
 
 
 def _ask(diagnostic: Diagnostic, transfer: Transfer) -> Transfer:
-    """A server that is not ours, or cannot be reached from here, leaves the transfer as it is."""
+    """Add the server's speed to the transfer, unless the server is not ours or cannot be reached."""
     try:
         scheme, host, *_ = urlsplit(diagnostic.target)
         url = urlunsplit((scheme, host, f"/seen/{_TAG.findall(diagnostic.target)[0]}", "", ""))
@@ -64,7 +63,7 @@ def _ask(diagnostic: Diagnostic, transfer: Transfer) -> Transfer:
 
 
 async def _get_short(url: str, client: httpx.AsyncClient) -> httpx.Response:
-    """Another kind of test server may answer any path with its endless file."""
+    """GET the URL, but read only a short answer. Other test servers may send a huge file for any path."""
     async with client.stream("GET", url) as response:
         if not 0 < int(response.headers.get("content-length", 0)) < 1000:
             raise ValueError("not a test server of ours")

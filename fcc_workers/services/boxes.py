@@ -12,11 +12,12 @@ from fcc_models.refusal import Refusal
 from fcc_models.tables import boxes
 from fcc_workers import db
 from fcc_workers.acs.boxes import calls
-from fcc_workers.acs.boxes.calls import HOLD_SECONDS as HOLD_SECONDS
 from fcc_workers.services.accounts import digest
 from fcc_workers.services.box_program import install_lines
 from fcc_workers.services.paging import page
 from fcc_workers.services.service import service
+
+HOLD_SECONDS = 45  # An idle box's call is held this long. Proxies commonly give up after 60.
 
 
 @service(OPERATE)
@@ -53,12 +54,12 @@ def list_boxes(tx: Connection, actor: Actor, request: Paged) -> Listing[BoxSumma
 
 
 def answer_call(token: str, call: BoxCall) -> tuple[str, BoxAnswer] | None:
-    """Give the name of the box that has this token, and our answer. This is all that such a token opens."""
+    """Give the name of the box that has this token, and our answer. A box's token opens nothing else."""
     with db.refuse_if_unavailable(), db.transaction() as tx:
         return calls.answer(tx, digest(token), call)
 
 
 def summoned() -> set[str]:
-    """Name the boxes that should call again now."""
+    """Name the boxes whose held calls should end, so that they call again."""
     with db.refuse_if_unavailable(), db.transaction() as tx:
-        return calls.summoned(tx)
+        return set(tx.scalars(select(boxes.c.name).where(boxes.c.summoned)))

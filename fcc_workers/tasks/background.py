@@ -57,12 +57,9 @@ def events(_: Lease) -> dict[str, int]:
 
 @background(time_limit=10 * MINUTE)
 def statuses(_: Lease) -> dict[str, int]:
-    """Judge the quarters that are marked or whose time has come, for about a quarter of the time."""
-    return {
-        "renewed": quarter_statuses.renew_due(
-            seconds=quarter_statuses.SHARE_OF_TIME * settings().slow_tick_seconds
-        )
-    }
+    """Renew the stored statuses that are out of date. Each run may use only a share of its interval."""
+    seconds = quarter_statuses.SHARE_OF_TIME * settings().slow_tick_seconds
+    return {"renewed": quarter_statuses.renew_due(seconds=seconds)}
 
 
 # These three can hold a process for minutes. BACKGROUND_PROCESSES in tick_table.py leaves room beside them.

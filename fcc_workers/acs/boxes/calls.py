@@ -9,7 +9,6 @@ from fcc_models.api.boxes import BoxAnswer, BoxCall, BoxOrder, BoxStatus
 from fcc_models.tables import boxes
 from fcc_workers import db
 
-HOLD_SECONDS = 45  # An idle box's call is held this long. Proxies commonly give up after 60.
 SILENCE = timedelta(seconds=120)  # A box that has not called for this long has missed a call.
 
 _LOCK = select(boxes).where(boxes.c.token_digest == bindparam("digest")).with_for_update()
@@ -35,7 +34,10 @@ def answer(tx: Connection, token_digest: str, call: BoxCall) -> tuple[str, BoxAn
 
 
 def _may_take(box: Row[Any], run: str, now: datetime) -> bool:
-    """A run that lost our answer gets its order again. Another run never does: the test may have begun."""
+    """Whether to give the box its order. `run` changes each time the box's program starts.
+
+    A box that lost our answer gets the order again. A box that has restarted does not: it may have begun.
+    """
     return is_open(box, now) and box.taken_by in (None, run) and not box.outcome
 
 
@@ -46,8 +48,3 @@ def is_open(box: Row[Any], now: datetime) -> bool:
 
 def is_silent(box: Row[Any], now: datetime) -> bool:
     return box.last_seen is None or now - box.last_seen > SILENCE
-
-
-def summoned(tx: Connection) -> set[str]:
-    """Name the boxes whose held calls should end, so that they call again."""
-    return set(tx.scalars(select(boxes.c.name).where(boxes.c.summoned)))

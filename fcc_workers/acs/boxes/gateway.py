@@ -71,7 +71,7 @@ class Boxes:
     def collect(self, diagnostics: Sequence[Diagnostic]) -> Sequence[Transfer | Ping | Failure | None]:
         try:
             with db.refuse_if_unavailable(), db.transaction() as tx:
-                now = db.now(tx)  # Read first: a box that takes its order after this gets it too late.
+                now = db.now(tx)  # Read before the rows, so that an order seen as expired stays untaken.
                 found = _read(tx, [each.device for each in diagnostics])
         except Refusal as refusal:
             return [Failure(Cause.ACS_UNREACHABLE, refusal.message)] * len(diagnostics)
@@ -116,13 +116,13 @@ def _outcome(box: Row[Any] | None, asked: Diagnostic, now: datetime) -> Transfer
         return Failure(_CAUSES[said.failure], said.detail)
     if asked.kind == "latency":
         return Ping(0, 1, None) if said.milliseconds is None else Ping(1, 0, said.milliseconds)
-    # The box's date may be wrong, so it gives only the length.
+    # The box's clock may be wrong, so the test is dated from when the box took the order.
     ended_at = box.taken_at + seconds(said.seconds or 0)
     return Transfer(box.taken_at, ended_at, said.bytes, timed=True, model=box.status["model"])
 
 
 def _summon(names: Sequence[str]) -> dict[str, BoxStatus]:
-    """Have these boxes call now, and return what each said that did."""
+    """Have these boxes call now, and return the status of each box that called in time."""
     until = time.monotonic() + ANSWER_SECONDS
     with db.transaction() as tx:
         tx.execute(update(boxes).where(any_of(boxes.c.name, names)).values(summoned=True))

@@ -38,7 +38,7 @@ def _of_machine(definition: Definition, box: BoxStatus) -> Iterator[str]:
 
 
 def _of_campaign(definition: Definition) -> Iterator[str]:
-    """Name what every box would decline."""
+    """Name what in the campaign is beyond the safety limits that every box has."""
     cadence, targets = definition.cadence, definition.targets
     for url in dict.fromkeys([targets.download_url, targets.upload_url]):
         try:

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from itertools import chain
 
 from fcc_workers.acs.genieacs import install, survey, tasks
 from fcc_workers.acs.genieacs.nbi import Nbi, NbiError
@@ -18,9 +19,9 @@ NO_WAN = Failure(Cause.UNSUPPORTED, "its parameters do not say which interface i
 def read(nbi: Nbi, router: Router, key: str) -> Counters | Failure:
     """Read the best counter of the device's WAN. `key` names our tasks in GenieACS's queue.
 
-    Many devices count on only one layer of the WAN, so all layers are read. The best is the first that moved
-    since it was last read, as our own sessions move any counter that works. If none moved, the WAN may have
-    changed, and the device is surveyed again.
+    Many devices count on only one layer of the WAN, so all layers are read. The best counter is the first
+    that moved since the last reading, because our own sessions move any counter that works. If no counter
+    moved, the WAN may have changed, and the device is surveyed again.
     """
     if not survey.is_current(nbi, router):
         return _survey_and_read(nbi, router, key)
@@ -58,9 +59,7 @@ def _read_layers(nbi: Nbi, router: Router, key: str, *, discover: bool) -> tuple
     pairs = [configured] if configured else [_both_directions(path) for path in find_wan(before).counters]
     if not pairs:
         return NO_WAN, False
-    if failure := tasks.run(
-        nbi, router, key, ["fcc_read", discover, *(path for pair in pairs for path in pair)]
-    ):
+    if failure := tasks.run(nbi, router, key, ["fcc_read", discover, *chain(*pairs)]):
         return failure, False
     after = survey.load(nbi, router, *configured)
     readings = [reading for pair in pairs if (reading := _reading(after, *pair))]

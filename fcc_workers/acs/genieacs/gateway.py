@@ -35,7 +35,7 @@ from fcc_workers.prober.gateway import (
 T = TypeVar("T")
 Outcome = Transfer | Ping | Failure | None
 START_LOST = Failure(Cause.ACS_UNREACHABLE, "the start did not reach GenieACS in time")
-# How long a stop stays queued for an offline device. It must outlast any queued start, in order to bar it.
+# How long a stop stays queued for an offline device. A stop must outlast a queued start, in order to bar it.
 STOP_SECONDS = 3600
 
 
@@ -177,8 +177,8 @@ def _refresh(nbi: Nbi, router: Router, diagnostic: Diagnostic) -> Failure | None
         return START_BROKE_OFF
     path = router.data_model.objects[diagnostic.kind]
     failure = tasks.run(nbi, router, "collect", ["fcc_collect", True, path])
-    # A test that fills a slow line can keep its device from answering. As OFFLINE it would count as never
-    # begun, and be run again at the same size.
+    # A test that fills a slow line can keep its device from answering. If we said OFFLINE, the prober would
+    # take the test as never begun, and run it again at the same size.
     if failure and failure.cause == Cause.OFFLINE and router.armed == diagnostic.number:
         return Failure(Cause.TIMED_OUT, f"it began the test, and then did not answer: {failure.detail}")
     return failure

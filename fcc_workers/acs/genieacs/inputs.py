@@ -11,6 +11,7 @@ from fcc_workers.acs.genieacs.quirks import quirks_of
 from fcc_workers.acs.genieacs.tasks import ScriptCall
 from fcc_workers.acs.genieacs.wan import find_wan
 from fcc_workers.prober.gateway import Diagnostic
+from fcc_workers.prober.plan import with_parameter
 
 # The most that a test moves over all its connections. Most devices count it in 32 bits, headers included.
 MAX_BYTES = 3_000_000_000
@@ -21,7 +22,7 @@ MAX_TIMED_SECONDS = 999  # The range of TimeBasedTestDuration.
 CONNECTIONS = 8
 ASSUMED_MAX_CONNECTIONS = 3  # For a device that states no maximum. No known device states a lower one.
 
-# Inputs that keep whatever value the last test left, which may have been someone else's.
+# We reset these inputs, because a device keeps whatever the last test set, also a test by the carrier.
 COMMON_INPUTS = {"Interface": "", "ProtocolVersion": "Any", "DSCP": 0}
 PING_INPUTS = {"DataBlockSize": 56}
 SPEED_INPUTS = {
@@ -63,7 +64,7 @@ def required_inputs(router: Router, kind: Kind, target: str = "", seconds: float
 
 
 def _speed_plan(router: Router, diagnostic: Diagnostic) -> Document:
-    """Give all that the script may need, as only it sees which parameters the device has, and their types."""
+    """Give start.js the figures for every kind of device. Only the script sees what this device supports."""
     configured = quirks_of(router).connections
     spellings = "DiagnosticMaxConnections", "DiagnosticsMaxConnections"
     return {
@@ -101,10 +102,7 @@ def stop_call(router: Router, diagnostic: Diagnostic) -> ScriptCall:
 
 def numbered_url(url: str, number: int) -> str:
     """Add a test's number to an HTTP URL. A new URL frees a device that is stuck, and no cache has it."""
-    if url.startswith("ftp:"):
-        return url
-    address, hash_sign, fragment = url.partition("#")
-    return f"{address}{'&' if '?' in address else '?'}fcc={number}{hash_sign}{fragment}"
+    return with_parameter(url, f"fcc={number}")
 
 
 def interface_for(router: Router) -> str | None:

@@ -14,6 +14,8 @@ from fcc_workers.acs.genieacs.nbi import Nbi
 from fcc_workers.acs.genieacs.parameters import Router
 from fcc_workers.prober.gateway import Cause, Failure
 
+DID_NOT_RUN = Failure(Cause.TIMED_OUT, "its survey did not run")
+
 
 def is_current(nbi: Nbi, router: Router) -> bool:
     """Say whether the device was surveyed today, on the firmware that it has now."""
@@ -22,7 +24,7 @@ def is_current(nbi: Nbi, router: Router) -> bool:
 
 def run(nbi: Nbi, router: Router, key: str) -> Router | Failure:
     """Survey the device in a task with this key, and return it with all that was found."""
-    # Only the names in the diagnostics are read: their values might mix two tests' results.
+    # Of the diagnostics' parameters only the names are read. Values read in mid-test would mix two tests.
     plan = {"names": [f"{path}.*" for path in router.data_model.objects.values()], "values": _paths(router)}
     stamp = _stamp(nbi, router)
     if failure := tasks.run(nbi, router, key, ["fcc_survey", stamp, json.dumps(plan)]):
@@ -30,9 +32,7 @@ def run(nbi: Nbi, router: Router, key: str) -> Router | Failure:
     router = load(nbi, router)
     if router.surveyed == stamp:
         return router
-    return (
-        install.NOT_INSTALLED if install.outdated(nbi) else Failure(Cause.TIMED_OUT, "its survey did not run")
-    )
+    return install.NOT_INSTALLED if install.outdated(nbi) else DID_NOT_RUN
 
 
 def load(nbi: Nbi, router: Router, *also: str) -> Router:

@@ -21,10 +21,10 @@ from fcc_workers.prober.plan import START_SECONDS
 ScriptCall = list[str | int | bool]
 # How long the NBI waits for a woken device to call back. Every script gets as long as a test's start does.
 CALL_BACK_SECONDS = START_SECONDS
-# How much longer than usual we wait for the NBI, while it awaits that call and the end of the session.
+# How much longer than usual we wait for the NBI, which answers only when the device's session has ended.
 SESSION_SECONDS = CALL_BACK_SECONDS + 3
 TRIES = 3  # How often a script is run if GenieACS keeps cutting it off.
-# Any other reason phrase of a 202 says why the device could not be woken. A proxy may substitute "Accepted".
+# The reason phrases of a 202 that do not mean that the device is offline. A proxy may substitute "Accepted".
 NEUTRAL_REASONS = ("Task queued but not processed", "Task faulted", "Accepted", "")
 NO_CALL_BACK = Failure(Cause.OFFLINE, "it did not call GenieACS back in time")
 # GenieACS cuts a script off after 50 ms by the clock, which a busy host can spend on other work.
@@ -49,11 +49,9 @@ class Fault(Record, frozen=True):
     def _in_one_form(cls, row: Document) -> Document:
         """GenieACS 1.2 puts the name of a script's error into the code, and 1.3 before the message."""
         name, colon, message = str(row.get("message")).partition(": ")
-        return (
-            row | {"code": f"script.{name}", "message": message}
-            if row.get("code") == "script" and colon
-            else row
-        )
+        if row.get("code") == "script" and colon:
+            return row | {"code": f"script.{name}", "message": message}
+        return row
 
     @property
     def failure(self) -> Failure:
@@ -91,9 +89,8 @@ def post(nbi: Nbi, router: Router, key: str, call: ScriptCall, expiry: datetime)
 
 def queued(nbi: Nbi, router: Router, key: str) -> Task | None:
     """Return our task with this key, if it is still waiting for the device or has faulted."""
-    return next(
-        iter(nbi.find("tasks", Task, {"device": router.id, "uniqueKey": f"{install.TAG}:{key}"})), None
-    )
+    found = nbi.find("tasks", Task, {"device": router.id, "uniqueKey": f"{install.TAG}:{key}"})
+    return next(iter(found), None)
 
 
 def fault(nbi: Nbi, task: Task) -> Fault | None:
