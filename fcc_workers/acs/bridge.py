@@ -11,9 +11,10 @@ from fcc_workers.engine import commands
 from fcc_workers.engine.commands import Command, CommandRefused
 
 TRIED_ALONE = 2  # Commands of a failed batch that are sent singly, to learn whether the ACS is up.
-# A driver is given commands of one route, at most one for each campaign. It returns its refusals by the
-# commands' ids, and so accepts the rest. It raises to have all sent again: ConnectionError if none got
-# through. It ignores a command whose seq is at or below the last that it accepted for the same activation.
+# A driver is given commands that all go to one webhook or to the prober, at most one for each campaign.
+# - It returns its refusals by the commands' ids, and has accepted the other commands.
+# - It raises to have every command sent again. ConnectionError means that no command got through.
+# - It ignores a command whose seq is not above the last that it accepted for the same activation.
 Driver = Callable[[Sequence[Command]], Mapping[str, CommandRefused]]
 Requeue = Callable[[Sequence[Command]], None]
 

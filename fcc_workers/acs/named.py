@@ -16,9 +16,9 @@ from fcc_models.refusal import Refusal, describe
 from fcc_workers.settings import AcsKindName, HttpUrl, SettingError, settings
 
 BOX = "box"  # The name of our own test boxes, and of their kind.
-# A definition may always name these, and the file may not. A command in another terminal may lack FCC_ACS.
+# The file may not use these names. A definition always may, as `fcc create` can run without FCC_ACS.
 BUILT_IN = (DEFAULT_ACS, BOX)
-# A call to a box only writes to the database, so more fit than an ACS would bear.
+# Calls to boxes at once. Such a call only uses our database, so the limit is higher than an ACS's.
 BOX_SESSIONS = 20
 KINDS_WITH_URL = ("genieacs", "webhook")
 
@@ -59,21 +59,20 @@ def configured() -> dict[str, Acs]:
 
 
 def choices() -> list[str]:
-    """List the names for a form to offer. `default` is one, also where this process is not told its kind."""
+    """List the names for a form to offer. With no file, `default` is offered even if FCC_ACS is unset."""
     return list(configured()) if settings().acs_file else list(BUILT_IN)
 
 
 def default_as(kind: AcsKindName) -> Acs:
-    """Describe the ACS named `default` by the settings, as one of this kind."""
+    """Make the ACS named `default`, of this kind, from FCC_ACS_URL and FCC_ACS_TOKEN."""
     chosen = settings()
     return Acs(kind=kind, url=chosen.acs_url, token=chosen.acs_token, sessions=chosen.acs_sessions)
 
 
 def refuse_unknown(name: str, field: str | None = None) -> None:
     if name not in BUILT_IN and name not in configured():
-        raise Refusal(
-            "unknown_acs", field=field, name=name, known=[*dict.fromkeys([*BUILT_IN, *configured()])]
-        )
+        known = list(dict.fromkeys([*BUILT_IN, *configured()]))
+        raise Refusal("unknown_acs", field=field, name=name, known=known)
 
 
 def require(name: str) -> Acs:
@@ -120,7 +119,7 @@ def _parse(text: str) -> dict[str, Acs]:
 
 
 def _fault_in_url(url: str | None) -> str | None:
-    """Give a notice's code if the HTTP client could not use this URL. Its own error may quote a password."""
+    """Give a notice's code if httpx could not use this URL. httpx's own error may quote a password."""
     import httpx  # Slow to import, and most commands never get here.
 
     if url is None:

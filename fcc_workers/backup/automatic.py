@@ -21,7 +21,7 @@ NAME = "automatic-%Y-%m-%dT%H%M%SZ.dump"
 NAMES = "automatic-????-??-??T??????Z.dump"
 LONGEST_PAUSE = timedelta(hours=6)
 
-# An activation that failed is rejoined, so its evening lasts until the window ends.
+# After a failure a new activation takes over the rest of the window, so the evening ends with the window.
 _FAILED = activations.c.stop_reason.in_(["ACS_ERROR", "START_TIMEOUT", "OVERRUN"])
 EVENING_END = case((_FAILED, activations.c.ends_at), else_=activations.c.finished_at)
 # The end of each test evening.
@@ -38,8 +38,8 @@ def back_up_if_due() -> bool:
         with db.transaction() as tx:
             tx.execute(delete(backup_state))
         return False
-    if not (settings().backup_dir or env_file().exists()):  # Only a data folder of `fcc up` is a default.
-        return False  # Another host may make the backups. If none does any more, they show as missing.
+    if not (settings().backup_dir or env_file().exists()):  # Only `fcc up` has a default folder.
+        return False  # Another host may make the backups. If no host does, they are reported as missing.
     folder = settings().backup_dir or data_dir() / "backups"
     with db.transaction() as tx:
         began = db.now(tx)
@@ -60,7 +60,7 @@ def back_up_if_due() -> bool:
 
 
 def _count_occasions(tx: Connection, now: datetime) -> int:
-    """Count the evenings and certifications. Their times would miss one that committed during a backup."""
+    """Count the evenings and certifications. Comparing times would miss one committed during a backup."""
     evenings = select(func.count()).select_from(EVENINGS.where(now >= EVENING_END).subquery())
     certifications = select(func.count()).where(filing_events.c.event == "certified")
     return sum(tx.execute(count).scalar_one() for count in (evenings, certifications))
@@ -81,7 +81,7 @@ def _write(file: Path) -> None:
 
 
 def _record_failure(began: datetime, cause: str) -> None:
-    """Store the cause, and pause for ten times as long as the attempt took, as it loads the database."""
+    """Store the cause. An attempt loads the database, so the next waits ten times as long as this took."""
     log.warning("The automatic backup failed: %s", cause)
     with db.transaction() as tx:
         now = db.now(tx)

@@ -29,8 +29,8 @@ _DATA = {
 _LEFT_EMPTY = ("sessions", "backup_state")
 _END_OF_ROWS = "\\.\n"
 
-# `fcc up` and compose make the tables by themselves, and their workers may be reading them. Taking all
-# the locks or none cannot deadlock with a tick.
+# Drops the empty tables that `fcc up` or Compose has already made. Workers may be reading those tables, so
+# this takes all the locks or none, which cannot deadlock with a tick.
 _DROP_EMPTY_TABLES = """
     DO $$ DECLARE trigger_functions text; BEGIN
         FOR attempt IN 1..3000 LOOP
@@ -76,7 +76,7 @@ class Restored(NamedTuple):
 
 
 def restore(file: Path, audit: Callable[[Connection], None]) -> Restored:
-    """Restore this backup. `audit` puts that on record, to explain the audit trail's gap since the backup."""
+    """Restore this backup. `audit` records the restore, which explains the gap in the audit trail."""
     with file.open("rb") as opened:
         if opened.read(5) != b"PGDMP":
             raise Refusal("not_a_backup", file=file)

@@ -21,7 +21,8 @@ Failing = Callable[..., Refusal]  # Takes a failed program's `cause`.
 class Programs:
     """PostgreSQL's client programs, set up to connect to our server.
 
-    They have the server's major version: older ones refuse it, and newer ones write SQL that it refuses.
+    They match the server's major version. An older pg_dump refuses the server, and a newer one writes SQL
+    that the server refuses.
     """
 
     major: str
@@ -60,7 +61,7 @@ def client_programs(*, relay_if_pooled: bool = False) -> Iterator[Programs]:
     with db.transaction(any_schema=True) as tx:
         connection: Any = tx.connection.driver_connection
         major = str(int(tx.exec_driver_sql("SHOW server_version_num").scalar_one()) // 10_000)
-        # A pooler makes up the process id that it tells a client.
+        # A pooler such as PgBouncer gives its client a made-up process id, which differs from the server's.
         is_pooled = connection.info.backend_pid != tx.exec_driver_sql("SELECT pg_backend_pid()").scalar()
     bin_dir(major)  # Any download comes first, so that the relay does not wait for it.
     with ExitStack() as stack:
@@ -70,7 +71,6 @@ def client_programs(*, relay_if_pooled: bool = False) -> Iterator[Programs]:
         if password := options.pop("password", None):
             env["PGPASSWORD"] = password
         service = stack.enter_context(tempfile.NamedTemporaryFile("w", encoding="utf-8"))
-        print(
-            "[fcc]", *(f"{key}={value}" for key, value in options.items()), sep="\n", file=service, flush=True
-        )
+        service.write("[fcc]\n" + "".join(f"{key}={value}\n" for key, value in options.items()))
+        service.flush()
         yield Programs(major, env | {"PGSERVICEFILE": service.name})

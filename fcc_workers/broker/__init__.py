@@ -1,1 +1,1 @@
-"""What we change in Celery and kombu. Some of it touches their insides, so their minor versions are bound."""
+"""What we change in Celery and kombu. This uses their internals, so we pin their minor versions."""

@@ -47,7 +47,7 @@ def set_defaults() -> None:
 
 
 def _require_password(options: Any) -> None:
-    """End Flower if it would let anyone in. Flower calls this after reading its flags, before its file."""
+    """End Flower if it would let anyone in. Flower calls this before it reads its own flowerconfig.py."""
     if Path(options.conf).exists():
         options.parse_config_file(options.conf, final=False)
     if not (options.basic_auth or options.auth):

@@ -12,7 +12,7 @@ from fcc_workers.prober.job_table import Effect, Step, decide
 from fcc_workers.prober.plan import READING_SECONDS, seconds
 from fcc_workers.prober.state import Batch, DeviceJob, Probe, ProbedDevice
 
-# A diagnostic's number keeps up with the seconds since then, so that a restored database uses none again.
+# A test's number is at least the seconds since this instant, so that no number repeats after a restore.
 NUMBERS_FROM = datetime(2026, 1, 1, tzinfo=UTC)
 
 
@@ -31,7 +31,7 @@ def apply_event(batch: Batch, device: ProbedDevice, probe: Probe, happened: Happ
 
 def _new_job(batch: Batch, device: ProbedDevice, probe: Probe, *, is_test: bool) -> DeviceJob:
     plan = probe.plan
-    # A simulated gateway makes up its results from this speed, so there it must not follow the results.
+    # A simulated gateway makes up its results from this speed, which would drift if it followed them.
     mbps = plan.mbps if batch.simulated or probe.kind == "latency" else sizing.expected_mbps(device, probe)
     if is_test:
         device.number = max(device.number + 1, (batch.now - NUMBERS_FROM) // seconds(1))
@@ -80,7 +80,7 @@ def _allow_test(change: EffectTarget) -> None:
     tries = change.probe.tries
     tries.remark = change.happened.remark
     if tries.failure and tries.failure.cause is Cause.LINE_BUSY:
-        tries.failure = None  # A free line disproves no other failure.
+        tries.failure = None  # The line is free now. Any other failure still stands.
     tries.cleared_until = change.batch.now + seconds(READING_SECONDS)
 
 
@@ -112,7 +112,7 @@ def _renew_deadline(change: EffectTarget) -> None:
 
 
 def _note_failure(change: EffectTarget) -> None:
-    """Keep the call's failure, if it had one. It explains the missing result better than a timeout does."""
+    """Keep the call's failure, if any, which explains the missing result better than a timeout does."""
     if isinstance(change.happened.response, Failure):
         change.job.failure = change.happened.response
 

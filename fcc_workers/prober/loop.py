@@ -38,7 +38,7 @@ def probe(gateway_of: Callable[[str], NamedGateway]) -> dict[str, int]:
 def _run_batches(
     gateway_of: Callable[[str], NamedGateway], in_flight: dict[str, CallsInFlight]
 ) -> Counter[str]:
-    """Run batches for up to half a tick, as a test takes several and a slot may be as short as a tick.
+    """Run batches for up to half a tick: one test takes several batches, and a slot may last only a tick.
 
     The ACSs take turns, so that a backlog of one ACS's devices holds up no other's.
     """
@@ -55,7 +55,7 @@ def _run_batches(
         ]
         for result in results:
             counts.update(calls=len(result.calls), results=result.results)
-        # A backlog keeps this task for longer than it looked ahead, and other ACSs fall due meanwhile.
+        # A backlog keeps this task running for over half a tick, in which other ACSs' devices fall due.
         look_again = any(result.backlog for result in results)
         pause = 0 if look_again else _pause(results, any(calls.pending for calls in turns))
         if time.monotonic() - began + pause > (BACKLOG_SECONDS if look_again else half_a_tick):

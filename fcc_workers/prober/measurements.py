@@ -37,7 +37,7 @@ def speed(
 ) -> Measurement | Failure:
     """Check a speed test. Its length is by the device's clock, which may be wrong as long as it is steady.
 
-    Its start is by that clock only where it agrees with ours, and is otherwise when we requested the test.
+    The device's start time is kept only if it fits our own clock. Otherwise the time of our request is used.
     """
     began, ended, count = transfer.began_at, transfer.ended_at, transfer.bytes
     if not began or not ended:

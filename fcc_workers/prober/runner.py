@@ -1,7 +1,7 @@
 """Own the prober's transactions, and take a batch that failed apart until the row at fault fails alone.
 
-As in a tick of the engine, an error rolls the whole batch back and is raised again. Unlike there, the halves
-are tried in this process, because the gateway's responses exist only in its memory.
+An error rolls the whole batch back and is raised again. The engine sends a failed batch's halves as new
+ticks, but the prober tries them in this process, whose memory alone holds the gateway's responses.
 """
 
 import logging
@@ -85,7 +85,7 @@ def acss_with_work(within_seconds: float) -> Sequence[str]:
     with db.transaction() as tx:
         now = db.now(tx)
         if not (names := store.acss_due_by(tx, now + seconds(within_seconds))):
-            ticks.mark(tx, "probe", now)  # Otherwise only a batch that commits shows that the prober works.
+            ticks.mark(tx, "probe", now)  # Show that an idle prober is alive. A busy one marks each batch.
         return names
 
 

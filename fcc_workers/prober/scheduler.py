@@ -72,8 +72,8 @@ def _begin_job(batch: Batch, device: ProbedDevice) -> None:
     if not ready:
         device.due_at = now + device.probes[0].plan.poll
         return
-    # The open latency slot goes first, even ahead of its time. A speed test then has until the end of
-    # the next one, a whole period and more, before it can cost a ping.
+    # This minute's ping goes before a speed test, even if the ping is not due yet. The speed test then has
+    # until the end of the next minute before it could cost a ping.
     pings = [probe for probe in open_probes if probe.kind == "latency"]
     probe = min(pings or ready, key=lambda p: (_needs_check(now, p), p.last_start))
     if batch.sessions_free > 0:

@@ -1,4 +1,4 @@
-"""The ways in which a slot ends. Each reports one result and moves the probe on, and nothing else does."""
+"""The only ways in which a slot ends. Each reports one result, and moves the probe to its next slot."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -52,7 +52,7 @@ def fail_overdue(batch: Batch, probe: Probe, reason: Callable[[datetime], Failur
 
 
 def _close(batch: Batch, probe: Probe, result: dict[str, Any]) -> None:
-    if probe.done:  # A stop cut this slot short, and the next activation may be at it already.
+    if probe.done:  # A stop cut this slot short, and the next activation may be testing it already.
         return
     slots = probe.plan.slots
     number = slots.number_at(probe.slot_at)

@@ -46,7 +46,7 @@ class Tries:
 
 @dataclass(slots=True)
 class Probe:
-    """One kind of test at one location in one activation, at the first of its slots that has no result."""
+    """One kind of test at one location in one activation. It points at its first slot with no result."""
 
     activation_id: str
     location_id: str
@@ -74,7 +74,7 @@ class Probe:
 
     @property
     def done(self) -> bool:
-        """Whether the probe has no slot left. One that a stop cuts short is left to the next activation."""
+        """Whether the probe has no slot left. A slot cut short by a stop is left to the next activation."""
         cut_short = self.stopped_at is not None and self.plan.slots.end_at(self.slot_at) > self.stopped_at
         return cut_short or self.slot_at >= self.plan.ends_at
 

@@ -4,8 +4,8 @@
 table's name stands for a view of the client's rows, so no query has to ask who is reading. A new service is
 forbidden to clients, and a new table is empty for them, until it is listed here.
 
-PostgreSQL's row security would not do: superusers and owners pass it, we may be unable to make another role,
-and forcing it on the owner stops pg_dump and changes every query's plan.
+PostgreSQL's row security would not do. It does not bind a superuser or the tables' owner, and our role may
+be unable to create another role. Forcing it on the owner would stop pg_dump, and change every query's plan.
 """
 
 from collections.abc import Iterator, Sequence
@@ -48,8 +48,8 @@ _ROWS = {
     "boxes": f"name IN (SELECT device FROM locations WHERE {_OF_CAMPAIGN})",
 }
 
-# A campaign that an update moved holds data of both study areas, so only a client with both may see it.
-# No client sees a practice run: it keeps its study area even if its original's turns out to be a mistake.
+# A campaign whose study area was changed holds data of both areas, so only a client with both may see it.
+# No client sees a practice run, which keeps its study area even after a wrong one is mended in the campaign.
 _OWN_IDS = text("""
     SELECT ARRAY(SELECT id FROM obligations WHERE study_area = ANY(:areas)) AS obligations, ARRAY(
         SELECT id FROM campaigns WHERE study_area = ANY(:areas) AND NOT practice AND NOT EXISTS (

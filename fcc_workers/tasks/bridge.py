@@ -24,8 +24,9 @@ from fcc_workers.tasks.base import Tick
 
 log = logging.getLogger(__name__)
 
-PATIENCE_SECONDS = 0.5  # Commands that have failed before get none, as their ACS may well hang again.
-MOST_THREADS = 200  # They are started as needed. An ACS that hangs occupies a few.
+# How long the task waits for a delivery. It does not wait for a retry, whose ACS may well hang again.
+PATIENCE_SECONDS = 0.5
+MOST_THREADS = 200  # Threads are started as needed. An ACS that hangs occupies a few.
 
 
 @app.task(name="fcc.bridge", base=Tick, bind=True)

@@ -13,10 +13,10 @@ from redis import RedisError
 from fcc_workers.celery import app
 from fcc_workers.settings import settings
 
-# Two keys in Redis. The first exists while a woken outbox tick is on its way, and counts the wake-ups that
-# it will serve. It expires after a second, in case that tick is lost.
+# This Redis key exists while a woken outbox tick is on its way, and counts the wake-ups that the tick will
+# serve. The key expires after a second, in case the tick is lost.
 WAKE_UPS = "fcc.outbox.waking"
-JUST_WOKEN = "fcc.outbox.just-woken"  # It expires when the next woken tick may begin.
+JUST_WOKEN = "fcc.outbox.just-woken"  # This key expires when the next woken tick may begin.
 WAIT_MS_PER_WAKE_UP, MAX_WAIT_MS = 20, 200
 
 

@@ -1,6 +1,6 @@
 """Count, in Redis, the deliveries that have outlasted their tasks, so that a slow ACS is not sent ever more.
 
-Each is a member of one sorted set, whose score is when it stops counting, in case its worker is killed.
+Each delivery is a member of one sorted set. Its score is when it expires, in case its worker is killed.
 If Redis loses the set, a slow ACS only gets a few more calls at once.
 """
 
