@@ -8,9 +8,12 @@ from urllib.parse import urlsplit
 import psycopg
 import pytest
 
+from fcc_models.actor import Actor, Role
 from fcc_models.refusal import Refusal
+from fcc_workers import db
 from fcc_workers.backup.dump import back_up
 from fcc_workers.local.ports import free_port
+from fcc_workers.services import health, status
 from tests.backup.test_backup import everything, restore
 from tests.support.campaigns import sql
 from tests.support.world import result
@@ -25,7 +28,7 @@ LEFT_ON_THE_SESSION = """
 def pooled(postgres, launch, needs, tmp_path):
     """`pooled(url)` gives the URL of the same database behind PgBouncer, with a pool of two."""
     server, port = urlsplit(postgres.url), free_port()
-    (tmp_path / "users").write_text(f'"fcc" "{server.password}"\n')
+    (tmp_path / "users").write_text(f'"fcc" "{server.password}"\n"plain" "{server.password}"\n')
     (tmp_path / "pgbouncer.ini").write_text(
         f"[databases]\n* = host=127.0.0.1 port={server.port}\n"
         f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
@@ -72,6 +75,26 @@ def test_a_backup_that_fails_behind_a_pooler_says_why(pooled, world, database, c
     with pytest.raises(Refusal, match=r"nothing was backed up: .*canceling statement"):
         backup.result()
     assert list(tmp_path.glob("*fcc.dump*")) == []
+
+
+def test_a_limited_viewer_works_under_a_plain_role_and_leaves_no_view_in_the_pool(
+    pooled, world, create_database, configure, tmp_path
+):
+    url = create_database()
+    sql(url, f"CREATE ROLE plain LOGIN PASSWORD '{urlsplit(url).password}'")
+    sql(url, "CREATE SCHEMA ours AUTHORIZATION plain; ALTER ROLE plain SET search_path = ours")
+    configure(database_url=(url := pooled(url).replace("//fcc:", "//plain:")))
+    db.migrate()
+    world.create("ours", study_area="999001")
+    world.create("theirs", study_area="999002")
+    client = Actor("ana", Role.VIEWER, "http", study_areas=("999001",))
+    for _ in range(3):  # Each of the pool's connections has its turn.
+        listed = status.list_campaigns(client, status.list_campaigns.request_type())
+        assert [each.campaign for each in listed.items] == ["ours"]
+        assert health.list_problems(client, health.list_problems.request_type()).next is None
+        assert sql(url, "SELECT count(*) FROM campaigns") == [(2,)]
+    assert sql(url, "SELECT relname FROM pg_class WHERE relpersistence = 't'") == []
+    assert (left_in_the_pool(url), back_up(tmp_path / "fcc.dump")) == ([], 2)
 
 
 def test_our_transactions_do_not_depend_on_what_another_client_left(pooled, world, database, configure):
