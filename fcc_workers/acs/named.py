@@ -4,8 +4,9 @@ The file is read at each use, so an ACS can be added, or its token changed, with
 """
 
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
 
@@ -15,6 +16,7 @@ from fcc_models.notices import BadValue, notice
 from fcc_models.refusal import Refusal, describe
 from fcc_workers.settings import AcsKindName, HttpUrl, SettingError, settings
 
+T = TypeVar("T")
 BOX = "box"  # The name of our own test boxes, and of their kind.
 # The file may not use these names. A definition always may, as `fcc create` can run without FCC_ACS.
 BUILT_IN = (DEFAULT_ACS, BOX)
@@ -87,22 +89,27 @@ def require(name: str) -> Acs:
 
 
 def read_file(path: Path) -> dict[str, Acs]:
-    """Read FCC_ACS_FILE, or raise a `SettingError` that names the fault and quotes no value."""
+    """Read FCC_ACS_FILE, or raise a `SettingError`."""
+    _last_good_reading[path] = read_toml("FCC_ACS_FILE", path, _parse)
+    return _last_good_reading[path]
+
+
+def read_toml(setting: str, path: Path, parse: Callable[[dict[str, Any]], T]) -> T:
+    """Read the file that a setting names, or raise a `SettingError` that says why and quotes no value."""
     try:
-        _last_good_reading[path] = found = _parse(path.read_text("utf-8-sig"))
+        return parse(tomllib.loads(path.read_text("utf-8-sig")))
     except OSError as error:
-        raise SettingError(f"FCC_ACS_FILE: cannot read {path}: {error.strerror}") from None
+        cause = f"cannot read {path}: {error.strerror}"
     except ValidationError as error:
-        raise SettingError(f"FCC_ACS_FILE: {describe(error)}") from None
+        cause = describe(error)
     except UnicodeError:
-        raise SettingError("FCC_ACS_FILE: save the file as UTF-8") from None
+        cause = "save the file as UTF-8"
     except ValueError as error:
-        raise SettingError(f"FCC_ACS_FILE: {error}") from None
-    return found
+        cause = str(error)
+    raise SettingError(f"{setting}: {cause}")
 
 
-def _parse(text: str) -> dict[str, Acs]:
-    tables = tomllib.loads(text)
+def _parse(tables: dict[str, Any]) -> dict[str, Acs]:
     for name, table in tables.items():
         if name in BUILT_IN:
             raise BadValue("acs_name_built_in", name=name)

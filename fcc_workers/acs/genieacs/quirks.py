@@ -1,18 +1,17 @@
 """The table of router models: what must be known of a model because the device itself does not say it."""
 
 import re
-import tomllib
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from fcc_models.fields import COUNTER_PATTERN, INTERFACE_PATTERN, Mbps, Strict
 from fcc_models.notices import BadValue
-from fcc_models.refusal import describe
 from fcc_workers.acs.genieacs.parameters import Router
-from fcc_workers.settings import SettingError, settings
+from fcc_workers.acs.named import read_toml
+from fcc_workers.settings import settings
 
 BUILT_IN = Path(__file__).with_name("quirks.toml")
 
@@ -75,15 +74,7 @@ def entries() -> list[Entry]:
 
 @cache
 def _read(path: Path) -> list[Entry]:
-    try:
-        return QuirkTable.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig"))).models
-    except OSError as error:
-        cause = str(error.strerror)
-    except ValidationError as error:
-        cause = describe(error)
-    except ValueError as error:
-        cause = f"not a TOML file in UTF-8: {error}"
-    raise SettingError(f"FCC_ROUTER_MODELS: {path}: {cause}")
+    return read_toml("FCC_ROUTER_MODELS", path, QuirkTable.model_validate).models
 
 
 def _fits(text: str | None, pattern: str) -> bool:

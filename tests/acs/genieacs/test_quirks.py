@@ -15,9 +15,9 @@ def test_every_built_in_entry_names_its_source():
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        (None, "No such file"),
-        (b"[[models]", "not a TOML file in UTF-8"),
-        ("[[models]]".encode("utf-16"), "not a TOML file in UTF-8"),
+        (None, "cannot read .*models.toml: No such file"),
+        (b"[[models]", "Expected .]]."),
+        ("[[models]]".encode("utf-16"), "save the file as UTF-8"),
         (b"[[models]]\nconections = 2", r"models\[0\].conections: unknown key"),
         (b"[[models]]\nconnections = 0", r"models\[0\].connections: .* greater than or equal to 1"),
         (b"[[models]]\nwan_counter = 'Device.*,x'", r"models\[0\].wan_counter: .* a whole path"),
@@ -31,7 +31,7 @@ def test_a_mistake_in_the_users_table_is_named_at_the_start(configure, tmp_path,
     if content:
         path.write_bytes(content)
     configure(acs="genieacs", acs_url="http://acs.invalid", router_models=path)
-    with pytest.raises(SettingError, match=f"FCC_ROUTER_MODELS: .*models.toml: {said}"):
+    with pytest.raises(SettingError, match=f"FCC_ROUTER_MODELS: {said}"):
         registry.check_settings()
 
 
