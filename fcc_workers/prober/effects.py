@@ -1,6 +1,5 @@
 """Carry out a row of the job table: run its effects, and move the job to its next step. No I/O."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -8,7 +7,7 @@ from fcc_models.fields import storable
 from fcc_workers.prober import measurements, sizing, slot_results, witness
 from fcc_workers.prober.events import Happened
 from fcc_workers.prober.gateway import Cause, Counters, Diagnostic, Failure, Fenced, Transfer
-from fcc_workers.prober.job_table import Effect, Step, decide
+from fcc_workers.prober.job_table import Step, decide
 from fcc_workers.prober.plan import READING_SECONDS, seconds
 from fcc_workers.prober.state import Batch, DeviceJob, Probe, ProbedDevice
 
@@ -22,7 +21,7 @@ def apply_event(batch: Batch, device: ProbedDevice, probe: Probe, happened: Happ
     job = device.job = device.job or _new_job(batch, device, probe, is_test=row.to is Step.START)
     job.step, job.step_at = row.to, batch.now
     for effect in row.effects:
-        _EFFECTS[effect](EffectTarget(batch, device, probe, job, happened))
+        getattr(Effects(batch, device, probe, job, happened), effect.lower())()
     if row.to is Step.IDLE:
         if device.server:
             batch.tests_running[device.server] -= 1
@@ -42,8 +41,8 @@ def _new_job(batch: Batch, device: ProbedDevice, probe: Probe, *, is_test: bool)
 
 
 @dataclass(slots=True)
-class EffectTarget:
-    """What an effect works on."""
+class Effects:
+    """One event of one job. Each `Effect` of the job table is the method of the same name."""
 
     batch: Batch
     device: ProbedDevice
@@ -56,110 +55,78 @@ class EffectTarget:
         assert isinstance(self.happened.response, Failure)
         return self.happened.response
 
+    def note_first_try(self) -> None:
+        self.probe.tries.first_at = self.probe.tries.first_at or self.batch.now
 
-def _note_first_try(change: EffectTarget) -> None:
-    change.probe.tries.first_at = change.probe.tries.first_at or change.batch.now
+    def occupy_server(self) -> None:
+        """Count a speed test towards FCC_SPEED_TESTS_PER_TARGET until its job ends. Pings are not limited."""
+        if self.probe.kind != "latency":
+            # A simulated test moves no bytes, and so must not take a real test's place on the same server.
+            self.device.server = "simulated" if self.batch.simulated else self.probe.plan.host
+            self.batch.tests_running[self.device.server] += 1
 
+    def wait_for_next_reading(self) -> None:
+        assert isinstance(self.happened.response, Counters)
+        self.job.readings.append(self.happened.response)
+        self.job.step_at += self.probe.plan.reading
 
-def _occupy_server(change: EffectTarget) -> None:
-    """Count a speed test towards FCC_SPEED_TESTS_PER_TARGET until its job ends. Pings are not limited."""
-    if change.probe.kind != "latency":
-        # A simulated test moves no bytes, and so must not take a real test's place on the same server.
-        change.device.server = "simulated" if change.batch.simulated else change.probe.plan.host
-        change.batch.tests_running[change.device.server] += 1
+    def allow_test(self) -> None:
+        """Take the line to be free of cross-talk for READING_SECONDS. A later start must check it again."""
+        tries = self.probe.tries
+        tries.remark = self.happened.remark
+        if tries.failure and tries.failure.cause is Cause.LINE_BUSY:
+            tries.failure = None  # The line is free now. Any other failure still stands.
+        tries.cleared_until = self.batch.now + seconds(READING_SECONDS)
 
+    def note_busy_line(self) -> None:
+        """Record whether the line was found busy early enough in the slot for cross-talk to excuse it."""
+        probe = self.probe
+        latest = probe.slot_at + probe.plan.every * probe.plan.first_try_share
+        probe.tries.deferred_in_time |= self.job.diagnostic.requested_at <= latest
 
-def _wait_for_next_reading(change: EffectTarget) -> None:
-    assert isinstance(change.happened.response, Counters)
-    change.job.readings.append(change.happened.response)
-    change.job.step_at += change.probe.plan.reading
+    def wait_for_test(self) -> None:
+        length = 0 if self.probe.kind == "latency" else self.job.diagnostic.seconds
+        self.job.step_at += seconds(length) + self.probe.plan.poll
 
+    def wait_to_poll(self) -> None:
+        self.job.step_at += self.probe.plan.poll
 
-def _allow_test(change: EffectTarget) -> None:
-    """Take the line to be free of cross-talk for READING_SECONDS. A later start must check it again."""
-    tries = change.probe.tries
-    tries.remark = change.happened.remark
-    if tries.failure and tries.failure.cause is Cause.LINE_BUSY:
-        tries.failure = None  # The line is free now. Any other failure still stands.
-    tries.cleared_until = change.batch.now + seconds(READING_SECONDS)
+    def skip_past_fence(self) -> None:
+        """Number the next try above the highest that the device has seen, as is needed after a restore."""
+        assert isinstance(self.happened.response, Fenced)
+        self.device.number = max(self.device.number, min(self.happened.response.fence, 2**31))
+        self.probe.tries.note(Failure(Cause.NOT_TRIED, "something else is running tests on the device"))
 
+    def renew_deadline(self) -> None:
+        self.job.deadline = self.probe.plan.deadline(self.batch.now)
 
-def _note_busy_line(change: EffectTarget) -> None:
-    """Record whether the line was found busy as early in the slot as the excuse of cross-talk requires."""
-    probe = change.probe
-    latest = probe.slot_at + probe.plan.every * probe.plan.first_try_share
-    probe.tries.deferred_in_time |= change.job.diagnostic.requested_at <= latest
+    def note_failure(self) -> None:
+        """Keep the call's failure, if any, which explains the missing result better than a timeout does."""
+        if isinstance(self.happened.response, Failure):
+            self.job.failure = self.happened.response
 
+    def update_line(self) -> None:
+        """Keep a real speed test's speed, by which the next test is sized, and the device's model."""
+        device, probe, happened = self.device, self.probe, self.happened
+        if probe.kind == "latency" or self.batch.simulated:
+            return
+        if isinstance(happened.response, Transfer) and happened.measurement:
+            sizing.remember(device, probe, measurements.mbps(happened.measurement))
+            device.model = happened.response.model and storable(happened.response.model[:200])
+        else:
+            sizing.remember_failure(device, probe, self.job, self.failure)
 
-def _wait_for_test(change: EffectTarget) -> None:
-    length = 0 if change.probe.kind == "latency" else change.job.diagnostic.seconds
-    change.job.step_at += seconds(length) + change.probe.plan.poll
+    def store_measurement(self) -> None:
+        measurement, response = self.happened.measurement, self.happened.response
+        assert measurement
+        if isinstance(response, witness.WitnessedTransfer):
+            speeds = measurements.mbps(measurement), response.server_mbps
+            self.batch.witnessed.append((*self.probe.key, measurement["started_at"], *speeds))
+        slot_results.succeed(self.batch, self.probe, measurement)
 
+    def fail_slot(self) -> None:
+        slot_results.fail(self.batch, self.probe, self.failure)
 
-def _wait_to_poll(change: EffectTarget) -> None:
-    change.job.step_at += change.probe.plan.poll
-
-
-def _skip_past_fence(change: EffectTarget) -> None:
-    """Number the next try above the highest that the device has seen, as is needed after a restore."""
-    assert isinstance(change.happened.response, Fenced)
-    change.device.number = max(change.device.number, min(change.happened.response.fence, 2**31))
-    change.probe.tries.note(Failure(Cause.NOT_TRIED, "something else is running tests on the device"))
-
-
-def _renew_deadline(change: EffectTarget) -> None:
-    change.job.deadline = change.probe.plan.deadline(change.batch.now)
-
-
-def _note_failure(change: EffectTarget) -> None:
-    """Keep the call's failure, if any, which explains the missing result better than a timeout does."""
-    if isinstance(change.happened.response, Failure):
-        change.job.failure = change.happened.response
-
-
-def _update_line(change: EffectTarget) -> None:
-    """Keep what a real speed test has shown: the speed to size the next one for, and the device's model."""
-    device, probe, happened = change.device, change.probe, change.happened
-    if probe.kind == "latency" or change.batch.simulated:
-        return
-    if isinstance(happened.response, Transfer) and happened.measurement:
-        sizing.remember(device, probe, measurements.mbps(happened.measurement))
-        device.model = happened.response.model and storable(happened.response.model[:200])
-    else:
-        sizing.remember_failure(device, probe, change.job, change.failure)
-
-
-def _store_measurement(change: EffectTarget) -> None:
-    measurement, response = change.happened.measurement, change.happened.response
-    assert measurement
-    if isinstance(response, witness.WitnessedTransfer):
-        speeds = measurements.mbps(measurement), response.server_mbps
-        change.batch.witnessed.append((*change.probe.key, measurement["started_at"], *speeds))
-    slot_results.succeed(change.batch, change.probe, measurement)
-
-
-def _fail_slot(change: EffectTarget) -> None:
-    slot_results.fail(change.batch, change.probe, change.failure)
-
-
-def _retry_or_fail_slot(change: EffectTarget) -> None:
-    tried_at = change.job.diagnostic.requested_at
-    slot_results.retry_or_fail(change.batch, change.probe, change.failure, tried_at)
-
-
-_EFFECTS: dict[Effect, Callable[[EffectTarget], None]] = {
-    Effect.NOTE_FIRST_TRY: _note_first_try,
-    Effect.OCCUPY_SERVER: _occupy_server,
-    Effect.WAIT_FOR_NEXT_READING: _wait_for_next_reading,
-    Effect.ALLOW_TEST: _allow_test,
-    Effect.NOTE_BUSY_LINE: _note_busy_line,
-    Effect.WAIT_FOR_TEST: _wait_for_test,
-    Effect.WAIT_TO_POLL: _wait_to_poll,
-    Effect.SKIP_PAST_FENCE: _skip_past_fence,
-    Effect.RENEW_DEADLINE: _renew_deadline,
-    Effect.NOTE_FAILURE: _note_failure,
-    Effect.UPDATE_LINE: _update_line,
-    Effect.STORE_MEASUREMENT: _store_measurement,
-    Effect.FAIL_SLOT: _fail_slot,
-    Effect.RETRY_OR_FAIL_SLOT: _retry_or_fail_slot,
-}
+    def retry_or_fail_slot(self) -> None:
+        tried_at = self.job.diagnostic.requested_at
+        slot_results.retry_or_fail(self.batch, self.probe, self.failure, tried_at)
