@@ -139,6 +139,18 @@ def test_the_next_quarter_copies_the_whole_obligation_but_no_retest(world, perso
     assert stored(program, "mountain-2027q2") == stored(program, "mountain") | changed
 
 
+def test_each_copy_of_an_obligations_campaigns_keeps_its_own_acs(
+    world, person, program, name_acss, configure
+):
+    configure(acs="webhook")
+    name_acss(north={"kind": "genieacs", "url": "http://127.0.0.1:9/"})
+    same = {"schedule": {"week_of": "2027-01-11"}, "study_area": "411001"}
+    world.create("genie", **same, acs="north", locations=weeks.sample("01"))
+    world.create("cloud", **same, locations=weeks.sample("02"))
+    submit(person, submit(person, person.get("/new?copy=genie"), REVIEW), "Create only")
+    assert [stored(program, f"{name}-2027q2").get("acs") for name in ("genie", "cloud")] == ["north", None]
+
+
 def test_spellings_of_one_tier_and_time_zone_make_one_campaign(person):
     page = words(upload(person, [ROWS[0], "02,,008,SN2,411001,25/3 Mbps,CST"]))
     assert "1 campaign" in page and "411001 · 25/3 · Central 2 locations" in page

@@ -64,9 +64,8 @@ def draft(tx: Connection, actor: Actor, request: DraftRequest) -> Draft:
             raise Refusal("name_given_twice", field=f"campaigns.{key}.name", campaign=name)
         kept = stated_keys(original_of(tx, key).stored()) if request.is_copy else {}
         chosen = dict(request.campaigns[key]) | {"name": name, "targets": request.targets}
-        # The form offers no choice while there is one ACS, and a definition leaves the default unsaid.
-        acs = chosen["acs"] or kept.get("acs")
-        chosen["acs"] = None if acs == DEFAULT_ACS else acs
+        if chosen["acs"] == DEFAULT_ACS:  # A definition leaves the default unsaid.
+            chosen["acs"] = None
         definition = with_week(kept | chosen, request.week_of, now)
         warnings += _try_creating(tx, actor, key, definition)
         evenings = list(definition.with_evening_windows().timetable.windows(EPOCH))

@@ -48,7 +48,7 @@ class DraftGroup(Response):
     """Names the group's fields in a form. A mended file gives the same key, so what was typed is kept."""
     label: str
     suggested: dict[str, str | float | None]
-    """The keys of `Tier`, as far as they are known."""
+    """The keys of `Tier`, as far as they are known. A copy also has the `acs` of its own original."""
     locations: list[Location]
 
     def agrees_with(self, campaign: AnyDefinition) -> bool:
@@ -68,8 +68,6 @@ class Proposal(Warned):
     week_of: date
     targets: Targets | None
     acs_choices: list[str] = Field(default_factory=named.choices)
-    acs: str | None = None
-    """The ACS of the campaign that is copied."""
 
 
 class SampleFor(InspectSampleRequest):
@@ -109,7 +107,7 @@ def from_campaign(tx: Connection, actor: Actor, request: Named) -> Proposal:
         DraftGroup(
             key=each.name,
             label=f"The copy of {each.name}",
-            suggested=each.model_dump(include=set(Tier.model_fields)),
+            suggested=each.model_dump(include={*Tier.model_fields, "acs"}),
             locations=[location.model_copy(update={"replaces": None}) for location in each.locations],
         )
         for each in _with_the_rest_of_its_sample(tx, original)
@@ -120,7 +118,6 @@ def from_campaign(tx: Connection, actor: Actor, request: Named) -> Proposal:
         groups=groups,
         week_of=_first_week(earliest),
         targets=original.targets,
-        acs=original.acs,
     )
 
 
