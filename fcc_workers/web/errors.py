@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from fcc_models.machines.campaign import State
 from fcc_models.refusal import Error, Refusal, first_fault
+from fcc_workers.settings import SettingError
 from fcc_workers.web import body
 from fcc_workers.web.calls import STATUS, json_response
 from fcc_workers.web.pages.render import render
@@ -114,4 +115,7 @@ def handle(app: FastAPI) -> None:
     app.exception_handler(HTTPException)(_by_status)
     app.exception_handler(RequestValidationError)(lambda request, error: refuse(request, unbound(error)))
     app.exception_handler(OSError)(lambda request, error: refuse(request, _disk_refused(error)))
+    app.exception_handler(SettingError)(
+        lambda request, error: refuse(request, Refusal("bad_setting", cause=error))
+    )
     app.exception_handler(ClientDisconnect)(lambda request, _: refuse(request, Refusal("client_left")))

@@ -60,3 +60,10 @@ def test_a_practice_run_shows_its_progress_and_then_what_to_mend(world, person):
     # A swap there would change the practice copy, and leave the campaign as it was.
     assert "Swap the router" not in words(person.get(f"/location?name={name}&id=02"))
     assert "File by" not in words(person.get(f"/verdict?name={name}&year={began.year}"))
+
+
+def test_an_acs_file_that_cannot_be_read_is_named_and_is_no_crash(world, person, configure, tmp_path):
+    world.create()
+    configure(acs_file=tmp_path / "absent.toml")
+    for address in (PAGE, "/campaign/change?name=kansas", "/new?copy=kansas"):
+        assert "FCC_ACS_FILE: cannot read" in words(person.get(address))
