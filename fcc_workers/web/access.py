@@ -51,19 +51,19 @@ def sign_in_page(request: Request, unrecorded: bool = False) -> Response:
 
 @router.post("/sign-in")
 async def sign_in(request: Request, form: Form, next: str = "/") -> Response:
-    name = form.get("name", "").strip()
+    name = form.get("name", "")
     if name:
         address = request.client.host if request.client else ""
         attempt = partial(authentication.sign_in_with_password, name, form.get("password", ""))
         try:
             cookie = await request.app.state.throttle.attempt(address, name, attempt)
         except TimeoutError:
-            return render(request, "sign_in", 429, wrong="crowd", name=name)
+            return render(request, "sign_in", status=429, wrong="crowd", name=name)
     else:
         # Slowing this would protect nothing, as a token can also be tried in a header.
-        cookie = await run_in_threadpool(authentication.sign_in_with_token, form.get("token", "").strip())
+        cookie = await run_in_threadpool(authentication.sign_in_with_token, form.get("token", ""))
     if not cookie:
-        return render(request, "sign_in", 401, wrong="password" if name else "token", name=name)
+        return render(request, "sign_in", status=401, wrong="password" if name else "token", name=name)
     # RedirectResponse quotes the backslashes and tabs with which a path could pass for another host.
     response = RedirectResponse(next if next.startswith("/") and not next.startswith("//") else "/", 303)
     session.start(request, response, cookie)

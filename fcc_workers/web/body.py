@@ -68,9 +68,9 @@ def named_file(upload: UploadFile) -> NamedFile:
 
 
 async def form(request: Request) -> dict[str, str]:
-    """Read a page's form that has no files."""
+    """Read a page's form that has no files. Spaces around a value are dropped, except from a password."""
     fields = await limited(request, MAX_FORM_BYTES).form(max_files=0)
-    return {name: str(value) for name, value in fields.items()}
+    return {name: str(value) if name == "password" else str(value).strip() for name, value in fields.items()}
 
 
 Form = Annotated[dict[str, str], Depends(form)]

@@ -32,18 +32,14 @@ STATUS = {
 
 
 def call(
-    request: Request,
-    service: Service[Any, ..., Answer],
-    arguments: Mapping[str, Any] | BaseModel,
-    *,
-    from_text: bool = False,
+    request: Request, service: Service[Any, ..., Answer], arguments: Mapping[str, Any] | BaseModel
 ) -> Answer:
-    """Check the arguments and call the service. Show a POST in Flower, and wake the outbox if need be."""
+    """Call a service with its request, or a form's values. Show a POST in Flower, and wake the outbox."""
     actor, began = request.state.actor, time.monotonic()
     outcome: Mapping[str, object] = {"ok": False, "error": "unexpected"}
     try:
         with service.reading_input(actor):
-            checked = parse(service.request_type, arguments, from_text=from_text)
+            checked = parse(service.request_type, arguments, from_text=True)
         steered = checked.campaign if isinstance(checked, campaigns.Request) else None
         answer: Answer = request.app.state.lock_waits.run(lambda: service(actor, checked), steered)
         outcome = answer.as_json() if request.method == "POST" else {}

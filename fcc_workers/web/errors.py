@@ -64,8 +64,8 @@ def refuse(
         log.warning("%s", refusal.message)
         headers = {"Retry-After": "5"}
     if is_from_a_browser(request):
-        message, back = refusal.notice.words("page"), way_back(request, refusal.notice.code)
-        return render(request, "error", status, message=message, code=refusal.notice.code, back=back)
+        back = way_back(request, refusal.notice.code)
+        return render(request, "error", refusal=refusal, status=status, back=back)
     return json_response(refusal.as_json(), status, headers)
 
 

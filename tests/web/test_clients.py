@@ -221,7 +221,7 @@ def test_what_is_added_later_is_closed_and_a_client_leaves_nothing_behind(world)
 def test_an_admin_limits_a_user_on_the_page_before_its_study_area_exists(world, broker, person, stranger):
     typed = {"name": "ana", "password": "a password", "study_areas": f"{AREA}, 411002"}
     refused = person.press(person.get("/users"), "Add the user", role="operator", **typed)
-    assert "only a viewer can be limited" in words(refused, 422) and typed["study_areas"] in refused.text
+    assert "Only a viewer can be limited" in words(refused, 422) and typed["study_areas"] in refused.text
     assert f"ana Viewer for {AREA}, 411002" in words(
         person.press(refused, "Add the user", role="viewer", **typed)
     )

@@ -4,7 +4,6 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from fcc_models.actor import Role
 from fcc_models.api.access import MAX_PASSWORD, MIN_PASSWORD, AuditQuery, IssuedToken
 from fcc_models.api.base import Paged
 from fcc_models.refusal import Refusal, parse
@@ -12,8 +11,9 @@ from fcc_workers.services import accounts
 from fcc_workers.services.paging import every_item
 from fcc_workers.services.service import Service
 from fcc_workers.web.body import Form
-from fcc_workers.web.calls import STATUS, call
-from fcc_workers.web.pages.render import render, tell, words
+from fcc_workers.web.calls import call
+from fcc_workers.web.pages.form import filled_in
+from fcc_workers.web.pages.render import render, tell
 
 ENTRIES_PER_PAGE = 50
 
@@ -43,20 +43,20 @@ def list_accounts(request: Request) -> Response:
 @router.post("/tokens/revoke")
 def change(request: Request, form: Form) -> Response:
     service, done = _CHANGES[request.scope["path"]]
-    given = {key: value if key == "password" else value.strip() for key, value in form.items()}
-    fields: dict[str, object] = {key: given[key] for key in given.keys() - {"csrf", "study_areas"}}
-    if areas := given.get("study_areas"):
+    fields: dict[str, object] = {key: form[key] for key in form.keys() - {"csrf", "study_areas"}}
+    if areas := form.get("study_areas"):
         fields["study_areas"] = [area.strip() for area in areas.split(",")]
     try:
         answer = call(request, service, fields)
     except Refusal as refusal:
         if refusal.error in ("forbidden", "unavailable"):
             raise
-        typed = given if request.scope["path"] in ("/users", "/tokens") else {}
-        return _list(request, STATUS[refusal.error], refused=words(refusal), typed=typed)
+        # Only the form that adds an account has a role, and only that form is filled in again.
+        typed = filled_in(form, "name", "role", "study_areas") if "role" in form else None
+        return _list(request, typed, refusal)
     if isinstance(answer, IssuedToken):  # It is shown in this answer alone, and passes through no cookie.
-        return _list(request, issued=(given["name"], answer.token))
-    return tell(request, f"/{_kind(request)}", done.format(given["name"]))
+        return _list(request, issued=(form["name"], answer.token))
+    return tell(request, f"/{_kind(request)}", done.format(form["name"]))
 
 
 @router.get("/audit")
@@ -70,15 +70,14 @@ def _kind(request: Request) -> str:
     return request.url.path.split("/")[1]
 
 
-def _list(request: Request, status: int = 200, **more: object) -> Response:
-    kind = _kind(request)
-    values: dict[str, object] = {
-        "kind": kind,
-        "listed": list(every_item(_LISTS[kind], request.state.actor, Paged())),
-        "roles": [role for role in Role if kind == "tokens" or role != Role.REPORTER],
-        "lengths": (MIN_PASSWORD, MAX_PASSWORD),
-        "refused": None,
-        "issued": None,
-        "typed": {},
-    }
-    return render(request, "accounts", status, **values | more)
+def _list(
+    request: Request,
+    typed: dict[str, str] | None = None,
+    refusal: Refusal | None = None,
+    issued: tuple[str, str] | None = None,
+) -> Response:
+    kind, lengths = _kind(request), (MIN_PASSWORD, MAX_PASSWORD)
+    listed = list(every_item(_LISTS[kind], request.state.actor, Paged()))
+    return render(
+        request, "accounts", typed, refusal, kind=kind, listed=listed, lengths=lengths, issued=issued
+    )

@@ -3,11 +3,12 @@
 from fastapi import APIRouter, Request, Response
 
 from fcc_models.api.base import Paged
+from fcc_models.api.boxes import BoxSummary
 from fcc_models.refusal import Refusal
 from fcc_workers.services import boxes
 from fcc_workers.services.paging import every_item
 from fcc_workers.web.body import Form
-from fcc_workers.web.calls import STATUS, call
+from fcc_workers.web.calls import call
 from fcc_workers.web.pages.render import render, tell
 
 router = APIRouter(prefix="/boxes")
@@ -15,22 +16,20 @@ router = APIRouter(prefix="/boxes")
 
 @router.get("")
 def list_boxes(request: Request) -> Response:
-    return _list(request)
+    return render(request, "boxes", listed=_every_box(request), added=None)
 
 
 @router.post("")
 def add(request: Request, form: Form) -> Response:
     """The token is shown in this answer alone, and passes through no cookie."""
-    name, here = form.get("name", "").strip(), str(request.base_url)
+    name, url = form.get("name", ""), str(request.base_url) if request.url.is_secure else None
     try:
-        added = call(
-            request, boxes.add_box, {"name": name, "url": here if here.startswith("https:") else None}
-        )
+        added = call(request, boxes.add_box, {"name": name, "url": url})
     except Refusal as refusal:
         if refusal.error not in ("invalid", "conflict"):
             raise
-        return _list(request, STATUS[refusal.error], refused=refusal, name=name)
-    return _list(request, added=added, name=name)
+        return render(request, "boxes", form, refusal, listed=_every_box(request), added=None)
+    return render(request, "boxes", listed=_every_box(request), added=added, name=name)
 
 
 @router.post("/remove")
@@ -39,7 +38,5 @@ def remove(request: Request, form: Form) -> Response:
     return tell(request, "/boxes", f"Removed the box {form['name']}.")
 
 
-def _list(request: Request, status: int = 200, **more: object) -> Response:
-    listed = list(every_item(boxes.list_boxes, request.state.actor, Paged()))
-    values: dict[str, object] = {"listed": listed, "refused": None, "added": None, "name": ""}
-    return render(request, "boxes", status, **values | more)
+def _every_box(request: Request) -> list[BoxSummary]:
+    return list(every_item(boxes.list_boxes, request.state.actor, Paged()))

@@ -48,7 +48,7 @@ def steer(request: Request, name: str, form: Form) -> Response:
     service, done, leads_to = _VERBS[request.url.path.rpartition("/")[2]]
     back = url("/campaign", name=name)
     try:
-        call(request, service, {"campaign": name, "reason": form.get("reason", "").strip() or None})
+        call(request, service, {"campaign": name, "reason": form.get("reason") or None})
     except RememberedRefusal as refusal:  # The campaign itself refused, so it has a page to say so on.
         if refusal.state != leads_to:  # Otherwise a second click, or a colleague, got there first.
             return tell(request, back, f"Refused: {words(refusal)}.", ok=False)

@@ -11,8 +11,8 @@ from fcc_models.refusal import Refusal
 from fcc_workers.services import definitions
 from fcc_workers.services.service import Service
 from fcc_workers.web.calls import call
-from fcc_workers.web.pages.form import Posted, as_typed, ask, posted_for, show, under
-from fcc_workers.web.pages.render import tell, url, words
+from fcc_workers.web.pages.form import Posted, ask, posted_for, under
+from fcc_workers.web.pages.render import as_typed, render, tell, tell_refusal, url, words
 from fcc_workers.web.views import edits, proposals
 from fcc_workers.web.views.proposals import DraftGroup, Proposal
 
@@ -33,7 +33,7 @@ router, upload_router = APIRouter(prefix="/campaign"), APIRouter(prefix="/campai
 def start(request: Request, name: str, what: What | None = None, location: str = "") -> Response:
     now = ask(request, edits.editable, {"campaign": named(name).campaign})
     what = what or ("retire" if now.retired else "router" if "targets" in now.definition else "tier")
-    return show(request, "change", {"location": location}, now=now, what=what, proposal=None, updated=None)
+    return render(request, "change", {"location": location}, now=now, what=what, proposal=None, updated=None)
 
 
 @upload_router.post("/change")
@@ -58,13 +58,12 @@ def proceed(
     if updated and not updated.changes and (now.changed_since or not updated.dry_run):  # As after Back.
         return tell(request, url("/campaign", name=name), "That change is stored already.")
     if updated and updated.changes and not updated.dry_run:
-        stored = (
-            f"Stored as revision {updated.changes[0].revision}. {words(updated.changes[0].applies_details)}"
-        )
+        change = updated.changes[0]
+        stored = f"Stored as revision {change.revision}. {words(change.applies_details)}"
         return tell(request, url("/campaign", name=name), stored)
     template = "change_review" if updated and updated.changes and form.action == "review" else "change"
     typed = form.typed if template == "change_review" else _own_input(form.typed, now.changed_since)
-    return show(request, template, typed, refusal, now=now, what=what, proposal=proposal, updated=updated)
+    return render(request, template, typed, refusal, now=now, what=what, proposal=proposal, updated=updated)
 
 
 @router.post("/retire")
@@ -74,10 +73,7 @@ def retire(request: Request, name: str) -> Response:
     try:
         call(request, definitions.unretire if undo else definitions.retire, {"campaign": name})
     except Refusal as refusal:
-        if refusal.error != "denied":
-            raise
-        back = url("/campaign/change", name=name, what="retire")
-        return tell(request, back, f"Refused: {words(refusal)}.", ok=False)
+        return tell_refusal(request, url("/campaign/change", name=name, what="retire"), refusal)
     return tell(request, url("/campaign", name=name), "Brought back." if undo else "Retired.")
 
 
@@ -97,7 +93,7 @@ def _update(request: Request, name: str, what: What, form: Posted, proposal: Pro
     edited = ask(request, _EDITS[what], fields)
     arguments = {"definitions": [edited], "based_on": {name: fields["based_on"]}, **options}
     arguments["dry_run"] = form.action != "confirm"
-    updated = call(request, definitions.update, arguments, from_text=True)
+    updated = call(request, definitions.update, arguments)
     other_groups = [
         notice("rows_of_another_group", group=group.label)
         for group in chosen

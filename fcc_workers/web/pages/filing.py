@@ -12,8 +12,8 @@ from fcc_workers.services import files, filings, verdicts
 from fcc_workers.services.service import Service
 from fcc_workers.web.body import Form
 from fcc_workers.web.calls import attachment, call, zip_response
-from fcc_workers.web.pages.form import ask, filled, show
-from fcc_workers.web.pages.render import tell, url, words
+from fcc_workers.web.pages.form import ask, filled, filled_in
+from fcc_workers.web.pages.render import render, tell, tell_refusal, url, words
 from fcc_workers.web.views import filing
 
 router = APIRouter(prefix="/filing")
@@ -32,17 +32,16 @@ Selected = Annotated[dict[str, Any], Depends(_selection)]
 def show_filing(request: Request, selected: Selected) -> Response:
     found = ask(request, filing.prepare, selected)
     if found[1:]:
-        return show(request, "filing_choice", {}, filings=found)
-    return show(request, "filing", {}, **vars(found[0]))
+        return render(request, "filing_choice", filings=found)
+    return render(request, "filing", **vars(found[0]))
 
 
 @router.get("/whole")
 def find_whole(request: Request, selected: Selected) -> Response:
     """Lead from a campaign that a problem names to the filing of all its obligation."""
     found = ask(request, filing.progress, selected)
-    return RedirectResponse(
-        url("/filing", name=[*found.campaigns, *found.left_out], quarter=found.quarter), 303
-    )
+    names = [*found.campaigns, *found.left_out]
+    return RedirectResponse(url("/filing", name=names, quarter=found.quarter), 303)
 
 
 @router.get("/stored")
@@ -50,7 +49,7 @@ def find_stored(request: Request, id: str = "", verdict: bool = False) -> Respon
     """Lead from a filing to its quarter's page. If no campaign is left there, show the filing by itself."""
     found = ask(request, filing.today, {"filing": id})
     if not found.campaigns:
-        return show(request, "filing_alone", {}, **vars(found))
+        return render(request, "filing_alone", **vars(found))
     period = {"quarter": found.filing.quarter, "week": found.filing.summary.week}
     return RedirectResponse(url("/verdict" if verdict else "/filing", name=found.campaigns, **period), 303)
 
@@ -77,30 +76,26 @@ def settle_stored(request: Request, form: Form, id: str = "") -> Response:
 @router.get("/progress")
 def show_progress(request: Request, selected: Selected) -> Response:
     """A download leaves its page as it was, so the page keeps fetching this part, which is quick to make."""
-    return show(request, "filing_progress", {}, progress=ask(request, filing.progress, selected))
+    return render(request, "filing_progress", progress=ask(request, filing.progress, selected))
 
 
 @router.get("/report")
 def download_report(request: Request, selected: Selected) -> Response:
     explained, *others = ask(request, verdicts.explain, selected | {"html": True})
     if others:
-        raise Refusal(
-            "several_obligations",
-            count=len(others) + 1,
-            choices=[each.title for each in (explained, *others)],
-        )
-    return HTMLResponse(
-        storable(explained.html or ""), headers=attachment(explained.verdict.as_json(), "html")
-    )
+        titles = [each.title for each in (explained, *others)]
+        raise Refusal("several_obligations", count=len(titles), choices=titles)
+    headers = attachment(explained.verdict.as_json(), "html")
+    return HTMLResponse(storable(explained.html or ""), headers=headers)
 
 
 @router.post("/export")
 def download_files(request: Request, selected: Selected, form: Form) -> Response:
     flags = {flag: flag in form for flag in ("incomplete", "not_for_filing")}
     try:
-        return zip_response(call(request, files.export, selected | flags, from_text=True))
+        return zip_response(call(request, files.export, selected | flags))
     except Refusal as refusal:
-        return _back_with(request, refusal)
+        return tell_refusal(request, f"/filing?{request.url.query}", refusal)
 
 
 @router.get("/files")
@@ -110,7 +105,7 @@ def download_filing(request: Request, id: str = "") -> Response:
 
 @router.post("/certified")
 def certify(request: Request, selected: Selected, form: Form) -> Response:
-    given = filled({key: form.get(key, "").strip() for key in ("filing", "on", "confirmation")})
+    given = filled_in(form, "filing", "on", "confirmation")
     return _record(request, filings.certified, selected | given, "certified")
 
 
@@ -127,15 +122,11 @@ def attest(request: Request, selected: Selected, form: Form) -> Response:
 def _record(
     request: Request, service: Service[Any, ..., Certified], given: dict[str, Any], state: str, back: str = ""
 ) -> Response:
+    """Put a quarter on record, and say so on the page `back`, which by default is the quarter's own."""
+    back = back or f"/filing?{request.url.query}"
     try:
-        done = call(request, service, given, from_text=True)
+        done = call(request, service, given)
     except Refusal as refusal:
-        return _back_with(request, refusal, back)
-    said = f"{done.quarter} is on record as {state}. {words(done.warning_details)}".strip()
-    return tell(request, back or f"/filing?{request.url.query}", said)
-
-
-def _back_with(request: Request, refusal: Refusal, back: str = "") -> Response:
-    if refusal.error not in ("denied", "invalid"):
-        raise refusal
-    return tell(request, back or f"/filing?{request.url.query}", f"Refused: {words(refusal)}.", ok=False)
+        return tell_refusal(request, back, refusal)
+    said = f"{done.quarter} is on record as {state}. {words(done.warning_details)}"
+    return tell(request, back, said.strip())

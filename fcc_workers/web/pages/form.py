@@ -1,4 +1,4 @@
-"""What the pages with forms share: reading a posted form, and showing it again with a refusal.
+"""What the pages with forms share: reading a posted form into a service's request.
 
 A field is named after its key in the service's request, such as `targets.ping_host`. A refusal's `field` is
 that key too, which is how its cause is shown beside the right field.
@@ -8,17 +8,14 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from fastapi import Request, Response
+from fastapi import Request
 from pydantic_core import PydanticSerializationError
 from starlette.concurrency import run_in_threadpool
 
 from fcc_models.api.files import NamedFile
 from fcc_models.refusal import Refusal, parse
-from fcc_models.us_zones import US_ZONES
 from fcc_workers.services.service import Service
 from fcc_workers.web import body, session
-from fcc_workers.web.calls import STATUS
-from fcc_workers.web.pages.render import render
 from fcc_workers.web.views.proposals import MAX_GROUPS, Proposal
 
 Answer = TypeVar("Answer")
@@ -76,15 +73,15 @@ def filled(given: Mapping[str, Value]) -> dict[str, Value]:
     return {name: value for name, value in given.items() if value}
 
 
+def filled_in(form: Mapping[str, str], *names: str) -> dict[str, str]:
+    """Pick these fields of a form, except those that were left empty."""
+    return filled({name: form.get(name, "") for name in names})
+
+
 def under(typed: Mapping[str, str], prefix: str = "") -> dict[str, str]:
     """Collect the filled fields directly under a prefix, such as `targets.`, without that prefix."""
     inside = {name.removeprefix(prefix): value for name, value in typed.items() if name.startswith(prefix)}
     return filled({name: value for name, value in inside.items() if "." not in name})
-
-
-def as_typed(value: object) -> str:
-    """Write a stored value as a field shows it."""
-    return f"{value:.10g}" if isinstance(value, float | int) else str(value or "")
 
 
 def ask(request: Request, service: Service[Any, ..., Answer], arguments: Mapping[str, Any]) -> Answer:
@@ -92,18 +89,3 @@ def ask(request: Request, service: Service[Any, ..., Answer], arguments: Mapping
     with service.reading_input(request.state.actor):
         checked = parse(service.request_type, arguments, from_text=True)
     return service(request.state.actor, checked)
-
-
-def show(
-    request: Request, template: str, typed: Mapping[str, str], refusal: Refusal | None = None, **values: Any
-) -> Response:
-    """Render a form with all that was typed into it, and with the refusal if there was one."""
-    status, fault = (STATUS[refusal.error], refusal.notice) if refusal else (200, None)
-    response = render(
-        request, template, status, typed=typed, fault=fault, zones=US_ZONES, as_typed=as_typed, **values
-    )
-    if request.method == "POST":
-        # The browser's Back button can return to a posted step only if it may keep a copy.
-        # That copy is tied to the session's cookie, so that it is not shown after a sign-out.
-        response.headers.update({"Cache-Control": "private, no-cache", "Vary": "Cookie"})
-    return response

@@ -9,8 +9,8 @@ from fcc_models.api.base import named
 from fcc_models.refusal import Refusal
 from fcc_workers.services import campaigns, definitions, status
 from fcc_workers.web.calls import call
-from fcc_workers.web.pages.form import Posted, ask, posted_for, show, under
-from fcc_workers.web.pages.render import url
+from fcc_workers.web.pages.form import Posted, ask, posted_for, under
+from fcc_workers.web.pages.render import render, url
 from fcc_workers.web.views import drafts, proposals
 from fcc_workers.web.views.drafts import Draft
 from fcc_workers.web.views.proposals import Proposal
@@ -22,28 +22,27 @@ router, upload_router = APIRouter(), APIRouter()
 def start(request: Request, copy_of: Annotated[str, Query(alias="copy")] = "") -> Response:
     drafts.draft.authorize(request.state.actor)
     if not copy_of:
-        return show(request, "new_sample", {}, proposal=None)
-    return show(
-        request, "new_details", {}, proposal=proposals.from_campaign(request.state.actor, named(copy_of))
-    )
+        return render(request, "new_sample", proposal=None)
+    proposal = proposals.from_campaign(request.state.actor, named(copy_of))
+    return render(request, "new_details", proposal=proposal)
 
 
 @upload_router.post("/new")
 def proceed(request: Request, form: Annotated[Posted, Depends(posted_for(definitions.create))]) -> Response:
     if form.action == "choose":
-        return show(request, "new_sample", form.typed, proposal=None)
+        return render(request, "new_sample", form.typed, proposal=None)
     if not form.proposal:
         return _read_sample(request, form)
     if form.action not in ("review", "create", "activate"):
-        return show(request, "new_details", form.typed, proposal=form.proposal)
+        return render(request, "new_details", form.typed, proposal=form.proposal)
     try:
         draft = _draft(request, form.proposal, form.typed)
         if form.action == "review":
-            return show(request, "new_review", form.typed, proposal=form.proposal, draft=draft)
+            return render(request, "new_review", form.typed, proposal=form.proposal, draft=draft)
         given = [each.definition for each in draft.campaigns]
         call(request, definitions.create, {"definitions": given})
     except Refusal as refusal:
-        return show(request, "new_details", form.typed, refusal, proposal=form.proposal)
+        return render(request, "new_details", form.typed, refusal, proposal=form.proposal)
     if form.action == "activate":
         for each in given:
             _activate(request, each.name)
@@ -53,17 +52,15 @@ def proceed(request: Request, form: Annotated[Posted, Depends(posted_for(definit
 @router.get("/new/created")
 def created(request: Request, name: Annotated[list[str], Query(max_length=proposals.MAX_GROUPS)]) -> Response:
     summaries = [status.summary(request.state.actor, named(each)) for each in name]
-    return show(request, "new_created", {}, summaries=summaries)
+    return render(request, "new_created", summaries=summaries)
 
 
 def _read_sample(request: Request, form: Posted) -> Response:
     try:
         proposal = ask(request, proposals.from_sample, form.files)
     except Refusal as refusal:
-        return show(request, "new_sample", form.typed, refusal, proposal=None)
-    if proposal.faults:
-        return show(request, "new_sample", form.typed, proposal=proposal)
-    return show(request, "new_details", form.typed, proposal=proposal)
+        return render(request, "new_sample", form.typed, refusal, proposal=None)
+    return render(request, "new_sample" if proposal.faults else "new_details", form.typed, proposal=proposal)
 
 
 def _activate(request: Request, name: str) -> None:

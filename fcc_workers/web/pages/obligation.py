@@ -1,6 +1,5 @@
 """An obligation's page: what it owes, the standard that is declared, and quarters without tests."""
 
-from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -11,8 +10,8 @@ from fcc_workers.reporting import year as words
 from fcc_workers.services import filings, obligations
 from fcc_workers.web.body import Form
 from fcc_workers.web.calls import call
-from fcc_workers.web.pages.form import ask, filled, show
-from fcc_workers.web.pages.render import tell
+from fcc_workers.web.pages.form import ask, filled, filled_in
+from fcc_workers.web.pages.render import render, tell
 
 router = APIRouter(prefix="/obligation")
 
@@ -28,60 +27,51 @@ Selected = Annotated[dict[str, Any], Depends(_selection)]
 
 @router.get("")
 def show_obligation(request: Request, selected: Selected) -> Response:
-    return _show(request, selected, {})
+    return _show(request, selected)
 
 
 @router.post("")
 def change(request: Request, selected: Selected, form: Form) -> Response:
-    def save() -> str:
-        # These three are sent even when empty, which takes them back.
-        given = {key: form.get(key, "") for key in ("last_quarter", "pre_testing_until", "waiver")}
-        given |= _typed(form, "sample_size", "from", "reason")
-        call(request, obligations.change_obligation, selected | given, from_text=True)
-        return "The obligation is saved."
-
-    return _act(request, selected, form, save)
+    # These three are sent even when empty, which takes them back.
+    given = {key: form.get(key, "") for key in ("last_quarter", "pre_testing_until", "waiver")}
+    given |= filled_in(form, "sample_size", "from", "reason")
+    try:
+        call(request, obligations.change_obligation, selected | given)
+    except Refusal as refusal:
+        return _show(request, selected, form, refusal)
+    return _tell(request, "The obligation is saved.")
 
 
 @router.post("/declare")
 def declare(request: Request, selected: Selected, form: Form) -> Response:
-    def save() -> str:
-        given = _typed(form, "year", "outage_hours", "mos")
-        done = call(request, obligations.declare, selected | given, from_text=True)
-        return words.declared(done, done.year).words("page")
-
-    return _act(request, selected, form, save)
+    try:
+        done = call(request, obligations.declare, selected | filled_in(form, "year", "outage_hours", "mos"))
+    except Refusal as refusal:
+        return _show(request, selected, form, refusal)
+    return _tell(request, words.declared(done, done.year).words("page"))
 
 
 @router.post("/attest")
 def attest(request: Request, selected: Selected, form: Form) -> Response:
-    def save() -> str:
-        service = filings.uncertify if "withdraw" in form else filings.attested
-        done = call(request, service, selected | _typed(form, "quarter") | {"reason": form.get("why", "")})
-        return f"{done.quarter} is on record as {'withdrawn' if 'withdraw' in form else 'attested'}."
-
-    return _act(request, selected, form, save)
-
-
-def _typed(form: Mapping[str, str], *keys: str) -> dict[str, str]:
-    return filled({key: form.get(key, "").strip() for key in keys})
-
-
-def _act(request: Request, selected: Selected, form: Mapping[str, str], save: Callable[[], str]) -> Response:
-    """Say what was saved, or show the page again with all that was typed."""
+    service, state = (
+        (filings.uncertify, "withdrawn") if "withdraw" in form else (filings.attested, "attested")
+    )
     try:
-        return tell(request, f"/obligation?{request.url.query}", save())
+        done = call(request, service, selected | filled_in(form, "quarter") | {"reason": form.get("why", "")})
     except Refusal as refusal:
-        if refusal.error not in ("denied", "invalid"):
-            raise
         return _show(request, selected, form, refusal)
+    return _tell(request, f"{done.quarter} is on record as {state}.")
+
+
+def _tell(request: Request, text: str) -> Response:
+    return tell(request, f"/obligation?{request.url.query}", text)
 
 
 def _show(
-    request: Request, selected: Selected, typed: Mapping[str, str], refusal: Refusal | None = None
+    request: Request, selected: Selected, typed: dict[str, str] | None = None, refusal: Refusal | None = None
 ) -> Response:
+    if refusal and refusal.error not in ("denied", "invalid"):  # Nothing in the form could mend it.
+        raise refusal
     found = ask(request, obligations.obligation, selected)
-    standard = DECLARED_STANDARDS.get(found.profile)
-    return show(
-        request, "obligation", typed, refusal, obligation=found, stated=words.stated(found), standard=standard
-    )
+    standard, stated = DECLARED_STANDARDS.get(found.profile), words.stated(found)
+    return render(request, "obligation", typed, refusal, obligation=found, stated=stated, standard=standard)

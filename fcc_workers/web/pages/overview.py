@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from fcc_models.machines.campaign import State
-from fcc_models.refusal import parse
+from fcc_workers.web.pages.form import ask
 from fcc_workers.web.pages.render import Page, render
 from fcc_workers.web.views import dashboard, home
 
@@ -35,7 +35,7 @@ def overview(
 
 @router.get("/standing")
 def standing(request: Request, year: int | None = None, after: int | None = None) -> Response:
-    found = home.year_standing(request.state.actor, parse(home.StandingPage, {"year": year, "after": after}))
+    found = ask(request, home.year_standing, {"year": year, "after": after})
     return render(request, "standing", **vars(found))
 
 

@@ -7,8 +7,7 @@ from fcc_models.api.base import named
 from fcc_workers.services import definitions, jobs
 from fcc_workers.web.body import Form
 from fcc_workers.web.calls import call
-from fcc_workers.web.pages.form import show
-from fcc_workers.web.pages.render import url
+from fcc_workers.web.pages.render import render, url
 from fcc_workers.web.views.readiness import readiness
 
 router = APIRouter(prefix="/campaign")
@@ -16,7 +15,7 @@ router = APIRouter(prefix="/campaign")
 
 @router.get("/readiness")
 def show_readiness(request: Request, name: str) -> Response:
-    return show(request, "readiness", {}, **dict(readiness(request.state.actor, named(name))))
+    return render(request, "readiness", **dict(readiness(request.state.actor, named(name))))
 
 
 @router.post("/preflight")
@@ -34,7 +33,7 @@ def start_practice(request: Request, name: str, form: Form) -> Response:
     definitions.practice.authorize(request.state.actor)
     latest = readiness(request.state.actor, named(name)).practice
     if not (latest and latest.running):
-        arguments = {"campaign": name, "minutes": form.get("minutes", "15")}
-        alone = {"locations": [form["location"]]} if form.get("location") else {}
-        call(request, definitions.practice, arguments | alone, from_text=True)
+        alone = [form["location"]] if form.get("location") else None
+        minutes = form.get("minutes", "15")
+        call(request, definitions.practice, {"campaign": name, "minutes": minutes, "locations": alone})
     return RedirectResponse(url("/campaign/readiness", name=name) + "#practice", 303)

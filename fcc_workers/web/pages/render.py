@@ -1,5 +1,6 @@
 """Templates, in which all text is escaped, and what they share."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from functools import partial
 from importlib import import_module
@@ -14,11 +15,13 @@ from fcc_models.fields import storable, zone
 from fcc_models.keys import key_in_words
 from fcc_models.notices import Notice
 from fcc_models.refusal import Refusal
+from fcc_models.us_zones import US_ZONES
 from fcc_models.words import in_words
 from fcc_workers.reporting import wording, year
 from fcc_workers.reporting.tables import UNITS
 from fcc_workers.settings import settings
 from fcc_workers.web import session
+from fcc_workers.web.calls import STATUS
 
 Page = Annotated[int, Query(ge=1, le=1_000_000)]
 
@@ -43,6 +46,11 @@ def key(name: str) -> str:
 def tier(of: Any) -> str:
     """Write the tier of anything that has a download and an upload speed, as in "25/3 Mbit/s"."""
     return f"{of.download_mbps:g}/{of.upload_mbps:g} Mbit/s"
+
+
+def as_typed(value: object) -> str:
+    """Write a stored value as a form's field shows it."""
+    return f"{value:.10g}" if isinstance(value, float | int) else str(value or "")
 
 
 def words(said: Notice | list[Notice] | Refusal | dict[str, Any]) -> str:
@@ -88,16 +96,20 @@ _TEMPLATES.filters |= {"when": when, "number": "{:,}".format, "in_words": in_wor
 _TEMPLATES.filters |= {"key": key, "standing": year.standing_parts, "marks": year.marks}
 _TEMPLATES.filters |= {"local": local, "words": words, "figure": wording.figure, "level": year.level}
 _TEMPLATES.filters |= {"filed": year.filed, "filing": year.filing, "labels": year.labels, "terms": year.terms}
-_TEMPLATES.globals |= {
-    "flower_url": flower_url,
-    "form_secret": session.form_secret,
-    "url": url,
-    "units": UNITS,
-}
+_TEMPLATES.globals |= {"url": url, "flower_url": flower_url, "form_secret": session.form_secret}
+_TEMPLATES.globals |= {"as_typed": as_typed, "units": UNITS, "zones": US_ZONES}
 
 
-def render(request: Request, template: str, status: int = 200, **values: object) -> Response:
-    notice = session.read_notice(request)
+def render(
+    request: Request,
+    template: str,
+    typed: Mapping[str, str] | None = None,
+    refusal: Refusal | None = None,
+    status: int | None = None,
+    **values: Any,
+) -> Response:
+    """Render a page. Its form shows what was `typed` into it, and the `refusal` beside the field at fault."""
+    status, notice = status or (STATUS[refusal.error] if refusal else 200), session.read_notice(request)
     page = _TEMPLATES.get_template(f"{template}.html").render(
         request=request,
         actor=request.state.actor,
@@ -105,11 +117,17 @@ def render(request: Request, template: str, status: int = 200, **values: object)
         notice=notice,
         simulating=settings().acs == "simulated" and not settings().acs_file,  # The file may name real ones.
         status=status,
+        typed=typed or {},
+        fault=refusal and refusal.notice,
         **values,
     )
     response = HTMLResponse(storable(page), status)
     if notice:
         response.delete_cookie(session.NOTICE_COOKIE)
+    if typed is not None and request.method == "POST":
+        # The browser's Back button can return to a posted step only if the browser may keep a copy.
+        # That copy is tied to the session's cookie, so that it is not shown after a sign-out.
+        response.headers.update({"Cache-Control": "private, no-cache", "Vary": "Cookie"})
     return response
 
 
@@ -118,3 +136,10 @@ def tell(request: Request, url: str, text: str, *, ok: bool = True) -> Response:
     response = RedirectResponse(url, 303)
     session.leave_notice(request, response, session.Flash(text, ok))
     return response
+
+
+def tell_refusal(request: Request, url: str, refusal: Refusal) -> Response:
+    """Show a refusal on the page where it can be mended. Others, such as an outage, get the error page."""
+    if refusal.error not in ("denied", "invalid"):
+        raise refusal
+    return tell(request, url, f"Refused: {words(refusal)}.", ok=False)

@@ -10,7 +10,6 @@ from fcc_models.api.verdicts import ExplainRequest, VerdictRequest, VerdictRespo
 from fcc_models.quarter import Quarter
 from fcc_models.refusal import Refusal, parse
 from fcc_workers.services import verdicts
-from fcc_workers.web.calls import STATUS
 from fcc_workers.web.pages.form import filled
 from fcc_workers.web.pages.render import render
 
@@ -43,9 +42,7 @@ def period(
         if refusal.error != "invalid":
             raise
         # The period is mistyped or empty, so the page offers another.
-        return render(
-            request, "no_verdict", STATUS["invalid"], message=refusal.notice.words("page"), selected=selected
-        )
+        return render(request, "no_verdict", refusal=refusal, selected=selected)
     return _show(request, found, selected, brief=False)
 
 
