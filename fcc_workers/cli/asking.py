@@ -12,11 +12,14 @@ from fcc_workers.services.service import Service
 Answer = TypeVar("Answer")
 # The requests' keys that no command takes as a flag.
 _NOT_FLAGS = {"campaign", "campaigns", "definition", "definitions", "ids", "name", "password"}
-_REPEATED_FLAGS = {"study_areas": "study_area", "locations": "location"}  # Each use adds one to the list.
+_REPEATED_FLAGS = {
+    "study_areas": "study_area",
+    "locations": "location",
+}  # A list in the request, by its flag.
 
 
 def ask(service: Service[Any, ..., Answer], *extra: object, **flags: object) -> Answer:
-    """`flags` are the keys of the service's request. `extra` follows it, as a progress callback does."""
+    """Call a service. `flags` are its request's keys, and `extra` its further arguments, such as a callback."""
     return service(system_user(), _request(service.request_type, flags), *extra)
 
 
@@ -26,7 +29,7 @@ def ask_for_all(service: Service[Any, ..., Listing[Answer]], **flags: object) ->
 
 
 def _request(model: type[Model], flags: dict[str, object]) -> Model:
-    """A refusal spells the key at fault as the user does, such as `--study-area`."""
+    """Validate the flags. A refusal names the flag at fault, such as `--study-area`, and not its key."""
     try:
         return parse(model, flags)
     except Refusal as refusal:

@@ -10,7 +10,7 @@ from fcc_workers.settings import SettingError
 
 
 def print_error(error: Exception, as_json: bool) -> None:
-    """Print the error as a refusal. One that is a bug of ours is raised again, for its stack trace."""
+    """Print the error as a refusal. An unexpected error is a bug, and is raised again for its trace."""
     refusal = _as_refusal(error)
     if as_json:
         print_json(refusal.as_json())

@@ -6,7 +6,7 @@ A key is `module:name` in `commands/`, of a function or of a Typer that holds su
 # In the order in which a new user needs them.
 PANELS = {
     "Commands": {
-        "local:demo": "Run a short campaign on simulated devices, with throw-away servers.",
+        "demo:demo": "Run a short campaign on simulated devices, with throw-away servers.",
         "local:up": "Run everything until Ctrl-C, with embedded servers for the URLs that are not set.",
         "local:env": "Print the database and broker URLs, passwords included, for another service to use.",
         "serve:serve": "Serve the HTTP API and the operator's pages, on FCC_LISTEN and FCC_HTTP_PORT.",

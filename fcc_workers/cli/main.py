@@ -23,7 +23,7 @@ def load_command(name: str) -> Any:
 
 
 class _LazyGroup(TyperGroup):
-    """Holds an empty stand-in for each command, and gives the real one in its place once it is chosen."""
+    """Lists an empty stand-in for each command, and imports the real command only once it is chosen."""
 
     def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
         name, _, rest = super().resolve_command(ctx, args)

@@ -8,12 +8,7 @@ import typer
 from fcc_models.api.boxes import BoxSummary
 from fcc_models.fields import local
 from fcc_workers.cli.asking import ask, ask_for_all
-from fcc_workers.cli.output import (
-    Json,
-    Reason,
-    print_answer,
-    print_list,
-)
+from fcc_workers.cli.output import Json, Reason, print_answer, print_list
 from fcc_workers.services.boxes import add_box, list_boxes, remove_box
 
 boxes = typer.Typer(no_args_is_help=True)

@@ -14,20 +14,13 @@ from fcc_models.notices import Notice
 from fcc_models.refusal import Refusal, parse
 from fcc_workers.cli.asking import ask
 from fcc_workers.cli.local_files import open_definition, read_definition
-from fcc_workers.cli.output import (
-    Json,
-    Reason,
-    print_answer,
-    print_json,
-    print_lines,
-    print_table,
-)
+from fcc_workers.cli.output import Json, Reason, print_answer, print_json, print_lines, print_table
 from fcc_workers.cli.selecting import Campaign
 from fcc_workers.files.definition_file import DefinitionFile, read_update
 from fcc_workers.files.definition_toml import stated_keys
 from fcc_workers.services import definitions, status
 
-MAX_DIFFERENCES = 50  # Printed for one campaign.
+MAX_DIFFERENCES = 50  # `fcc update` prints this many of a campaign's differences, and counts the rest.
 Read = TypeVar("Read")
 FileOrName = Annotated[
     Path, typer.Argument(metavar="FILE|NAME", help="A definition in TOML, or a stored campaign.")
@@ -137,12 +130,8 @@ def practice(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    moved = ask(
-        definitions.practice,
-        definition=_read_file_or_stored(file).definition,
-        minutes=minutes,
-        locations=location,
-    )
+    original = _read_file_or_stored(file).definition
+    moved = ask(definitions.practice, definition=original, minutes=minutes, locations=location)
     name = moved.campaign
     words = f"{name} runs for {minutes:g} min. Follow it with `fcc show {name}`."
     print_answer(moved, f"{words}\nAfterwards, `fcc verdict {name}` says which locations failed.", as_json)
@@ -161,7 +150,7 @@ def _read_file_or_stored(path: Path) -> DefinitionFile:
 def _read_all(
     files: Sequence[Path], read: Callable[[Path], tuple[Read, list[Notice]]]
 ) -> tuple[list[Read], list[Notice]]:
-    """Read the definitions and their samples' warnings. With several files, a refusal says which."""
+    """Read the definitions and their samples' warnings. With several files, a refusal names its file."""
     given, warnings = [], []
     for file in files:
         try:

@@ -10,12 +10,7 @@ from fcc_models.fields import local
 from fcc_models.refusal import Refusal
 from fcc_workers.cli.asking import ask
 from fcc_workers.cli.local_files import refuse_taken, save_all
-from fcc_workers.cli.output import (
-    Json,
-    Reason,
-    print_answer,
-    print_list,
-)
+from fcc_workers.cli.output import Json, Reason, print_answer, print_list
 from fcc_workers.cli.selecting import InQuarter, Names, OfProfile, OfQuarter, OfTier, StudyArea, Week, which
 from fcc_workers.files.export import FILES, MANIFEST
 from fcc_workers.reporting.year import each_act_once, filed

@@ -8,14 +8,7 @@ import typer
 
 from fcc_models.api.devices import LocationCheck, Preflight
 from fcc_workers.cli.asking import ask
-from fcc_workers.cli.output import (
-    Json,
-    print_answer,
-    print_json,
-    print_lines,
-    print_table,
-    progress_bar,
-)
+from fcc_workers.cli.output import Json, print_answer, print_json, print_lines, print_table, progress_bar
 from fcc_workers.cli.selecting import Campaign
 from fcc_workers.services import devices
 

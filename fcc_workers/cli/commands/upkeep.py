@@ -6,17 +6,10 @@ from typing import Annotated
 import typer
 
 from fcc_workers.cli.asking import ask, ask_for_all
-from fcc_workers.cli.output import (
-    Json,
-    print_answer,
-    print_json_array,
-    print_list,
-    print_table,
-    progress_bar,
-)
+from fcc_workers.cli.output import Json, print_answer, print_json_array, print_list, print_table, progress_bar
 from fcc_workers.services import database, health, reports
 
-PREVIEW_CHARACTERS = 500  # Of a dead letter in the table. It may be megabytes long.
+PREVIEW_CHARACTERS = 500  # The table shows this much of a dead letter, which may be megabytes long.
 
 
 def problems(as_json: Json = False) -> None:
@@ -40,7 +33,8 @@ def dead_letters(
     as_json: Json = False,
 ) -> None:
     if as_json:
-        return print_json_array(ask_for_all(reports.list_dead_letters, all=all))
+        print_json_array(ask_for_all(reports.list_dead_letters, all=all))
+        return
     found = ask(reports.list_dead_letters, all=all)
     cells = (
         [f"{one.id} (dismissed)" if one.dismissed else one.id, one.reason, _preview(one.report)]
@@ -49,7 +43,6 @@ def dead_letters(
     print_table(["Id", "Reason", "Report"], cells, "No dead letters.")
     if found.next:
         print(f"These are the first {len(found.items)} of {found.total:,}. With --json, all are printed.")
-    return None
 
 
 def _preview(report: object) -> str:

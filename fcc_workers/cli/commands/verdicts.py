@@ -56,11 +56,11 @@ def _write_reports(explained: Sequence[Explanation], path: Path) -> list[str]:
 def _print_verdicts(explained: Sequence[Explanation | YearExplanation], as_json: bool) -> None:
     """As JSON, one verdict is an object, and a study area's several are an array."""
     if as_json:
-        return print_json([each.verdict for each in explained] if explained[1:] else explained[0].verdict)
+        print_json([each.verdict for each in explained] if explained[1:] else explained[0].verdict)
+        return
     for number, each in enumerate(explained):
         print(end="\n\n" if number else "")
         print_verdict(each)
-    return None
 
 
 def standing_(
