@@ -1,10 +1,11 @@
 """Call the server, run the test that it orders, and tell it the outcome in the next call.
 
-The server holds an idle box's call open until there is something to fetch, and then answers with nothing.
-An order comes only in answer to a call that was not held. Its `within` counts from when the box sent that
-call, so neither a wrong date nor an answer that was slow on its way can make a test run late.
+The server holds an idle box's call open until it has an order, and then answers with nothing. The box calls
+again, and gets the order at once. The order's `within` is the seconds in which its test must start, counted
+from when the box sent that call. So neither a wrong date nor a slow answer can make a test run late.
 
-An order is given to one run of the program only. So a box that restarts needs no memory to repeat no test.
+Each start of this program has a random id, and the server gives an order to one id only. So a box that
+restarts repeats no test, although it remembers nothing.
 """
 
 from __future__ import annotations
@@ -24,8 +25,8 @@ from fcc_box.transfer import TimedTransfer
 
 log = logging.getLogger(__name__)
 
-HELD_SECONDS = 60  # The server ends a held call before this.
-ANSWER_SECONDS = 10  # For a call that is not held, on a line that the test keeps full.
+HELD_SECONDS = 60  # How long an idle box waits for an answer. The server answers sooner than this.
+ANSWER_SECONDS = 10  # How long the box waits for an answer while its test keeps the line full.
 ASK_SECONDS = 3  # While a test runs, the box asks this often whether to stop it.
 LEAST_PAUSE_SECONDS = 0.05  # No server can make the box call without a pause.
 
@@ -36,9 +37,9 @@ class Box:
         self.run_id = secrets.token_hex(8)
         self.pings = Budget(safety.PINGS_AN_HOUR, "pings")
         self.transfer_seconds = Budget(safety.TRANSFER_SECONDS_AN_HOUR, "seconds of speed tests")
-        self.number: int | None = None  # Of the latest order.
+        self.number: int | None = None  # The latest order's number.
         self.test: Thread | None = None
-        self.outcome: dict[str, Any] | None = None  # Kept until the server has answered a call that held it.
+        self.outcome: dict[str, Any] | None = None  # Sent with every call, until one is answered.
         self.abort, self.closed = Event(), Event()
 
     def run(self) -> None:
@@ -53,7 +54,7 @@ class Box:
                     self.abort.set()
                 if str(error) != trouble:
                     log.warning("The call failed, and will be repeated: %s", trouble := str(error))
-                # Soon after a short break, and rarely after a long one, which keeps the traffic low.
+                # The longer the calls have failed, the longer the pause, which keeps the traffic low.
                 failing_since = failing_since or clock()
                 self.closed.wait(min(1 + (clock() - failing_since) / 10, 90) * random.uniform(0.5, 1))
                 continue
@@ -99,8 +100,9 @@ class Box:
 
     def _measure(self, order: safety.Order, start_by: float) -> dict[str, Any]:
         is_ping = order.kind == "latency"
-        # Paid before the name is looked up, so that the budget bounds the look-ups too.
-        self.pings.spend(1) if is_ping else self.transfer_seconds.spend(order.seconds)
+        # The budget is spent before the target's name is looked up, so that it bounds the look-ups too.
+        budget, cost = (self.pings, 1.0) if is_ping else (self.transfer_seconds, order.seconds)
+        budget.spend(cost)
         address = safety.target_address(order.host, self.allow_private)
         if not clock() < start_by:
             return {"failure": "late", "detail": "the order reached the box too late"}

@@ -7,7 +7,7 @@ import os
 import re
 import subprocess
 
-LEAST_MILLISECONDS = 0.1  # The server takes a shorter time for one in another unit.
+LEAST_MILLISECONDS = 0.1  # The server would refuse a shorter round trip, as given in the wrong unit.
 
 
 def ping(address: str, seconds: float) -> float | None:

@@ -38,7 +38,7 @@ class Order:
 
 
 def read_order(given: Any) -> Order:
-    """Take from an order the little that it may choose."""
+    """Read the server's order, which chooses only the kind of test, its target and its length."""
     try:
         kind, target, seconds = given["kind"], given["target"], float(given["seconds"])
         if not re.fullmatch(r"[!-~]{1,2100}", target) or not seconds > 0:
@@ -86,7 +86,7 @@ def target_address(host: str, allow_private: bool) -> str:
 
 
 def _in_our_prefix(address: IPv4Address | IPv6Address) -> bool:
-    """The home's own machines may have global addresses, as is usual under IPv6. They begin like ours."""
+    """Whether a global address is in the box's own block, as the home's machines are under IPv6."""
     family = socket.AF_INET if address.version == 4 else socket.AF_INET6
     with socket.socket(family, socket.SOCK_DGRAM) as route:
         route.connect((str(address), 9))  # This only chooses our address, and sends nothing.

@@ -21,7 +21,7 @@ from fcc_box.safety import Order, clock
 CONNECTIONS = 8
 CONNECT_SECONDS = 5
 FILE_BYTES = 1_000_000_000  # What one request asks for, or sends. If time is left, another follows.
-LEAST_FILE_BYTES = 1_000_000  # Less is a web page, unless the URL asked for a time and the file lasted it.
+LEAST_FILE_BYTES = 1_000_000  # A smaller download is taken for an error page, unless it was a timed one.
 ASKS_FOR_TIME = re.compile(r"(?:/dntimebasedmode_|[?&]time=)([1-9][0-9]*)")
 BLOCK_BYTES = 128 * 1024
 # Of Linux's `struct tcp_info`: packets in flight, milliseconds since data was last sent, bytes acknowledged,
@@ -34,7 +34,7 @@ class TimedTransfer:
     def __init__(self, order: Order, address: str, abort: Event) -> None:
         self.order, self.address, self.ended = order, address, abort
         self.noise = os.urandom(8 * BLOCK_BYTES) if order.kind == "upload" else b""
-        self.lock = Lock()  # Guards the next two.
+        self.lock = Lock()  # Guards `open` and `bytes_of_closed`.
         self.open: list[socket.socket] = []
         self.bytes_of_closed = 0
         self.short_files = itertools.count(1)  # Numbers the downloads that ended below FILE_BYTES.
@@ -95,7 +95,8 @@ class TimedTransfer:
             try:
                 # A copy, because `http` closes its socket when it likes, and we must count the bytes first.
                 http.sock = connection.dup()
-                self._upload(http) if self.order.kind == "upload" else self._download(http)
+                move = self._upload if self.order.kind == "upload" else self._download
+                move(http)
             finally:
                 http.close()
                 with self.lock:

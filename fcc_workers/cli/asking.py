@@ -19,7 +19,7 @@ _REPEATED_FLAGS = {
 
 
 def ask(service: Service[Any, ..., Answer], *extra: object, **flags: object) -> Answer:
-    """Call a service. `flags` are its request's keys, and `extra` its further arguments, such as a callback."""
+    """Call a service. `flags` are its request's keys, and `extra` is passed on, such as a callback."""
     return service(system_user(), _request(service.request_type, flags), *extra)
 
 

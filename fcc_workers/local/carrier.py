@@ -36,7 +36,7 @@ TARGETS = {
     "upload_url": "http://speed.example.net/upload",
     "ping_host": "speed.example.net",
 }
-# No more than three hours apart, so that in one of them the evening is well under way.
+# These zones are at most three hours apart, so it is always 19:00 to 23:00 in one of them.
 ZONES = [
     *("America/Chicago", "America/New_York", "America/Los_Angeles", "Pacific/Honolulu", "Pacific/Auckland"),
     *("Pacific/Noumea", "Pacific/Guam", "Asia/Bangkok", "Asia/Dubai", "Europe/Berlin", "Atlantic/Reykjavik"),
@@ -107,7 +107,7 @@ def create() -> None:
 
 
 def _weeks(today: date) -> list[tuple[int, date]]:
-    """Give each test week's first day, after how many quarters ago it was. The last week holds today."""
+    """List each test week's age in quarters, and its first day. The last week holds today."""
     quarter, length = Quarter.of(today), timedelta(days=DAYS_IN_WEEK)
     weeks = [max(quarter.first_day, min(today - timedelta(days=4), quarter.following.first_day - length))]
     for _ in range(PAST_QUARTERS):

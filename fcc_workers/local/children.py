@@ -31,7 +31,7 @@ CHILDREN = {
     "flower": Child(f"{CELERY} flower", "Visit me at"),
     "serve": Child("-m fcc_workers.cli serve", "Uvicorn running on"),
 }
-ENGINE = ["beat", "ticks", "acs", "control", "reports", "background", "probes"]  # Those that run campaigns.
+ENGINE = ["beat", "ticks", "acs", "control", "reports", "background", "probes"]  # They run campaigns.
 
 
 def process(
@@ -39,7 +39,7 @@ def process(
 ) -> Process:
     """Return the child's process, not yet started. It gets our environment, updated with `env`."""
     env = {**os.environ, **(env or {}), "PYTHONUNBUFFERED": "1"}
-    env.pop("PYTHONDONTWRITEBYTECODE", None)  # or every child compiles every library again
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # With it, every child would compile every library again.
     return kind(
         name,
         [sys.executable, *child.arguments.split()],

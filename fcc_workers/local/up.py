@@ -105,8 +105,8 @@ def _external_urls(folder: Path) -> dict[str, str]:
         ("database_url", "postgres", servers.ping_postgres),
         ("broker_url", "valkey", servers.ping_redis),
     ]:
-        # Not from the settings, which also hold what our last run wrote. And after
-        # `export $(fcc env)` the variable is set, but names the embedded server.
+        # Read the environment, because the settings also hold the URLs that the last `fcc up` wrote.
+        # After `export $(fcc env)` even the environment names the embedded server, which is not external.
         url = os.environ.get(f"FCC_{name.upper()}")
         if url and url != servers.kept_url(folder, kind):
             urls[name] = settings().require(name)

@@ -20,8 +20,8 @@ Network = IPv4Network | IPv6Network
 class ServerLimits:
     connections: int = 512
     connections_per_address: int = 64  # A router opens up to eight, and several may share a carrier's NAT.
-    bytes: int = 50_000_000_000  # Of one request.
-    seconds: float = 300  # Of one connection, however it trickles.
+    bytes: int = 50_000_000_000  # The most that one request may download or upload.
+    seconds: float = 300  # A connection is ended after this, even if it is still sending.
     silent_seconds: float = 20
 
 
@@ -31,7 +31,7 @@ class SpeedServer(ThreadingTCPServer):
 
     def __init__(self, listen: str, port: int, allowed: Sequence[Network], limits: ServerLimits) -> None:
         self.allowed, self.limits, self.witness = allowed, limits, Witness()
-        self.connections: dict[socket.socket, tuple[Network, float]] = {}  # With client and deadline.
+        self.connections: dict[socket.socket, tuple[Network, float]] = {}  # Each one's client and deadline.
         self.address_family = socket.AF_INET6 if ":" in listen else socket.AF_INET
         noise()  # Made now, or the first download would wait for it and read slow.
         super().__init__((listen, port), TransferHandler)

@@ -28,7 +28,7 @@ FIN_WAIT1 = 4  # The state in which our last bytes are still on their way.
 
 @cache
 def noise() -> memoryview:
-    """What downloads repeat. It is far longer than a compressor's window, so no middlebox can shrink it."""
+    """The random bytes that downloads repeat: too many for a compressor on the way to see the repeats."""
     return memoryview(os.urandom(64 * BLOCK_BYTES))
 
 
@@ -128,7 +128,7 @@ class TransferHandler(BaseHTTPRequestHandler):
         """Note the transfer under its URL's tag, also if the device hangs up on it."""
         tag, began = parse_qs(self.path.partition("?")[2]).get("tag", [""])[0], time.monotonic()
         self.server.witness.begin(tag)
-        silence = 0  # A device that ends a test without a word has not been measuring since.
+        silence = 0  # Seconds spent waiting for a device that fell silent, which are no part of its test.
         try:
             yield
         except TimeoutError:

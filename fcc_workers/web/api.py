@@ -19,10 +19,10 @@ from fcc_workers.web.calls import call, json_response, zip_response
 from fcc_workers.web.routes import ROUTES, Route
 from fcc_workers.web.uploads import FROM_FILES, Upload
 
-# Only for the document, as access.py checks the token before any route is chosen.
+# This only puts the token into /openapi.json. access.py checks the token, before any route is chosen.
 BEARER = Depends(HTTPBearer(scheme_name="token", auto_error=False))
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
-# Some generated clients give a body as a file only under the second type.
+# Some generated clients treat an answer as a file only if it may be application/octet-stream.
 _ZIP = {
     "description": "The three files",
     "headers": {
@@ -50,7 +50,7 @@ router = APIRouter(
 
 def _spellings(key: str) -> AliasChoices:
     """A query repeats `campaign` to give several, and a flag's dashes may stand for underscores."""
-    return AliasChoices(*["campaign"] * (key == "campaigns"), key, key.replace("_", "-"))
+    return AliasChoices("campaign", key) if key == "campaigns" else AliasChoices(key, key.replace("_", "-"))
 
 
 # A query or a form gives even its numbers as text.
@@ -71,7 +71,7 @@ def _add(route: Route) -> None:
         f"/{route.name}",
         methods=[route.method],
         status_code=route.status,
-        operation_id="get_" * shares_path + route.name.replace("-", "_"),
+        operation_id=(f"get_{route.name}" if shares_path else route.name).replace("-", "_"),
         summary=route.service.summary.removesuffix("."),
         description=f"For the roles {', '.join(role for role in Role if role in route.service.roles)}.",
         response_model=None if zipped else route.answer_type or route.service.response_type,
@@ -90,8 +90,7 @@ def _add(route: Route) -> None:
             route_class_override=MultipartRoute if route.example is not None else ApiRoute,
             include_in_schema=route.example is None,
         )
-        # OpenAPI has one operation for a path and a method, so the JSON's describes the form as well.
-        # Neither body is required by itself.
+        # OpenAPI has one operation for a path and a method, so the JSON endpoint describes the form too.
         content = {"multipart/form-data": {"schema": form.model_json_schema()}}
         also_multipart = {"requestBody": {"required": False, "content": content}}
     if route.example is not None:

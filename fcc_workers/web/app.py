@@ -24,7 +24,7 @@ _HEADERS = {
 def create_app(
     wake_outbox: Callable[[], None], show_request: Callable[..., None] = lambda *_: None
 ) -> FastAPI:
-    """Build the app. The two functions are its only use of Redis, and must return at once."""
+    """Build the app. It reaches Redis only through these two functions, which must return at once."""
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(title="fcc-workers", version=version("fcc-workers"), docs_url=None, redoc_url=None)
     app.state.wake_outbox, app.state.show_request = wake_outbox, show_request
@@ -41,7 +41,7 @@ def create_app(
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
     errors.handle(app)
 
-    # The last one added is the first to see a request.
+    # The middleware added last is the first to see a request.
     app.middleware("http")(access.guard)
     app.middleware("http")(_add_headers)
     app.add_middleware(Turns)

@@ -13,11 +13,11 @@ from fcc_models.refusal import Refusal
 MAX_JSON_BYTES = 16_000_000
 # Parsed JSON takes memory by its number of values. 16 MB of locations has about 200,000 objects.
 MAX_JSON_OBJECTS, MAX_JSON_COMMAS = 400_000, 1_000_000
-MAX_JSON_KEYS = 1000  # In one object. pydantic builds an error for each unknown one.
+MAX_JSON_KEYS = 1000  # Per JSON object, because pydantic builds an error for each unknown key.
 MAX_FORM_BYTES = 16_000
 MAX_UPLOAD_BYTES = 500_000_000  # A week of 50 locations is about 12 MB of PMM files.
 MAX_FILES = 100
-MAX_FIELDS, MAX_FIELD_BYTES = 100, 256 * 1024  # Of a form's text fields, which are held in memory.
+MAX_FIELDS, MAX_FIELD_BYTES = 100, 256 * 1024  # Limits on a form's text fields, which are held in memory.
 MAX_FILE_NAME = 200
 
 

@@ -14,7 +14,7 @@ from fcc_workers.services import box_program, boxes
 from fcc_workers.web import access, body, errors
 
 MAX_CALL_BYTES = 8000
-CONNECTIONS = 2  # To the database, for all boxes together, so that they hold up no page and no stop.
+CONNECTIONS = 2  # All boxes share this many database connections, so they hold up no page and no stop.
 LOOK_SECONDS = 0.25
 
 router = APIRouter(prefix="/box", include_in_schema=False)
@@ -26,11 +26,11 @@ class WaitingBoxes:
     def __init__(self) -> None:
         self.threads = CapacityLimiter(CONNECTIONS)
         self.is_closing: Callable[[], bool] = lambda: False  # Held calls would keep the server from ending.
-        self._calls: dict[asyncio.Event, str] = {}  # With the name of each one's box.
+        self._calls: dict[asyncio.Event, str] = {}  # The box's name, by the event that releases its call.
         self._watcher: asyncio.Task[None] | None = None
 
     async def hold(self, name: str) -> None:
-        """Return when the box is summoned, or has waited long enough."""
+        """Return when there is an order for the box to fetch, or when the box has waited long enough."""
         self._calls[released := asyncio.Event()] = name
         if not self._watcher or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())

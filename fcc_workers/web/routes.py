@@ -40,11 +40,11 @@ class Route:
     method: Literal["GET", "POST"]
     name: str
     service: Service[Any, ..., Any]
-    # Of a POST's JSON. None for a route that takes only an upload.
+    # An example of a POST's JSON, for /openapi.json. None for a route that takes only an upload.
     example: Mapping[str, object] | None = field(default_factory=dict)
     upload: type[uploads.Upload] | None = None
     status: int = 200
-    answer_type: object = None  # Of `answer`, where that is not the service's response as it is.
+    answer_type: object = None  # The type of what `answer` returns, if not the service's response.
     answer: Callable[[Any], Mapping[str, object]] = Response.as_json
 
 

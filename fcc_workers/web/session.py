@@ -10,7 +10,8 @@ from fcc_models.refusal import Refusal
 from fcc_workers.services.authentication import SESSION_LIFETIME
 from fcc_workers.web.body import Form
 
-# Installations on one host share this cookie. It lasts for one redirect, and is signed for one session.
+# Carries a message, such as "Paused.", across one redirect. Installations on one host may share the name,
+# because each message is signed for one session.
 NOTICE_COOKIE = "fcc_notice"
 
 
@@ -57,7 +58,7 @@ def posted_here(request: Request, form: Form) -> None:
 
 
 def leave_notice(request: Request, response: Response, notice: Flash) -> None:
-    """Signed with the session's cookie, so that a neighbouring host cannot put words on our pages."""
+    """Leave a message for the next page. It is signed, so that a neighbouring host cannot forge one."""
     signed = URLSafeSerializer(cookie_of(request)).dumps([notice.text[:1000], notice.ok])
     _set_cookie(request, response, NOTICE_COOKIE, signed, 60)
 

@@ -5,7 +5,7 @@ import asyncio
 import h11
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-# A client has this long to finish its request or send this much more of it, or to read on in its answer.
+# In STALL_SECONDS a client must finish its request, send PROGRESS_BYTES of it, or read more of its answer.
 STALL_SECONDS, PROGRESS_BYTES = 60, 16_000
 
 

@@ -15,7 +15,7 @@ from starlette.concurrency import run_in_threadpool
 FREE_FAILURES = 3
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.5, 4
 FORGET_SECONDS = 900
-CHECKS_AT_ONCE = 2  # Argon2 takes 64 MB for each.
+CHECKS_AT_ONCE = 2  # Argon2 takes 64 MB for each password that it checks.
 GIVE_UP_SECONDS = 10
 
 
@@ -35,7 +35,7 @@ class Throttle:
     def __init__(self) -> None:
         self._failures: dict[str, _Failures] = {}  # By address.
         self._locks = WeakValueDictionary[tuple[str, str], asyncio.Lock]()  # One for each address and name.
-        self._attempts: dict[asyncio.Event, str] = {}  # Each one's address, by the event of its turn.
+        self._attempts: dict[asyncio.Event, str] = {}  # Each attempt's address, by the event that starts it.
 
     async def attempt(self, address: str, name: str, sign_in: Callable[[], str | None]) -> str | None:
         """Wait for a turn, or raise TimeoutError. Then run `sign_in` in a thread. None is a failure."""

@@ -1,6 +1,6 @@
 """One campaign, and the buttons that steer it.
 
-Its name travels in the query, because `.` and `..` are names too, and no path can hold those.
+The campaign's name is in the query, because a campaign may be named `..`, which no path can hold.
 """
 
 from typing import Any

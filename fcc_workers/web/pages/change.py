@@ -55,7 +55,8 @@ def proceed(
     except Refusal as refused:
         refusal = refused
     now = ask(request, edits.editable, {"campaign": name, "revision": form.typed.get("based_on")})
-    if updated and not updated.changes and (now.changed_since or not updated.dry_run):  # As after Back.
+    # After the browser's Back button, a change that was confirmed is sent again, and changes nothing.
+    if updated and not updated.changes and (now.changed_since or not updated.dry_run):
         return tell(request, url("/campaign", name=name), "That change is stored already.")
     if updated and updated.changes and not updated.dry_run:
         change = updated.changes[0]

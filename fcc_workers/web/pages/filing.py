@@ -38,7 +38,7 @@ def show_filing(request: Request, selected: Selected) -> Response:
 
 @router.get("/whole")
 def find_whole(request: Request, selected: Selected) -> Response:
-    """Lead from a campaign that a problem names to the filing of all its obligation."""
+    """A problem names one campaign. Lead to the page that files it with the rest of its obligation."""
     found = ask(request, filing.progress, selected)
     names = [*found.campaigns, *found.left_out]
     return RedirectResponse(url("/filing", name=names, quarter=found.quarter), 303)
@@ -75,7 +75,7 @@ def settle_stored(request: Request, form: Form, id: str = "") -> Response:
 
 @router.get("/progress")
 def show_progress(request: Request, selected: Selected) -> Response:
-    """A download leaves its page as it was, so the page keeps fetching this part, which is quick to make."""
+    """Give the filing page's third step. That page polls this, because a download does not reload it."""
     return render(request, "filing_progress", progress=ask(request, filing.progress, selected))
 
 

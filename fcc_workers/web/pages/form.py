@@ -21,7 +21,7 @@ from fcc_workers.web.views.proposals import MAX_GROUPS, Proposal
 Answer = TypeVar("Answer")
 Value = TypeVar("Value")
 
-# Each group of a sample has seven fields. The rest is room for the hidden fields that carry the proposal.
+# Each group of a sample has eight fields. The rest is room for the hidden fields that carry the proposal.
 _MAX_FIELDS = 10 * MAX_GROUPS
 
 

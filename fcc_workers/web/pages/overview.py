@@ -24,7 +24,7 @@ def overview(
     retired: bool = False,
     page: Page = 1,
 ) -> Response:
-    """With a search, or as /campaigns, it is only the list. The slower standing is loaded later."""
+    """List the campaigns. The home page, with no search, also loads the slower /standing into itself."""
     search = dashboard.Search(
         part_of_name=q, state=state, in_trouble=trouble, retired=retired, page=page, per_page=PER_PAGE
     )

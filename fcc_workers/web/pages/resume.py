@@ -6,12 +6,12 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from fastapi import Request
 
-STOP = "/campaign/stop"  # It is both the confirmation and its form's action.
+STOP = "/campaign/stop"  # Its form posts to its own page, so the way back needs no Referer.
 
 
 class WayBack(NamedTuple):
     address: str
-    # For a form: "no" if it was surely not stored, or "unknown". The address carries it on, for base.html.
+    # "no" if the posted form was surely not stored, or else "unknown". base.html reads it from the address.
     stored: str | None
 
 

@@ -48,7 +48,7 @@ def period(
 
 @router.get("/campaign/verdict")
 def so_far(request: Request, name: str, all: bool = False, brief: bool = False) -> Response:
-    """Show a campaign's latest quarter. That is slow, so its own page loads the `brief` form separately."""
+    """Judge a campaign's latest quarter. The campaign's page loads this, `brief`, as judging is slow."""
     asked = ExplainRequest(campaigns=[named(name).campaign], all=all, plots=True)
     found = verdicts.explain_with_grid(request.state.actor, asked)
     return _show(request, found, {"name": [name], "study_area": ""}, brief=brief)
@@ -64,9 +64,9 @@ def _show(request: Request, found: list[verdicts.WithGrid], selected: Selected, 
 
 
 def _wider(selected: Selected, verdict: VerdictResponse | YearResponse) -> Selected:
-    """Choose where to look for another period.
+    """Choose what the links to other periods select: the study area, if the verdict counts in one.
 
-    Other campaigns usually measure it, and only the study area finds those. A practice run is no part of it.
+    Another quarter is usually measured by other campaigns, which these campaigns' names would not find.
     """
     if verdict.study_area and not verdict.practice:
         return {"name": None, "study_area": verdict.study_area}

@@ -1,4 +1,4 @@
-"""What the operator's pages show, each read in one transaction. These responses are not public."""
+"""What the operator's pages show, each read in one transaction."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -36,7 +36,7 @@ from fcc_workers.services.status import CampaignRow, find_campaign, read_status,
 
 Rows = Sequence[Row[*tuple[Any, ...]]]
 LATEST = 100  # A campaign's page shows this many commands, and this many rows of history.
-PREVIEW_CHARACTERS = 2_000  # Of a dead letter, which may be megabytes long.
+PREVIEW_CHARACTERS = 2_000  # The page shows this much of a dead letter, which may be megabytes long.
 _WAITING = (State.SCHEDULED, State.SCHEDULED_FOR_REACTIVATION)
 # The order of the list, after the campaigns in trouble. The home page relies on the past ones being last.
 _FIRST = (State.RUNNING, State.FAILED, State.STOPPED, State.PAUSED, *_WAITING)
@@ -56,7 +56,7 @@ class Search(PageNumber):
     part_of_name: str = ""
     state: State | None = None
     in_trouble: bool = False
-    retired: bool = False  # Only the retired. A search by name finds them anyway.
+    retired: bool = False  # List only retired campaigns. A search by name finds them even without this.
 
 
 class DeadLetterPage(PageNumber):
@@ -72,7 +72,7 @@ class CampaignLine:
     timezone: str
     next_window: datetime | None
     will_run: bool
-    troubles: list[str]  # The kinds of its problems.
+    troubles: list[str]  # The kinds of problem that this campaign has.
 
     @property
     def is_past(self) -> bool:
@@ -84,7 +84,8 @@ class Overview:
     problems: list[Problem]
     coverages: dict[str, Coverage]  # By name, for each campaign with an open window.
     totals: dict[Kind, DueSlots]
-    counts: dict[State, int]  # This and the next two count the campaigns whose names match.
+    # `counts`, `in_trouble` and `retired` are for the filters, and count every campaign whose name matches.
+    counts: dict[State, int]
     in_trouble: int
     retired: int
     total: int  # The campaigns that match the whole search, on all pages.
@@ -99,7 +100,7 @@ class CampaignDetails:
     summary: Summary
     buttons: list[Verb]
     retired: bool
-    in_trouble: list[str]  # The kinds of its own problems.
+    in_trouble: list[str]  # The kinds of the problems that name this campaign.
     config: CampaignConfig
     problems: list[Problem]
     coverage: Coverage | None

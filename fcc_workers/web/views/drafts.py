@@ -1,7 +1,4 @@
-"""Turn a proposal and a person's choices into definitions to review. `definitions.create` stores them.
-
-Nothing is stored here, and these requests and responses are not public.
-"""
+"""Turn a proposal and a person's choices into definitions to review. `definitions.create` stores them."""
 
 import re
 from collections import Counter
@@ -39,7 +36,7 @@ class DraftRequest(Strict):
     campaigns: Annotated[dict[str, Choice], Field(max_length=MAX_GROUPS)]  # By their group's key.
     week_of: WeekStart
     targets: Targets
-    is_copy: bool = False  # Then each key names an original, whose cadence and rules its copy keeps.
+    is_copy: bool = False  # If so, each key of `campaigns` names a campaign whose cadence and rules are kept.
 
 
 class Drafted(Response):

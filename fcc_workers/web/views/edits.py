@@ -1,7 +1,7 @@
 """Everyday changes to a campaign. Each gives a definition for `definitions.update` to preview or store.
 
 An edit applies to the revision that its author saw. The update is `based_on` the same one, and so is refused
-if somebody else has changed the campaign since. These requests and responses are not public.
+if somebody else has changed the campaign since.
 """
 
 from typing import Any
@@ -35,7 +35,7 @@ class Editable(Response):
     definition: dict[str, Any]
     """The latest revision's definition."""
     changed_since: list[Difference]
-    """Between the revision that was asked about and the latest."""
+    """What differs between the revision that was asked about and the latest."""
     quarters: list[str]
     """The quarters with results, which a correction can name."""
     retired: bool
@@ -54,7 +54,7 @@ class SwapRouter(Edit):
 
 
 class ReplaceSubscriber(Edit):
-    location: FiledId  # Of the subscriber who leaves.
+    location: FiledId  # The location of the subscriber who leaves.
     new: Location
 
 
@@ -141,7 +141,7 @@ def correct_tier(tx: Connection, actor: Actor, request: CorrectTier) -> AnyDefin
     keys |= request.model_dump(include=set(Tier.model_fields))
     if "targets" in keys:
         return parse(Definition, keys)
-    return parse(ArchiveDefinition, keys | {"locations": []})  # An archive keeps those of its results.
+    return parse(ArchiveDefinition, keys | {"locations": []})  # An archive's results give its locations.
 
 
 @service(OPERATE, audited=False)
@@ -173,7 +173,7 @@ def _live_keys(tx: Connection, actor: Actor, edit: Edit) -> dict[str, Any]:
 def _give_device(
     keys: dict[str, Any], location_id: str, device: str, acs: str | None, field: str
 ) -> dict[str, Any]:
-    """Give a location this device, of this ACS or else of its present one. Refuse a device that is in use."""
+    """Set a location's device, and its ACS if one is given. Refuse a device that another location has."""
     by_id: dict[str, dict[str, Any]] = {each["location_id"]: each for each in keys["locations"]}
     if not (found := by_id.pop(location_id, None)):
         raise Refusal("location_not_in_sample", field="location", location=location_id)

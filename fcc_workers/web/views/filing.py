@@ -1,4 +1,4 @@
-"""What a person needs to see before filing a quarter, and how far the filing has got. Not public."""
+"""What a person needs to see before filing a quarter, and how far the filing has got."""
 
 from dataclasses import dataclass
 
@@ -37,10 +37,10 @@ class FilingProgress:
     certified: FiledFigures | None
     differs: bool  # Whether the data is known to differ from the certified filing.
     latest: FiledFigures | None  # The filing that certifying would name.
-    records: list[FilingRecord]  # Newest first, and one for each act.
+    records: list[FilingRecord]  # Newest first. An export of two campaigns is one record, and not two.
     in_obligation: bool
     may_certify: bool
-    doubts: list[Notice]  # To be read before certifying.
+    doubts: list[Notice]  # Warnings to read before certifying.
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,13 @@ class FilingSteps:
 class FilingToday:
     filing: Filing
     obligation: Obligation
-    campaigns: list[str]  # Those that the obligation now has in the filing's quarter or week.
+    campaigns: list[str]  # The obligation's present campaigns in the filing's quarter or week.
     is_certified: bool
 
 
 @service(READ, db.snapshot)
 def today(tx: Connection, actor: Actor, request: StoredFilesRequest) -> FilingToday:
-    """Find what a filing is of now. The campaigns that it names may since have another tier or name."""
+    """Find the campaigns that a filing stands for today. Its own may since have been corrected or retired."""
     filing = filings.one(tx, request.filing)
     quarter = Quarter.parse(filing.quarter)
     [obligation] = load(tx, obligations.c.id == filing.obligation_id)

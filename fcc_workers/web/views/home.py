@@ -1,4 +1,4 @@
-"""The standing as the home page shows it, with deadlines and trends. These responses are not public."""
+"""The standing as the home page shows it, with deadlines and trends."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -24,7 +24,7 @@ PER_PAGE = 50
 
 class StandingPage(Strict):
     year: YearNumber | None = None
-    after: Annotated[int, Field(ge=1, lt=2**63)] | None = None  # The previous page's last obligation.
+    after: Annotated[int, Field(ge=1, lt=2**63)] | None = None  # The id of the previous page's last row.
 
 
 class NextFiling(NamedTuple):
@@ -35,7 +35,7 @@ class NextFiling(NamedTuple):
 @dataclass(frozen=True)
 class StandingRow:
     standing: YearResponse
-    next_filing: NextFiling | None  # Its first quarter that is neither certified nor attested.
+    next_filing: NextFiling | None  # The year's first quarter that is neither certified nor attested.
     trend: list[tuple[str, float]]  # Each quarter that has a compliance, in order.
 
 
@@ -43,7 +43,7 @@ class StandingRow:
 class YearStanding:
     year: int
     rows: list[StandingRow]
-    left_from_last_year: list[StandingRow]  # Of this page's obligations, those with a quarter to certify.
+    left_from_last_year: list[StandingRow]  # Last year's rows that still have a quarter to certify.
     next_after: int | None  # Where the next page starts, if there is one.
 
 

@@ -1,4 +1,4 @@
-"""Import a past quarter from its PMM files and a few values, in place of a definition file. Not public."""
+"""Import a past quarter from its PMM files and a few values, in place of a definition file."""
 
 from io import BytesIO
 
@@ -27,7 +27,7 @@ class ImportRequest(Tier):
 
 @service(OPERATE, db.long_transaction)
 def queue_import(tx: Connection, actor: Actor, request: ImportRequest) -> Job:
-    """Have a worker import PMM files as an archive. What needs no reading of them is refused at once."""
+    """Have a worker import PMM files as an archive. A bad name or tier is refused at once."""
     check_name(tx, request.name)
     keys = request.model_dump(include={"name", *Tier.model_fields}, exclude_none=True)
     if request.week_of:

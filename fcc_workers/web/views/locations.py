@@ -1,4 +1,4 @@
-"""Find a location, and show its quarter. These responses are for the pages, and are not public."""
+"""Find a location, and show its quarter."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -66,15 +66,15 @@ class FoundLocation(Response):
 
 @dataclass(frozen=True)
 class LocationView:
-    location: FoundLocation  # As the revision that judges the quarter has it, or the last before that did.
-    subscribers: Rows  # Each that the location has had, with its revisions and its first and last result.
+    location: FoundLocation  # From the last revision that lists it, up to the one that judges the quarter.
+    subscribers: Rows  # Every subscriber so far, each with its revisions and its first and last result.
     short: Counter[int]  # The quarter's tests that fell short or could not run, by revision.
-    in_sample: bool  # Whether the latest revision still has it.
-    changeable: bool  # Whether it has a router in the latest sample, of a campaign that is no practice run.
+    in_sample: bool  # Whether the campaign's latest revision still lists the location.
+    changeable: bool  # Whether its router or subscriber can be swapped: not in an archive or a practice run.
     config: CampaignConfig
     quarter: Quarter
-    quarters: list[Quarter]  # All that its campaign has results in.
-    other_campaigns: list[str]  # The newest of those that have a location with this id.
+    quarters: list[Quarter]  # Every quarter in which the campaign has results.
+    other_campaigns: list[str]  # The newest other campaigns that have a location with this id.
     marks: list[str]
     findings: list[report.LocationNote]
     totals: dict[Kind, Counts]
@@ -83,7 +83,7 @@ class LocationView:
     scatters: list[report.Scatter]
     lost: list[report.LostRun]
     tests: list[LocationTest]
-    total: int  # Of the tests on all pages.
+    total: int  # How many tests there are on all pages.
 
 
 @service(READ)

@@ -1,7 +1,4 @@
-"""What a sample or an earlier campaign suggests for new campaigns, before a person fills in the rest.
-
-Nothing is stored here, and these responses are not public.
-"""
+"""What a sample or an earlier campaign suggests for new campaigns, before a person fills in the rest."""
 
 from datetime import date, timedelta
 from zlib import crc32

@@ -1,7 +1,4 @@
-"""Whether a campaign's routers are ready: its latest preflight and practice run, and what to mend.
-
-These responses are not public.
-"""
+"""Whether a campaign's routers are ready: its latest preflight and practice run, and what to mend."""
 
 from collections import Counter, defaultdict
 from datetime import datetime
@@ -142,7 +139,7 @@ def _practice(tx: Connection, name: str, revised_at: datetime, now: datetime) ->
 
 
 def _practised_locations(verdict: VerdictResponse) -> list[PractisedLocation]:
-    """List each location's lost slots by cause, and its failed tests. Those with any come first."""
+    """List each location's lost slots by cause, and its failed tests. Locations with trouble come first."""
     lost = defaultdict[str, Counter[str]](Counter)
     for slots in verdict.lost_slots:
         if slots.cause not in HALTS:  # A pause or a stop is no fault of a location.
