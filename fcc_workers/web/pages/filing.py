@@ -57,6 +57,7 @@ def find_stored(request: Request, id: str = "", verdict: bool = False) -> Respon
 @router.post("/stored")
 def settle_stored(request: Request, form: Form, id: str = "") -> Response:
     """Withdraw the certification of a filing that has no campaign left, or accept that it has none."""
+    filings.uncertify.authorize(request.state.actor)
     found = ask(request, filing.today, {"filing": id})
     obligation = found.obligation
     given = {
