@@ -134,7 +134,7 @@ def test_an_obligations_page_states_declares_and_attests(world, person, carrier)
         submit(person, page, "Declare", {"year": "2025", "outage_hours": "50"})
     )
     standing = words(person.get("/standing"))
-    assert "Failing" in standing and "Level" not in standing  # BEAD has no levels.
+    assert "FAIL" in standing and "Level" not in standing  # BEAD has no levels.
     submit(person, page, "Mark as attested", {"quarter": "2025Q2", "why": "No subscribers"})
     assert "2025Q2 No campaign, and attested" in words(person.get("/verdict?study_area=411001&year=2025"))
 
