@@ -56,10 +56,17 @@ _DUE = text("""
     WHERE judged_at > :now OR (marked OR holds_until <= :now) AND coalesce(rests_until, :now) <= :now
     ORDER BY coalesce(judged_at, :new), quarter, obligation_id
 """)
+_MANY_NEW_COMMANDS = text("""
+    SELECT true FROM commands
+    WHERE done_at IS NULL AND created_at BETWEEN :now - interval '10 seconds' AND :now OFFSET 100 LIMIT 1
+""")
 
 
 def renew_due(seconds: float) -> int:
-    """Renew the statuses that are due, for about this long. Return how many that was."""
+    """Renew the statuses that are due, for about this long. Return how many that was.
+
+    When many windows open at once, their commands need the machine, so a round then ends after one status.
+    """
     deadline = time.monotonic() + seconds
     with db.long_transaction() as tx:
         now = db.now(tx)
@@ -71,7 +78,8 @@ def renew_due(seconds: float) -> int:
     for done, (obligation_id, quarter) in enumerate(due, 1):
         with db.snapshot() as tx:
             _renew(tx, obligations.load(tx, stored.c.id == obligation_id)[0], Quarter.parse(quarter))
-        if time.monotonic() > deadline:
+            commands_go_first = tx.scalar(_MANY_NEW_COMMANDS, {"now": db.now(tx)})
+        if commands_go_first or time.monotonic() > deadline:
             return done
     return len(due)
 

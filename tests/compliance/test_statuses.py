@@ -290,3 +290,14 @@ def test_an_obligation_that_cannot_be_judged_is_a_problem_and_holds_up_no_other(
     )
     review()
     assert wrong(passed) == {}
+
+
+def test_a_round_gives_way_to_the_commands_of_many_windows_but_not_for_long(world):
+    names = [f"area-{number}" for number in range(101)]
+    world.create(*names)
+    for name in names:
+        world.ask("activate", name, now=True)
+    assert statuses.renew_due(seconds=math.inf) == 1
+    world.wait(11)
+    world.sql("UPDATE statuses SET marked = false WHERE obligation_id > 1")
+    assert statuses.renew_due(seconds=math.inf) > 1
