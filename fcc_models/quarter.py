@@ -17,10 +17,10 @@ class Quarter(NamedTuple):
         return f"{self.year}Q{self.number}"
 
     @staticmethod
-    def parse(text: str) -> "Quarter":
+    def parse(text: str, field: str = "quarter") -> "Quarter":
         match = re.fullmatch(r"(19[7-9]\d|[2-8]\d{3})-?Q([1-4])", text.upper())
         if not match:
-            raise Refusal("not_a_quarter", given=text[:50])
+            raise Refusal("not_a_quarter", field=field, given=text[:50])
         return Quarter(int(match[1]), int(match[2]))
 
     @staticmethod

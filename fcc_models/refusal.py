@@ -88,4 +88,5 @@ def first_fault(errors: Sequence[Mapping[str, Any]]) -> Notice:
     if isinstance(cause, BadValue):  # A check of a whole model may name the key inside it that is at fault.
         inner = ".".join(filter(None, (field, cause.notice.field))) or None
         return cause.notice.model_copy(update={"field": inner})
-    return notice("bad_value", field, cause=cause)
+    # pydantic names the rule that was broken, and gives its limit or its choices, such as `le` or `expected`.
+    return notice("bad_value", field, **first.get("ctx", {}) | {"rule": first["type"], "cause": cause})

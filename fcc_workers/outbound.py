@@ -7,6 +7,7 @@ Only an asynchronous call can be cancelled from outside.
 import asyncio
 import os
 from collections.abc import Awaitable, Callable
+from contextlib import closing
 from functools import cache
 from typing import Any
 
@@ -28,7 +29,12 @@ def call(
         async with client, asyncio.timeout(seconds):
             return await send(client)
 
-    return asyncio.run(within_deadline())
+    # Not `asyncio.run`, which waits for its threads, and so for the look-up of a name that never ends.
+    with closing(asyncio.new_event_loop()) as loop:
+        try:
+            return loop.run_until_complete(within_deadline())
+        finally:
+            loop.run_until_complete(loop.shutdown_asyncgens())
 
 
 def warm_up() -> None:

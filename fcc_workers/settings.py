@@ -65,7 +65,7 @@ class Settings(BaseSettings):
     """Speed tests at once against one test server, across all campaigns and workers."""
     acs_sessions: Annotated[int, Field(ge=1)] = 10
     """Devices that each ACS wakes at once. Above 20, GenieACS turns devices away for a minute."""
-    router_models: Path | None = None
+    router_models: AbsolutePath | None = None
     """A TOML file that adds to the built-in table of router models."""
 
     tick_seconds: Seconds = 1

@@ -1,7 +1,11 @@
-"""Only FCC_PROXY_URL chooses a proxy."""
+"""Only FCC_PROXY_URL chooses a proxy, and a call ends at its deadline."""
+
+import socket
+from threading import Event
 
 import pytest
 
+from fcc_workers import outbound
 from fcc_workers.health.posting import post_json
 from fcc_workers.local.ports import LOOPBACK
 from tests.support.chat import Chat
@@ -34,3 +38,18 @@ def test_a_workers_alerts_pass_only_the_proxy_that_our_setting_names(
         wanted, unwanted = (our_proxy, receiver) if ours else (receiver, our_proxy)
         wait_for(lambda: {"kind" in body for _, body in wanted.posts} == {True, False})
         assert unwanted.posts == other_proxy.posts == []
+
+
+def test_a_call_ends_while_the_look_up_of_its_name_still_hangs(configure, monkeypatch):
+    release, ended = Event(), Event()
+
+    def look_up(*_, **__):
+        release.wait(30)
+        ended.set()
+        return []
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    with pytest.raises(TimeoutError):
+        outbound.call(0.1, lambda http: http.get("http://localhost"))
+    assert not ended.is_set()
+    release.set()

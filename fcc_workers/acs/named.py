@@ -18,8 +18,7 @@ from fcc_workers.settings import AcsKindName, HttpUrl, SettingError, settings
 
 T = TypeVar("T")
 BOX = "box"  # The name of our own test boxes, and of their kind.
-# The file may not use these names. A definition always may, as `fcc create` can run without FCC_ACS.
-BUILT_IN = (DEFAULT_ACS, BOX)
+BUILT_IN = (DEFAULT_ACS, BOX)  # The file may not use these names.
 # Calls to boxes at once. Such a call only uses our database, so the limit is higher than an ACS's.
 BOX_SESSIONS = 20
 KINDS_WITH_URL = ("genieacs", "webhook")
@@ -61,7 +60,7 @@ def configured() -> dict[str, Acs]:
 
 
 def choices() -> list[str]:
-    """List the names for a form to offer. With no file, `default` is offered even if FCC_ACS is unset."""
+    """List the names that a definition may use. With no file, `fcc create` needs no FCC_ACS for `default`."""
     return list(configured()) if settings().acs_file else list(BUILT_IN)
 
 
@@ -72,9 +71,9 @@ def default_as(kind: AcsKindName) -> Acs:
 
 
 def refuse_unknown(name: str, field: str | None = None) -> None:
-    if name not in BUILT_IN and name not in configured():
-        known = list(dict.fromkeys([*BUILT_IN, *configured()]))
-        raise Refusal("unknown_acs", field=field, name=name, known=known)
+    if name not in (known := choices()):
+        code = "no_default_acs" if name == DEFAULT_ACS else "unknown_acs"
+        raise Refusal(code, field=field, name=name, known=known)
 
 
 def require(name: str) -> Acs:

@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 from sqlalchemy import Connection, func, inspect, select
 
 from fcc_models.refusal import Refusal
-from fcc_models.tables import accounts, campaigns, metadata
+from fcc_models.tables import accounts, boxes, campaigns, metadata
 from fcc_workers import db
 from fcc_workers.backup.server import Programs, client_programs, first_error
 
@@ -73,6 +73,7 @@ class Restored(NamedTuple):
     running: list[str]  # The names of the campaigns that are RUNNING.
     users: list[str]
     tokens: list[str]
+    boxes: list[str]
 
 
 def restore(file: Path, audit: Callable[[Connection], None]) -> Restored:
@@ -92,6 +93,7 @@ def restore(file: Path, audit: Callable[[Connection], None]) -> Restored:
             running=list(tx.scalars(select(campaigns.c.name).filter_by(state="RUNNING").order_by("name"))),
             users=list(tx.scalars(account_names.filter_by(token_digest=None))),
             tokens=list(tx.scalars(account_names.filter_by(password_hash=None))),
+            boxes=list(tx.scalars(select(boxes.c.name).order_by("name"))),
         )
 
 

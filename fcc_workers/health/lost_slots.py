@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select, text
 
-from fcc_models.causes import NO_REPORT
+from fcc_models.causes import NO_DEVICE, NO_REPORT
 from fcc_models.definition import CampaignConfig
 from fcc_models.notices import notice
 from fcc_models.reports import Kind
@@ -141,7 +141,8 @@ def silent_locations(tx: Connection, now: datetime, run: LiveRun) -> dict[str, s
     running = select(activations.c.started_at).filter_by(campaign_id=campaign, state="RUNNING")
     if not (started_at := tx.scalar(running)):
         return {}
-    in_sample = select(locations.c.location_id).filter_by(campaign_id=campaign, revision=run.revision)
+    in_sample = select(*locations.c["location_id", "device"])
+    in_sample = in_sample.filter_by(campaign_id=campaign, revision=run.revision)
     questions = [run.recent_slots(kind, started_at, now, at_least=FEWEST_LOST) for kind in KINDS]
     questions = [question for question in questions if question.ended >= FEWEST_LOST]
     filled, reported = set(), defaultdict[tuple[str, int], Counter[str]](Counter)
@@ -151,10 +152,10 @@ def silent_locations(tx: Connection, now: datetime, run: LiveRun) -> dict[str, s
         else:
             reported[row.location_id, row.question].update(row.causes or ())
     found = {}
-    for location in sorted(tx.scalars(in_sample)):
+    for location, device in sorted(tx.execute(in_sample)):
         if silent := [key for n in range(len(questions)) if (key := (location, n)) not in filled]:
             causes = sum((reported[key] for key in silent), Counter[str]())
-            found[location] = causes.most_common(1)[0][0] if causes else NO_REPORT
+            found[location] = causes.most_common(1)[0][0] if causes else NO_REPORT if device else NO_DEVICE
     return found
 
 

@@ -62,11 +62,11 @@ def outcome(verdict: Verdict) -> str:
         lacking = [kind for kind, standard in judgement.standards.items() if not standard.counts.tests]
         return f"NO VERDICT: no {_listed(lacking, 'or')} tests count in {verdict.period}"
     if judgement.outcome != "incomplete":
-        return f"{judgement.outcome.upper()}: compliance {_graded(judgement.measured)}"
+        return f"{judgement.outcome.upper()}: compliance {_graded(verdict, judgement.measured)}"
     if judgement.measured.level == "full":  # Naming that level would read as a pass.
         tests = "so far" if any(map(verdict.to_come, KINDS)) else "that ran"
         return f"INCOMPLETE: compliance {percent(judgement.measured.compliance)} on the tests {tests}"
-    return f"INCOMPLETE and failing: compliance {_graded(judgement.measured)}"
+    return f"INCOMPLETE and failing: compliance {_graded(verdict, judgement.measured)}"
 
 
 def findings(verdict: Verdict, audience: Audience = "text") -> Iterator[str]:
@@ -165,7 +165,7 @@ def _shortfalls(verdict: Verdict) -> Iterator[str]:
     yield from (f"{what}: {count:,}. The worst case fails them." for what, count in doubted.items() if count)
     # While slots are to come, the worst case only says how much of the week is left.
     if verdict.over and worst.compliance not in (None, verdict.judgement.measured.compliance):
-        grade = percent(worst.compliance) if worst.level == "full" else _graded(worst)
+        grade = percent(worst.compliance) if worst.level == "full" else _graded(verdict, worst)
         yield f"Worst case, if every missing slot counts as a failure: compliance {grade}."
     if slots.lost and verdict.judgement.outcome == "pass":
         yield "How USAC scores a missing test is unknown."
@@ -224,8 +224,8 @@ def _listed(words: Sequence[str], last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
-def _graded(grade: Grade) -> str:
-    if grade.withheld_percent is None:
+def _graded(verdict: Verdict, grade: Grade) -> str:
+    if grade.withheld_percent is None or verdict.rehearsal or verdict.practice:
         return percent(grade.compliance)
     withheld = f"{grade.withheld_percent:g}% of" if grade.withheld_percent else "no"
     level = f"level {grade.level}, {withheld} support withheld if the year ends like this"

@@ -21,10 +21,11 @@ def check_acs_choice(given: Sequence[AnyDefinition]) -> None:
         for index, location in enumerate(definition.locations):
             if location.acs:
                 fields.setdefault(location.acs, f"locations[{index}].acs")
+        names = list(definition.locations_by_acs())
         for name, field in fields.items():
-            named.refuse_unknown(name, field)
-        # The campaign's own ACS is not used if every location names another.
-        if len(names := list(definition.locations_by_acs())) > 1:
+            if name in (*names, definition.acs):  # `default` is not needed if every location names another.
+                named.refuse_unknown(name, field)
+        if len(names) > 1:
             _check_sharing(definition.name, names)
 
 

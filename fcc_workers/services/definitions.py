@@ -67,7 +67,8 @@ def create(tx: Connection, actor: Actor, request: Definitions) -> Created:
 @service(OPERATE)
 def update(tx: Connection, actor: Actor, request: Update) -> Updated:
     """Store new revisions, all or none, and say what each changes and from when."""
-    given, correct = request.definitions, Quarter.parse(request.correct) if request.correct else None
+    given = request.definitions
+    correct = Quarter.parse(request.correct, "correct") if request.correct else None
     check_acs_choice(given)
     check_ids(tx, given)
     check_acs_change(tx, given)

@@ -49,12 +49,12 @@ def change_obligation(tx: Connection, actor: Actor, request: ObligationChange) -
         select(stored.c.sample_sizes).where(its_row).with_for_update(key_share=True)
     ).scalar_one()
     if request.sample_size:
-        first = str(Quarter.parse(request.from_quarter)) if request.from_quarter else ""
+        first = str(Quarter.parse(request.from_quarter, "from")) if request.from_quarter else ""
         sizes = {since: size for since, size in sizes.items() if since < first} | {first: request.sample_size}
     changes = {"sample_sizes": sizes}
     for key in ("last_quarter", "pre_testing_until"):
         if (quarter := getattr(request, key)) is not None:
-            changes[key] = str(Quarter.parse(quarter)) if quarter else None
+            changes[key] = str(Quarter.parse(quarter, key)) if quarter else None
     if request.waiver is not None:
         changes["waiver"] = request.waiver.strip() or None
     changed = Obligation(

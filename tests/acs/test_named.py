@@ -113,7 +113,7 @@ def test_a_running_process_follows_the_file_and_outlasts_a_mistake_in_it(name_ac
         ({"locations": sample("hook", "hook")}, None),
         (
             {"acs": "nort"},
-            "acs: no ACS is named 'nort'. The known ones are default, box, north, south, hook, sim",
+            "acs: no ACS is named 'nort'. The known ones are default, north, south, hook, sim, box",
         ),
         ({"locations": sample(None, "nort")}, "locations[1].acs: no ACS is named 'nort'"),
         ({"acs": "hook", "locations": sample(None, "north")}, "hook is a webhook, which takes only whole"),
@@ -126,6 +126,17 @@ def test_what_a_definition_may_name(world, configure, name_acss, acs, keys, refu
     name_acss(north=GENIE, south=GENIE, hook=hook(acs), sim=SIMULATED)
     answer = world.call(definitions.create, parse(Definitions, {"definitions": [definition(**keys)]}))
     assert refusal in answer["message"] if refusal else answer["created"] == ["kansas"]
+
+
+def test_without_fcc_acs_a_definition_must_name_an_acs_of_the_file(world, configure, name_acss):
+    configure(acs=None)
+    name_acss(north=GENIE)
+
+    def create(**keys):
+        return world.call(definitions.create, parse(Definitions, {"definitions": [definition(**keys)]}))
+
+    assert [create()[key] for key in ("code", "field")] == ["no_default_acs", "acs"]
+    assert create(locations=sample("north", "box"))["created"] == ["kansas"]
 
 
 def test_a_practice_run_uses_each_locations_acs(world, name_acss):

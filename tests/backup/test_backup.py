@@ -131,11 +131,13 @@ def test_a_restore_ends_sessions_and_lists_who_has_access_again(
 ):
     world.call(accounts.add_user, NewUser(name="ana", role="admin", password="correct horse"))
     world.call(accounts.add_token, NewToken(name="acs", role="reporter"))
+    world.sql("INSERT INTO boxes (name, token_digest) VALUES ('box-1', 'abc')")
     world.sql("INSERT INTO sessions VALUES ('a', 'ana', 'infinity'), ('b', NULL, 'infinity')")
     back_up(tmp_path / "fcc.dump")
     configure(database_url=create_database())
     said = fcc_in_process("restore", tmp_path / "fcc.dump").stdout
     assert "Users that work again: ana.\nTokens that work again: acs.\n" in said
+    assert "Boxes that work again: box-1." in said
     assert world.sql("TABLE sessions") == []
 
 

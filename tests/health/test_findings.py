@@ -76,6 +76,12 @@ def test_silent_locations_are_named_with_their_cause_until_they_are_back(world, 
     assert "silent_locations" not in reviewed(world)
 
 
+def test_no_acs_is_blamed_for_a_location_without_a_device(world):
+    world.running(schedule=WEEK, locations=[{"location_id": "01", "subscriber_id": "S1"}])
+    world.now = at(11, "18:20")
+    assert reviewed(world)["silent_locations"].endswith("CST: 01 (no device).")
+
+
 def test_no_router_is_blamed_for_the_slots_before_the_acs_started(world):
     world.now = at(11)
     world.create(schedule=WEEK, locations=weeks.sample("01"))

@@ -5,9 +5,12 @@ from collections import Counter
 from pathlib import Path
 from string import Formatter
 
+import pytest
+
+from fcc_models.api.base import Paged
 from fcc_models.notices import Notice, catalogue, few, notice
 from fcc_models.quarter import Quarter
-from fcc_models.refusal import Refusal
+from fcc_models.refusal import Refusal, parse
 
 ROOT = Path(__file__).parents[2]
 
@@ -76,3 +79,10 @@ def test_values_are_what_json_and_postgresql_can_hold():
     assert found.words() == r"no campaign is named 'a\x00\ud800'"
     assert found.values["quarter"] == "2027Q1"
     assert found.values["rows"].words() == "0, 1, 2, 3, 4 and 2 more"
+
+
+def test_a_broken_limit_is_given_as_data():
+    with pytest.raises(Refusal) as refused:
+        parse(Paged, {"limit": 5000})
+    found = refused.value.notice
+    assert (found.field, found.values["rule"], found.values["le"]) == ("limit", "less_than_equal", 1000)

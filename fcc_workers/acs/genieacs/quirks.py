@@ -69,7 +69,7 @@ def quirks_of(router: Router) -> Quirks:
 def entries() -> list[Entry]:
     """List the built-in entries, and then those of FCC_ROUTER_MODELS."""
     own_file = settings().router_models
-    return [*_read(BUILT_IN), *(_read(own_file.expanduser()) if own_file else [])]
+    return [*_read(BUILT_IN), *(_read(own_file) if own_file else [])]
 
 
 @cache

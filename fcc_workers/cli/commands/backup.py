@@ -35,7 +35,7 @@ def restore(file: Annotated[Path, typer.Argument(help="From `fcc backup`.")], js
         print_json({"ok": True, **restored._asdict()})
         return
     print(f"Restored {file}. Campaigns: {restored.campaigns:,}. Everyone is signed out.")
-    for kind, names in [("Users", restored.users), ("Tokens", restored.tokens)]:
+    for kind, names in [("Users", restored.users), ("Tokens", restored.tokens), ("Boxes", restored.boxes)]:
         print_lines(f"{kind} that work again: {', '.join(names) or 'none'}.")
     print("Repeat any update, pause, stop or change of access made since the backup.")
     if running := restored.running:
