@@ -26,7 +26,7 @@ class QuarterStanding(Judged):
     campaigns: list[str] = Field(default_factory=list)
     """The campaigns with windows or results in this quarter."""
     complete_weeks: list[date] = Field(default_factory=list)
-    """If it is incomplete, the first days of its weeks that are complete by themselves, as a retest is."""
+    """If it does not pass, the first days of its weeks that are complete by themselves, as a retest is."""
     filing: FilingState | None = None
     filed: FiledFigures | None = None
     """The certified filing. If there is one, the quarter's campaigns and figures are taken from it."""

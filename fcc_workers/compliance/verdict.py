@@ -224,8 +224,8 @@ class Verdict:
 
     @cached_property
     def complete_weeks(self) -> list[date]:
-        """The first days of the weeks that could be filed alone, in a quarter that has gaps and no pass."""
-        if self.rehearsal or self.period.week_of or self.complete or self.judgement.outcome == "pass":
+        """The first days of the weeks that could be filed alone, in a quarter that does not pass."""
+        if self.rehearsal or self.period.week_of or self.judgement.outcome == "pass":
             return []
         found, taken = list[date](), set[date]()
         for first in self.by_evening:

@@ -131,7 +131,8 @@ def _status(of: Ledger, quarter: Quarter, earlier: list[Finding]) -> tuple[dict[
         "summary": summary.model_dump_json() if summary and not filing else None,
         "sample_size": of.count_sample(quarter) if summary else 0,
         "campaign": names[0] if names else None,
-        "owes_from": summary.owes_from if summary else None,
+        # Imported results alone make nothing owed, but certifying them does.
+        "owes_from": str(quarter) if filing and real else summary.owes_from if summary else None,
         "live_results": real and any(each.measured and not each.campaign.archived for each in judged),
         "tested": real,
     }

@@ -32,7 +32,7 @@ ACTOR = Actor("demo", Role.ADMIN, "cli")
 PAST_QUARTERS = 4
 PAUSE = timedelta(minutes=2)  # Each of tonight's campaigns was paused this long ago, and is resumed now.
 TARGETS = {
-    "download_url": "http://speed.example.net/1G.bin",
+    "download_url": "http://speed.example.net/download/{bytes}",
     "upload_url": "http://speed.example.net/upload",
     "ping_host": "speed.example.net",
 }

@@ -48,7 +48,10 @@ def marks(verdict: Verdict, audience: Audience = "text") -> list[str]:
         "PRE-TESTING: results must be filed, but missing a standard withholds nothing.": terms.pre_testing,
         f"PART of an obligation: USAC judges it together with {', '.join(terms.left_out)}.": terms.left_out,
     }
-    return [mark for mark, applies in marked.items() if applies]
+    found = [mark for mark, applies in marked.items() if applies]
+    if filing := verdict.filed:
+        found.append(notice("quarter_is_filed", id=filing.filing_id, verdict=filed(filing)).words(audience))
+    return found
 
 
 def headline(verdict: Verdict) -> str:
@@ -73,8 +76,6 @@ def findings(verdict: Verdict, audience: Audience = "text") -> Iterator[str]:
     """What follows the headline: what keeps the week from a pass, and then what the verdict rests on."""
     if _outlook(verdict):
         yield f"{outcome(verdict)}."
-    if filing := verdict.filed:
-        yield notice("quarter_is_filed", id=filing.filing_id, verdict=filed(filing)).words(audience)
     yield from _shortfalls(verdict)
     yield from (notice("whole_week", week=day).words(audience) for day in verdict.complete_weeks)
     yield from _rules(verdict, audience)

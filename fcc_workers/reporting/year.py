@@ -168,7 +168,7 @@ def standing_parts(judged: Judged | YearResponse | FiledFigures) -> tuple[str, s
 
 
 def retests(of: YearResponse | Standing) -> Iterator[Notice]:
-    """Point to the complete weeks of incomplete quarters. All weeks count until one is filed."""
+    """Point to the complete weeks of quarters that do not pass. All weeks count until one is filed."""
     for quarter in of.quarters:
         for day in [] if quarter.filed or of.profile == "bead" else quarter.complete_weeks:
             chosen = f"--study-area {of.study_area}" if of.study_area else " ".join(quarter.campaigns)

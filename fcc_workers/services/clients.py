@@ -31,7 +31,7 @@ SERVICES = {
     "fcc_workers.services.status": {"list_campaigns", "status", "history"},
     "fcc_workers.services.verdicts": {"verdict", "explain", "explain_with_grid", "explain_year"},
     "fcc_workers.web.views.dashboard": {"overview", "campaign_details"},
-    "fcc_workers.web.views.filing": {"prepare", "progress"},
+    "fcc_workers.web.views.filing": {"prepare", "progress", "today"},
     "fcc_workers.web.views.home": {"year_standing"},
     "fcc_workers.web.views.locations": {"search", "location"},
 }

@@ -40,7 +40,7 @@ _MEANINGS = {
     409: "`denied`, `conflict` or `stale`",
     413: f"The body is over {body.MAX_JSON_BYTES:,} bytes, or an upload over {body.MAX_UPLOAD_BYTES:,}",
     422: "`invalid`: `field` says where",
-    503: "PostgreSQL or the disk is unavailable: repeat the request, with the same `request_id`",
+    503: "PostgreSQL or the disk is unavailable: repeat the request, with any `request_id` unchanged",
 }
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
     status: {"model": Refused, "description": meaning} for status, meaning in _MEANINGS.items()

@@ -63,7 +63,7 @@ _DEFINITION = {
     "download_mbps": 25,
     "upload_mbps": 3,
     "targets": {
-        "download_url": "http://speed.example.net/1G.bin",
+        "download_url": "http://speed.example.net/download/{bytes}",
         "upload_url": "http://speed.example.net/upload",
         "ping_host": "speed.example.net",
     },

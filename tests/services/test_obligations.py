@@ -321,3 +321,12 @@ def test_a_bead_week_that_never_ran_leaves_its_year_untested(carrier):
     assert carrier.problems() == [("quarter_untested", "2025Q4")]
     carrier.quarter("late", day="2025-12-22", profile="bead", stored=False)
     assert carrier.problems() == []
+
+
+def test_a_carrier_that_only_imports_owes_the_quarters_after_one_that_it_certified(carrier, tmp_path):
+    weeks.write_pmm(tmp_path, latency=["01,S01,speed.example.net,2025-01-13 18:00:05:000-06:00,20,1,1,1,"])
+    carrier.on("2025-07-20")
+    weeks.archive(tmp_path, more='study_area = "411001"\n')
+    assert carrier.problems() == []
+    carrier.file(incomplete=True)
+    assert carrier.problems() == [("filing_overdue", "2025Q2")]

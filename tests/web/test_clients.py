@@ -175,6 +175,7 @@ def test_a_client_gets_the_answers_that_any_viewer_gets_and_no_dead_link(carrier
     assert differing == {"/campaign", "/problems"}  # They lack the links to what a client may not read.
     opened = {key.split()[1] for key, answer in seen.items() if answer[0] == 200}
     assert {"/FCC/export", "/filing/files", "/FCC/verdict", "/FCC/results", "/location", "/filing"} <= opened
+    assert stranger.get("/filing/stored?id=1", headers=token(carrier.world, "bo", [AREA])).status_code < 400
 
 
 def test_a_campaign_that_changed_study_area_needs_both(carrier, stranger):

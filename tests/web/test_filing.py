@@ -82,12 +82,17 @@ def test_a_filing_is_certified_downloaded_accepted_and_withdrawn(world, person, 
 
     carrier.quarter("first", slow=2), carrier.quarter("retest", day="2025-02-03")
     carrier.on("2025-04-02")
+    whole = person.get("/filing?study_area=411001&quarter=2025Q1")
+    assert "FAIL" in words(whole) and "The week of 2025-02-03 is complete. File only that week" in words(
+        whole
+    )
     week = "/filing?study_area=411001&week=2025-02-03"
     exported = unzipped(submit(person, person.get(week), DOWNLOAD))
     done = submit(person, person.get(week), "Mark as certified", {"done": "on", "confirmation": "<PMM-17>"})
     assert "with confirmation <PMM-17>" in words(done) and "<PMM-17>" not in done.text
     label = "only the week of 2025-02-03 (results left out: 372)"
     assert f"Certified, {label}" in words(person.get("/standing"))
+    assert words(page()).index("CERTIFIED as filing 1: PASS") < words(page()).index("FAIL: compliance")
     assert unzipped(person.get(link(page(), "Download its files"))) == exported
     assert unzipped(program.get("/FCC/export?filing=1")) == exported
 

@@ -38,6 +38,7 @@ def restore(file: Annotated[Path, typer.Argument(help="From `fcc backup`.")], js
     for kind, names in [("Users", restored.users), ("Tokens", restored.tokens), ("Boxes", restored.boxes)]:
         print_lines(f"{kind} that work again: {', '.join(names) or 'none'}.")
     print("Repeat any update, pause, stop or change of access made since the backup.")
+    print("Then `fcc up`, or your own workers, will carry the campaigns on.")
     if running := restored.running:
         more = f" and {len(running) - MAX_NAMED:,} more" if running[MAX_NAMED:] else ""
         print(f"Running: {', '.join(running[:MAX_NAMED])}{more}.")

@@ -1,4 +1,4 @@
-"""Import a past quarter from its PMM files and a few values, in place of a definition file."""
+"""Import results from its PMM files and a few values, in place of a definition file."""
 
 from io import BytesIO
 
