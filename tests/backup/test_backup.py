@@ -63,6 +63,7 @@ def test_a_campaign_backed_up_in_mid_run_is_finished_from_the_backup(
         "running": ["kansas"],
         "users": [],
         "tokens": [],
+        "boxes": [],
     }
     spawn(EVERY_QUEUE, "beat")
     celery_client.ok("pause", campaign="kansas")
@@ -82,7 +83,7 @@ def test_a_campaign_backed_up_in_mid_run_is_finished_from_the_backup(
 def test_all_comes_back_but_the_sequence_numbers(database, backup, empty, migrated):
     if migrated:
         db.migrate()
-    assert restore(backup) == (1, ["kansas"], [], [])
+    assert restore(backup) == (1, ["kansas"], [], [], [])
     before, after = everything(database), everything(empty)
     assert {name for name in before if before[name] != after[name]} == {"campaigns", "audit"}
     assert sql(empty, "SELECT actor, action FROM audit") == [("test", "restore")]
@@ -156,7 +157,7 @@ def test_a_file_that_is_no_whole_backup_of_ours_restores_nothing(backup, empty, 
         with pytest.raises(Refusal, match=cause):
             restore(tmp_path / "bad")
         assert sql(empty, "SELECT * FROM pg_tables WHERE schemaname = 'public'") == []
-    assert restore(backup) == (1, ["kansas"], [], [])
+    assert restore(backup) == (1, ["kansas"], [], [], [])
 
 
 @pytest.mark.slow
@@ -178,12 +179,12 @@ def test_a_backup_moves_between_schemas_and_leaves_other_applications_alone(
     sql(shared, """CREATE SCHEMA "Our own"; CREATE TABLE alembic_version AS SELECT 'theirs' AS version_num""")
     sql(shared, f'ALTER DATABASE {shared.rpartition("/")[2]} SET search_path = "Our own", public')
     configure(database_url=shared)
-    assert restore(tmp_path / "public.dump") == (1, ["kansas"], [], [])
+    assert restore(tmp_path / "public.dump") == (1, ["kansas"], [], [], [])
     assert sql(shared, "SELECT * FROM public.alembic_version") == [("theirs",)]
 
     back_up(tmp_path / "own.dump")
     configure(database_url=(last := create_database()))
-    assert restore(tmp_path / "own.dump") == (1, ["kansas"], [], [])
+    assert restore(tmp_path / "own.dump") == (1, ["kansas"], [], [], [])
     before, after = everything(database), everything(last)
     assert {name for name in before if before[name] != after[name]} == {"campaigns", "audit"}
     assert world.ask("stop")["command_published"]

@@ -132,11 +132,12 @@ def test_a_campaign_is_retired_once_it_is_stopped_and_can_be_brought_back(world,
 
 
 def test_a_router_moves_to_another_acs_and_stays_there_through_other_changes(
-    person, program, review, name_acss
+    person, program, review, configure, name_acss
 ):
     def acss():
         return [each.get("acs") for each in stored(program)["locations"]]
 
+    configure(acs="genieacs", acs_url="http://127.0.0.1:9/")
     name_acss(north={"kind": "genieacs", "url": "http://127.0.0.1:9/", "token": "sesame"})
     form = person.get("/campaign/change?name=kansas&what=router").text
     assert ">north</option>" in form and "sesame" not in form and "127.0.0.1:9" not in form

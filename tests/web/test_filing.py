@@ -80,12 +80,10 @@ def test_a_filing_is_certified_downloaded_accepted_and_withdrawn(world, person, 
     def page():
         return person.get("/filing?study_area=411001")
 
-    carrier.quarter("first", slow=2), carrier.quarter("retest", day="2025-02-03")
+    carrier.quarter("first", slow=6), carrier.quarter("retest", day="2025-02-03")
     carrier.on("2025-04-02")
-    whole = person.get("/filing?study_area=411001&quarter=2025Q1")
-    assert "FAIL" in words(whole) and "The week of 2025-02-03 is complete. File only that week" in words(
-        whole
-    )
+    whole = words(person.get("/filing?study_area=411001&quarter=2025Q1"))
+    assert "FAIL" in whole and "The week of 2025-02-03 is complete. File only that week" in whole
     week = "/filing?study_area=411001&week=2025-02-03"
     exported = unzipped(submit(person, person.get(week), DOWNLOAD))
     done = submit(person, person.get(week), "Mark as certified", {"done": "on", "confirmation": "<PMM-17>"})
