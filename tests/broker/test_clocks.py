@@ -56,6 +56,7 @@ def test_ticks_commit_while_beats_clock_steps_back_and_forth(
             wait_for(lambda before=before: last_commit() != before)
 
 
+@pytest.mark.slow
 def test_when_every_tick_has_expired_a_few_still_run_and_the_log_says_so(
     spawn, celery_client, database, broker
 ):

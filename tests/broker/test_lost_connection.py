@@ -9,6 +9,8 @@ import pytest
 from fcc_workers.local import children
 from tests.support.wait import wait_for
 
+pytestmark = pytest.mark.slow
+
 WAKE_AS_THE_CONNECTION_BREAKS = """
 import kombu, redis
 from fcc_workers.tasks import sends

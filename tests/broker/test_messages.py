@@ -3,6 +3,7 @@
 import json
 from random import Random
 
+import pytest
 import redis
 from celery import chain, group
 
@@ -54,6 +55,7 @@ def test_each_message_is_answered_or_set_aside(celery_setup, celery_client, brok
     assert SUBSCRIBER not in celery_setup.worker.logs()
 
 
+@pytest.mark.slow
 def test_fuzzed_messages_on_every_queue_stop_no_worker(celery_setup, celery_client, broker):
     server, random = redis.Redis.from_url(broker), Random(11)
     for queue in QUEUES * 120:

@@ -15,6 +15,7 @@ runpy.run_module("celery", run_name="__main__")
 """
 
 
+@pytest.mark.slow
 def test_a_worker_whose_set_up_fails_does_not_run(spawn, tmp_path):
     (tmp_path / "broken.py").write_text(BROKEN_SET_UP)
     with pytest.raises(StartError, match="did not start: ZeroDivisionError"):

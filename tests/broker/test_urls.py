@@ -56,6 +56,7 @@ def test_a_wrong_redis_url_is_refused_without_its_password(configure, url):
     assert "hunter2" not in str(refused.value)
 
 
+@pytest.mark.slow
 def test_rediss_works_and_verifies_the_certificate(spawn, launch, configure, needs, tmp_path, monkeypatch):
     certificate, key, port = tmp_path / "cert.pem", tmp_path / "key.pem", free_port()
     request = "req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=DNS:localhost"

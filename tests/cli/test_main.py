@@ -15,6 +15,7 @@ from fcc_workers.services import campaigns
 from fcc_workers.settings import settings
 
 
+@pytest.mark.slow
 def test_what_a_user_can_mend_is_one_line_without_the_password(fcc, configure, tmp_path):
     def refused(*arguments):
         run = fcc(*arguments)
@@ -42,6 +43,7 @@ def test_every_listed_command_loads():
     assert [load_command(name).name for name in COMMANDS] == list(COMMANDS)
 
 
+@pytest.mark.slow
 def test_a_terminal_that_lacks_a_character_is_shown_its_code(world, fcc, monkeypatch):
     world.running()
     world.call(campaigns.stop, Request(campaign="kansas", reason="café → Łódź"))

@@ -1,5 +1,6 @@
 """After a practice run, the verdict points out a model whose results all sit at one ceiling."""
 
+import pytest
 from sqlalchemy import update
 
 from fcc_models.tables import campaigns
@@ -18,6 +19,7 @@ SPEEDS = {
 }
 
 
+@pytest.mark.slow
 def test_only_a_model_that_is_held_under_its_lines_is_named_and_only_after_a_practice(lab):
     devices = {f"{model}/{n}": mbps for model, speeds in SPEEDS.items() for n, mbps in enumerate(speeds)}
     lab.routers.ids = {"serial": "Capped/0"}

@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 
 import psycopg
+import pytest
 
 from tests.support.campaigns import definition
 from tests.support.wait import wait_for
@@ -37,6 +38,7 @@ def test_its_reports_wait_in_order_and_the_watchdog_waits_for_them(world, databa
     assert world.tick("watchdog").next_tick is None
 
 
+@pytest.mark.slow
 def test_on_real_workers_only_that_campaign_waits(celery_worker, beat, celery_client, acs, database):
     celery_client.ok("create", definitions=[definition("held"), definition("free")])
     celery_client.ok("activate", campaign="held")

@@ -211,6 +211,7 @@ def test_a_worker_without_the_url_neither_drops_an_alert_nor_has_it_repeated(wor
     assert all(before) and [world.sql(f"TABLE {name}") for name in ("alerts", "ongoing_problems")] == before
 
 
+@pytest.mark.slow
 def test_a_silent_url_holds_up_not_even_a_worker_that_was_given_one_process(
     spawn, celery_client, acs, chat, database
 ):

@@ -104,6 +104,7 @@ def test_a_dead_worker_and_a_dead_server_are_started_again(up, fcc):
         ({"broker_url": "redis://:hunter2/@127.0.0.1:{port}/0"}, "FCC_BROKER_URL is not a valid"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_setting_is_named_in_one_line_and_nothing_is_made(folder, configure, fcc, changes, message):
     configure(**{name: value and value.format(port=free_port()) for name, value in changes.items()})
     refused = fcc("up")

@@ -3,6 +3,8 @@
 from collections import Counter
 from datetime import UTC, datetime
 
+import pytest
+
 from fcc_models.definition import Definition
 from fcc_workers.prober.plan import make_plans, seconds
 from tests.support.lab import definition, most_at_once
@@ -47,6 +49,7 @@ def test_a_device_runs_one_test_at_a_time_under_any_name_in_any_campaign(lab):
     assert lab.statuses() == ["ok"] * 10
 
 
+@pytest.mark.slow
 def test_speed_tests_that_hang_cost_no_latency_slot(lab):
     outcome = lab.routers.outcome
     lab.routers.outcome = lambda run: outcome(run) if run.diagnostic.kind == "latency" else None

@@ -17,6 +17,8 @@ from tests.support.chat import Chat
 from tests.support.wait import wait_for
 from tests.support.web import with_cookie
 
+pytestmark = pytest.mark.slow
+
 # For what release 0.1 did not have.
 since_0_2 = pytest.mark.parametrize("release", [Release("bc4ca2d")], ids=lambda release: release.commit)
 
@@ -154,7 +156,6 @@ def test_passwords_tokens_and_sessions_still_open(release, http):
 
 
 @since_0_2
-@pytest.mark.slow
 def test_waiting_alerts_events_and_jobs_are_seen_to(release, http, configure, request):
     def job(id):
         return http.get("/FCC/job", params={"id": id}).json()
@@ -190,7 +191,6 @@ def probed(database):
     return sql(database, query)
 
 
-@pytest.mark.slow
 def test_workers_carry_on_where_the_release_left_off(release, database, celery_worker, beat, celery_client):
     def set_clock(time):
         sql(database, "UPDATE clock.instant SET at = %s", f"2026-02-02T{time}-06:00")

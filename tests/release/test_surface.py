@@ -1,6 +1,10 @@
 """Every public name of each release is still there. Later commits may add names."""
 
+import pytest
+
 from tests.release import fronts
+
+pytestmark = pytest.mark.slow
 
 # Each has its upgrade step in the changelog.
 REMOVED_SETTINGS = {"FCC_WAN_COUNTERS"}

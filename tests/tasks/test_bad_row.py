@@ -19,6 +19,7 @@ def more_settings():
     return {"flower_port": free_port(), "flower_password": "open, sesame"}
 
 
+@pytest.mark.slow
 def test_a_bad_row_is_stored_and_the_others_go_on(celery_setup, beat, celery_client, acs, database, fcc):
     schedule(celery_client, "first", "bad", "last")
     sql(database, SPOIL)
@@ -35,6 +36,7 @@ def test_a_bad_row_is_stored_and_the_others_go_on(celery_setup, beat, celery_cli
     assert celery_client.ok("status", campaign="bad")["failure"] is None
 
 
+@pytest.mark.slow
 def test_flower_shows_counts_and_tracebacks_but_no_idle_ticks(
     celery_setup, spawn, celery_client, database, more_settings
 ):

@@ -80,6 +80,7 @@ def activate_as_redis_dies(celery_setup, celery_client, database):
     return activate
 
 
+@pytest.mark.slow
 def test_an_answer_waits_for_redis(celery_setup, celery_client, database):
     activate = activate_as_redis_dies(celery_setup, celery_client, database)
     wait_for(lambda: celery_setup.worker.logs().count("Failed operation _store_result") > 6)

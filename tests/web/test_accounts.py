@@ -2,11 +2,14 @@
 
 import re
 
+import pytest
+
 from fcc_workers.broker import flower
 from tests.support.web import words
 from tests.support.world import WEEK
 
 
+@pytest.mark.slow
 def test_an_admin_manages_users_and_a_viewer_is_offered_no_change(world, broker, person, stranger):
     world.running(schedule=WEEK)
     refused = person.press(person.get("/users"), "Add the user", name="ana", role="viewer", password="short")

@@ -126,6 +126,7 @@ def test_a_body_past_the_limit_is_refused_before_its_end_is_sent(program, start)
         assert connection.recv(1000).startswith(b"HTTP/1.1 413 ")
 
 
+@pytest.mark.slow
 def test_definitions_that_would_take_the_servers_memory_are_refused(program, call):
     assert call("windows", 422, definition=[[]] * 400_001)["code"] == "too_many_json_values"
     assert call("windows", 422, definition=dict.fromkeys(range(1001)))["code"] == "too_many_json_keys"

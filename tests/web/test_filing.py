@@ -76,6 +76,7 @@ def test_the_doubts_about_a_certification_are_shown_before_it_is_recorded(world,
     assert "Mark as certified" in said and "No export" not in said and "not over" not in said
 
 
+@pytest.mark.slow
 def test_a_filing_is_certified_downloaded_accepted_and_withdrawn(world, person, program, carrier):
     def page():
         return person.get("/filing?study_area=411001")

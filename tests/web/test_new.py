@@ -156,6 +156,7 @@ def test_spellings_of_one_tier_and_time_zone_make_one_campaign(person):
     assert "1 campaign" in page and "411001 · 25/3 · Central 2 locations" in page
 
 
+@pytest.mark.slow
 def test_the_largest_sample_travels_through_the_form(person):
     rows = [f"{n},,S{n},SN{n},{n % MAX_GROUPS},25/3,Central" for n in range(MAX_LOCATIONS)]
     details = submit(person, upload(person, rows), REVIEW, SERVER | {"week_of": "2026-12-01"})

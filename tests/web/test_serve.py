@@ -2,11 +2,13 @@ import sys
 from pathlib import Path
 
 import httpx
+import pytest
 
 from fcc_workers.local.ports import free_port
 from tests.support.web import TOKEN
 
 
+@pytest.mark.slow
 def test_a_campaign_is_stopped_and_the_pages_answer_with_redis_down(world, configure, launch):
     world.running()
     port = free_port()
@@ -21,6 +23,7 @@ def test_a_campaign_is_stopped_and_the_pages_answer_with_redis_down(world, confi
         assert "Redis (FCC_BROKER_URL) is unreachable." in client.get("/healthz").json()["reasons"]
 
 
+@pytest.mark.slow
 def test_it_does_not_start_without_a_token(database, configure, fcc):
     configure(http_port=free_port(), broker_url=f"redis://127.0.0.1:{free_port()}")
     ended = fcc("serve", timeout=60)

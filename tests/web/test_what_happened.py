@@ -234,6 +234,7 @@ def test_the_standing_shows_the_level(failing_pool, visit):
     expect(visit("/standing").locator("[data-label='2025Q1']")).to_contain_text("Level 4")
 
 
+@pytest.mark.slow
 def test_no_page_shows_a_raw_key_or_a_backtick(world, failing_pool, person, program, broker):
     """Follow the links from the home page, to one page of each kind for each campaign."""
     world.create(schedule=WEEK, rules={"latency_ms": 500}, cadence={"window_seconds": 600})

@@ -54,6 +54,7 @@ def campaign(twins, name, *acss):
     return definition(twins, cadence=CADENCE) | keys
 
 
+@pytest.mark.slow
 def test_install_and_preflight_reach_each_acs_and_name_the_one_that_fails(
     twins, proxy, database, fcc_in_process, tmp_path, monkeypatch
 ):
