@@ -49,8 +49,8 @@ Your own stop request makes a campaign NOT_ACTIVE, while STOPPED means that the 
 
 {campaign_table}
 
-While a campaign has further evenings scheduled, it gets REACTIVATION_NEEDED in place of
-ACTIVATION_COMPLETED or ACTIVATION_FAILED, so one failed evening does not end the week.
+One failed evening does not end a test week. If a campaign has further evenings scheduled, the end of a run
+sends it the event REACTIVATION_NEEDED, and not ACTIVATION_COMPLETED or ACTIVATION_FAILED.
 
 Some campaign transitions happen without a user's request:
 
@@ -59,21 +59,21 @@ Some campaign transitions happen without a user's request:
 ## Activation
 
 A new activation starts as PLANNED. A campaign has at most one activation that is {live}.
-A stop reason shown as "caller's" is USER_STOP, USER_PAUSE or SUPERSEDED.
+In the table of transitions, the stop reason "caller's" stands for USER_STOP, USER_PAUSE or SUPERSEDED.
 A transition that lists no stop reason leaves the activation's stop reason unchanged.
 
 {activation_table}
 
 {activation_diagram}
 
-If a test result arrives while its activation is still DISPATCHING, the activation gets ACS_STARTED.
+A test result that arrives before the ACS's `started` report also moves its activation to RUNNING.
 A periodic watchdog sends DEADLINE_PASSED to an activation that exceeds a [timeout](settings.md):
 
 | State | When | At the latest |
 |---|---|---|
-| DISPATCHING | The start timeout after the ACS accepted the ACTIVATE | The end plus the overrun grace |
-| RUNNING | The end plus the overrun grace | |
-| STOPPING | The stop grace after the ACS accepted the STOP | The end plus both graces |
+| DISPATCHING | The start timeout after the ACS accepted the ACTIVATE | `ends_at` plus the overrun grace |
+| RUNNING | `ends_at` plus the overrun grace | |
+| STOPPING | The stop grace after the ACS accepted the STOP | `ends_at` plus the overrun and stop graces |
 
 If the ACS has not accepted the ACTIVATE command by a DISPATCHING activation's end, the watchdog sends
 ACS_FAILED with the last delivery error, and the ACS gets no STOP.

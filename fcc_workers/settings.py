@@ -79,7 +79,7 @@ class Settings(BaseSettings):
     stop_grace_seconds: Seconds = 300
     """How long the ACS may take from accepting a STOP to reporting `stopped`."""
     max_rejoins: Annotated[int, Field(ge=0, le=100_000)] = 100
-    """How often a failed run is restarted in one evening, which has time for 75. 0 turns restarts off."""
+    """The most restarts of a failed run in one evening, where about 75 fit. 0 turns restarts off."""
     command_lease_seconds: Seconds = 30
     """When an unanswered command is sent again. A call to the ACS may take 0.45 of this time."""
 

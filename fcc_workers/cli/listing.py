@@ -8,7 +8,7 @@ PANELS = {
     "Commands": {
         "demo:demo": "Run a short campaign on simulated devices, with throw-away servers.",
         "local:up": "Run everything until Ctrl-C, with embedded servers for the URLs that are not set.",
-        "local:env": "Print the database and broker URLs, passwords included, for another service to use.",
+        "local:env": "Print the servers' URLs with passwords, and with --secrets the admin's token.",
         "serve:serve": "Serve the HTTP API and the operator's pages, on FCC_LISTEN and FCC_HTTP_PORT.",
         "boxes:boxes": "Test boxes, for homes whose router cannot measure.",
         "test_server:test_server": "Serve speed tests. It needs no database.",
