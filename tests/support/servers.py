@@ -23,6 +23,12 @@ def _data_dir(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
+def _fresh_settings():
+    """A server's thread may have cached the last test's settings again, after that test cleared them."""
+    settings.cache_clear()
+
+
+@pytest.fixture(autouse=True)
 def _just_started(monkeypatch):
     """Ticks that never ran become a problem after a process's first minute, which no test should meet."""
     monkeypatch.setattr(liveness, "_WATCHING_SINCE", math.inf)
