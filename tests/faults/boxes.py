@@ -22,7 +22,8 @@ from tests.support.campaigns import definition
 
 CAMPAIGN = f"{PREFIX}-boxes"  # The prefix keeps it out of the checks that are about the other campaigns.
 NAMES = ("box-1", "box-2")
-SLOT_SECONDS = {"latency": 3, "download": 9, "upload": 9}
+# A box runs one test at a time, for seconds on a busy machine, so closer pings would starve the speed tests.
+SLOT_SECONDS = {"latency": 8, "download": 16, "upload": 16}
 
 NOT_MEASURING = f"""
     SELECT name || ' is not measuring' FROM boxes WHERE (

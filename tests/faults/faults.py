@@ -21,7 +21,7 @@ import redis
 
 from fcc_workers.local.process import start_all
 from fcc_workers.local.servers import write_private
-from tests.faults import web, workload
+from tests.faults import boxes, web, workload
 from tests.faults.acs import COMMAND_TROUBLES, EARLY_FAILURES, REPORT_TROUBLES
 from tests.support import envelopes
 from tests.support.cluster import crash
@@ -121,7 +121,7 @@ def freeze(name, system, seconds, instant):
 
 def kill_box(name, system, seconds, instant):
     """Kill it in a speed test, if one begins in time. Its successor calls while that order is still open."""
-    box, until = system.boxes[name], time.monotonic() + LONG_PATIENCE
+    box, until = system.boxes[name], time.monotonic() + boxes.SLOT_SECONDS["download"]
     tests = box.output().count("load")
     while box.output().count("load") == tests and time.monotonic() < until:
         time.sleep(0.05)

@@ -145,6 +145,8 @@ def run(folder, plan):
             print(f"Stuck: {stuck}")
             log.stuck.append(str(stuck))
             over.set()
+            if filer.is_alive():
+                filer.join()
         return records.collect(system, log, filer.collect())
 
 

@@ -100,7 +100,7 @@ def falsifications(records):
         yield checks.every_slot_has_one_result, {"results": [r for r in results if r.kind != "latency"]}
         yield checks.every_slot_has_one_result, {"results": [*results, results[0]]}
         begun, measured = records.boxes.begun, records.boxes.results
-        late = [(*test[:3], test[3] + timedelta(seconds=9), test[4]) for test in begun]
+        late = [(*test[:3], test[3] + timedelta(minutes=1), test[4]) for test in begun]
         for change in ({"begun": [*begun, begun[0]]}, {"begun": late}, {"results": [*measured, measured[0]]}):
             yield checks.no_box_ran_a_test_twice_or_late, {"boxes": replace(records.boxes, **change)}
         seen = records.log.beside_frozen
