@@ -1,6 +1,6 @@
 """Builds ten years of a carrier, 10 obligations of 50 locations over 40 quarters, and measures on them.
 
-    uv run python -m benchmarks.decade FOLDER [MEASURE ...] [--release CHECKOUT]
+    uv run python -m benchmarks.decade FOLDER [MEASURE ...]
 
 FOLDER keeps the database for later runs. It takes 12 GB, and as much again during `backup`.
 """
@@ -8,7 +8,6 @@ FOLDER keeps the database for later runs. It takes 12 GB, and as much again duri
 import argparse
 import math
 import os
-from functools import partial
 from pathlib import Path
 
 from benchmarks.decade import build, databases, reading, upkeep
@@ -18,21 +17,17 @@ from fcc_workers.local import servers
 from fcc_workers.settings import settings
 
 QUICK = [reading.tonight, reading.pages, reading.results, reading.verdict, reading.export]
-ALONE = [*QUICK, reading.statuses, upkeep.disk, upkeep.check, upkeep.upgrade, upkeep.backup]
-BESIDE_RELEASE = [upkeep.ingest, upkeep.archive]
+MEASURES = [*QUICK, reading.statuses, upkeep.disk, upkeep.check, upkeep.upgrade, upkeep.backup]
 
 
 def arguments() -> argparse.Namespace:
-    listed = "\n".join(f"  {each.__name__:10} {each.__doc__}" for each in ALONE + BESIDE_RELEASE)
+    listed = "\n".join(f"  {each.__name__:10} {each.__doc__}" for each in MEASURES)
     parser = argparse.ArgumentParser(
         description=__doc__, epilog=f"measures:\n{listed}", formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("folder", type=Path)
     parser.add_argument(
         "measures", nargs="*", help=f"by default the first {len(QUICK)}, which take a few minutes"
-    )
-    parser.add_argument(
-        "--release", type=Path, help="a checkout of a24826f with its .venv, for ingest and archive"
     )
     parser.add_argument("--obligations", type=int, default=10, help="of a new folder, at least 2")
     parser.add_argument("--quarters", type=int, default=40, help="of a new folder")
@@ -52,11 +47,9 @@ def build_once(folder: Path, database: str, obligations: int, quarters: int) -> 
 
 def main() -> None:
     given = arguments()
-    measures = {each.__name__: each for each in ALONE}
-    if given.release:
-        measures |= {each.__name__: partial(each, given.release.resolve()) for each in BESIDE_RELEASE}
+    measures = {each.__name__: each for each in MEASURES}
     if unknown := [name for name in given.measures if name not in measures]:
-        raise SystemExit(f"{unknown[0]} is no measure, or needs --release: see --help")
+        raise SystemExit(f"{unknown[0]} is no measure: see --help")
     folder = given.folder.resolve()
     with servers.postgres(folder) as postgres, servers.valkey(folder) as valkey:
         os.environ.update(FCC_DATABASE_URL=postgres.url, FCC_BROKER_URL=valkey.url, FCC_DATA_DIR=str(folder))

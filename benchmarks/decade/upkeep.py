@@ -1,56 +1,14 @@
-"""Measures what a carrier's administrator meets: ingest, imports, the disk, backups, upgrades and checks."""
+"""Measures what a carrier's administrator meets: the disk, backups, upgrades and checks."""
 
-import re
-import statistics
-import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.decade import build, databases
+from benchmarks.decade import databases
 from benchmarks.decade.meter import command, spend
 from benchmarks.decade.reading import Figures
 from fcc_models.tables import metadata, results
 from fcc_workers import db
 from fcc_workers.settings import data_dir
-
-HERE, ROUNDS = Path(__file__).parent, 9
-
-
-def ingest(release: Path) -> Figures:
-    """Results a second through `ingest`, without the broker and the commit, in turns with the release."""
-
-    def rate(python: Path | str) -> float:
-        found = float(_output(python, "-P", HERE / "ingest.py"))
-        build.vacuum("results")
-        return found
-
-    def one_round() -> tuple[float, float, float]:
-        databases.use(databases.WEEK)
-        with databases.as_released():
-            released = rate(release / ".venv/bin/python")
-        week = rate(sys.executable)
-        databases.use(databases.DECADE)
-        return released, week, rate(sys.executable)
-
-    released, week, decade = map(statistics.median, zip(*(one_round() for _ in range(ROUNDS)), strict=True))
-    yield "Ingest by the release, on one week", f"{released:,.0f} a second"
-    yield "Ingest on one week", f"{week:,.0f} a second, {week / released:.2f} times the release's"
-    yield "Ingest on the decade", f"{decade:,.0f} a second, {decade / released:.2f} times the release's"
-
-
-def archive(release: Path) -> Figures:
-    """`fcc archive` of one week, by each checkout's own `benchmarks.filing`, in turns."""
-
-    def once(python: Path | str, checkout: Path) -> float:
-        table = _output(python, "-m", "benchmarks.filing", "50", cwd=checkout)
-        return float(re.findall(r"\| archive \| 50 \| [\d,]+ \| ([\d.]+)", table)[0])
-
-    both = (release / ".venv/bin/python", release), (sys.executable, HERE.parent.parent)
-    released, ours = map(
-        statistics.median, zip(*([once(*each) for each in both] for _ in range(ROUNDS)), strict=True)
-    )
-    yield "Archive of one week", f"{ours:.2f} s, {ours / released:.2f} of the release's {released:.2f} s"
 
 
 def disk() -> Figures:
@@ -108,7 +66,3 @@ def check() -> Figures:
     with db.transaction() as tx:
         stored = tx.exec_driver_sql("SELECT count(*) FROM statuses WHERE summary IS NOT NULL").scalar()
     yield f"`fcc check`, with {stored} statuses", command("check")
-
-
-def _output(*arguments: Path | str, cwd: Path | None = None) -> str:
-    return subprocess.run(arguments, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
