@@ -76,8 +76,9 @@ _CHECK_SCHEMA = f"""
 _MIGRATING = func.hashtext("fcc migrate")  # The key of an advisory lock.
 
 _LOCK_TIMEOUT = "55P03"
-# Lost connection, deadlock, resources exhausted, shutdown or start-up, lock timeout, read-only standby.
-_OUTAGES = ("08", "40", "53", "57P", _LOCK_TIMEOUT, connections.READ_ONLY)
+# Lost connection, deadlock, resources exhausted, shutdown or start-up, I/O error, lock timeout, read-only
+# standby. XX000 is the server's code for any other failure to write a file, such as a full quota.
+_OUTAGES = ("08", "40", "53", "57P", "58", _LOCK_TIMEOUT, connections.READ_ONLY, "XX000")
 _waits_for_locks = ContextVar("waits_for_locks", default=True)
 # A front sets this to a function that says whether its client has left. That ends a long transaction.
 client_has_left = ContextVar[Callable[[], bool] | None]("client_has_left", default=None)

@@ -2,15 +2,18 @@
 
 import os
 import signal
+import subprocess
 from contextlib import suppress
 from datetime import timedelta
 
+import psutil
 import psycopg
 import pytest
 from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError, ResourceClosedError, StatementError
 
 from fcc_workers import connections, db
+from fcc_workers.local import servers
 from fcc_workers.settings import SettingError
 from tests.support.campaigns import sql
 from tests.support.cluster import cluster
@@ -81,6 +84,41 @@ def test_work_follows_the_primary_and_a_synchronous_standby_has_every_commit(tmp
         pair.fail_over()
         ports = select("SELECT port || ',' || inet_server_port() FROM kept")
     assert ports == f"{second.split(':')[1]},{first.split(':')[1]}"
+
+
+@pytest.mark.parametrize(
+    ("error", "is_outage"),
+    [
+        ("disk_full", True),
+        ("io_error", True),
+        ("data_corrupted", False),  # It would meet the same row again.
+        ("insufficient_privilege", False),
+    ],
+)
+def test_failing_storage_is_an_outage(database, error, is_outage):
+    with pytest.raises(DBAPIError) as raised:
+        select(f"DO $$ BEGIN RAISE {error}; END $$")
+    assert db.is_outage(raised.value) == is_outage
+
+
+@pytest.mark.slow
+def test_work_waits_for_a_server_that_may_not_grow_a_file(tmp_path, configure, caplog):
+    attempts = []
+
+    def work(tx):
+        attempts.append(backend := tx.exec_driver_sql("SELECT pg_backend_pid()").scalar_one())
+        limit = "0:unlimited" if len(attempts) == 1 else "unlimited"
+        owner = psutil.Process(backend)
+        command = ["prlimit", f"--pid={backend}", f"--fsize={limit}"]
+        subprocess.run(command, user=owner.uids().real, group=owner.gids().real, check=True)
+        return tx.exec_driver_sql("INSERT INTO written VALUES (1)").rowcount
+
+    with servers.postgres(tmp_path) as server:
+        configure(database_url=server.url)
+        db.migrate()
+        sql(server.url, "CREATE TABLE written (n int)")
+        assert db.retry_on_outage(work) == 1
+    assert "could not extend file" in caplog.text
 
 
 def test_a_connection_to_a_server_that_takes_no_more_writes_is_dropped(database):
