@@ -50,7 +50,7 @@ def started(rig: Rig, driver: str = "webhook") -> Iterator[System]:
     with Acs() as acs, Celery(broker=rig.broker_url, backend=rig.broker_url, set_as_current=False) as client:
         # This ACS reports nothing, and must not be failed for that while we measure.
         configure(acs=driver, acs_url=acs.url, start_timeout_seconds=3600)
-        processes = children.processes(children.ENGINE, rig.logs)
+        processes = [children.process(name, children.CHILDREN[name], rig.logs) for name in children.ENGINE]
         with running(processes):
             yield System(acs, client, processes[0], processes)
         acs.shutdown()

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,7 +48,3 @@ def process(
         popen_options={"cwd": logs},  # Celery imports from its current folder, and this one holds no code
         ready_line=child.ready_line,
     )
-
-
-def processes(names: Iterable[str], logs: Path, env: Mapping[str, str] | None = None) -> Sequence[Process]:
-    return [process(name, CHILDREN[name], logs, env) for name in names]

@@ -153,7 +153,7 @@ def _spread(at, postgres, valkey, names, folder, env):
         "FCC_DATA_DIR": str(folder / "none"),
         "FCC_HTTP_PORT": str(hosts.SPARE_HTTP_PORT),
     }
-    plain = children.processes(names, folder / "logs" / "b", env)
+    plain = [children.process(name, children.CHILDREN[name], folder / "logs" / "b", env) for name in names]
     return {f"b's {each.name}": replace(each, command=[*at["b"].enter, *each.command]) for each in plain}
 
 

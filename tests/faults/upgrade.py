@@ -15,10 +15,10 @@ def old_release(system, checkout):
     # An older release may not rejoin, and would lose its whole window to a start that a busy machine delays.
     env = system.env | {"PYTHONPATH": str(checkout), "FCC_START_TIMEOUT_SECONDS": "120"}
     must_succeed(fcc(env, "migrate", python=python))
-    old = [
-        replace(process, command=[python, *process.command[1:]])
-        for process in children.processes(ours, system.folder / "logs" / "old", env)
+    plain = [
+        children.process(name, children.CHILDREN[name], system.folder / "logs" / "old", env) for name in ours
     ]
+    old = [replace(process, command=[python, *process.command[1:]]) for process in plain]
     system.children.update(zip(ours, old, strict=True))
     try:
         start_all(old)
