@@ -1,9 +1,10 @@
-"""kombu's Redis transport, with four changes.
+"""kombu's Redis transport, with five changes.
 
 - Each message from our queues is checked before kombu or Celery reads it.
 - A task's arguments are then left for the pool to decode.
 - Our own messages expire by Redis's clock, so that hosts whose clocks disagree drop no tick.
 - Using a closed channel counts as a lost connection.
+- A message that could not be acknowledged makes room for the next all the same.
 """
 
 from datetime import UTC, datetime, timedelta
@@ -31,8 +32,25 @@ class _Message(virtual.Message):
         return super().payload if workflow is None else [[], {}, workflow]
 
 
+class _QoS(redis.QoS):
+    """Stops counting a message as held even if Redis does not answer, and so hands it out again later.
+
+    Celery only logs that failure. kombu would go on counting the message against the prefetch limit, and
+    a worker with one process would never take another.
+    """
+
+    def ack(self, delivery_tag: str) -> None:
+        virtual.QoS.ack(self, delivery_tag)
+        super().ack(delivery_tag)
+
+    def reject(self, delivery_tag: str, requeue: bool = False) -> None:
+        virtual.QoS.ack(self, delivery_tag)
+        super().reject(delivery_tag, requeue)
+
+
 class Channel(redis.Channel):
     Message = _Message
+    QoS = _QoS
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -56,6 +56,32 @@ connection.collect()
 connection.close()
 print("closed")
 """
+# Redis is frozen for as long as it takes the worker to give up on settling one message.
+SETTLE_WHILE_REDIS_IS_FROZEN = """
+import os, signal
+from celery import shared_task, signals
+from celery.exceptions import Reject
+from kombu.transport.virtual import Channel
+
+@shared_task(name="settled", acks_late=True)
+def settled():
+    if "{how}" == "reject":
+        raise Reject
+
+def frozen_once(*args, **kwargs):
+    Channel.basic_{how} = settle
+    os.kill({pid}, signal.SIGSTOP)
+    try:
+        settle(*args, **kwargs)
+    finally:
+        os.kill({pid}, signal.SIGCONT)
+
+settle, Channel.basic_{how} = Channel.basic_{how}, frozen_once
+
+@signals.worker_ready.connect
+def later(**_):
+    settled.delay()
+"""
 A_BUG_IN_THE_CONSUMER = """
 from celery import signals
 
@@ -121,6 +147,20 @@ def test_using_a_closed_channel_counts_as_a_lost_connection(broker):
 
 def test_closing_a_channel_that_has_outlived_its_connection_fails_nothing(broker):
     assert output(CLOSE_TWICE_WITH_A_MESSAGE_UNACKNOWLEDGED) == "closed\n"
+
+
+@pytest.mark.parametrize("how", ["ack", "reject"])
+def test_a_worker_goes_on_after_a_message_that_it_could_not_settle(
+    spawn, celery_client, valkey, tmp_path, how
+):
+    (tmp_path / "logs").mkdir()  # The worker imports from there.
+    (tmp_path / "logs/frozen.py").write_text(
+        SETTLE_WHILE_REDIS_IS_FROZEN.format(how=how, pid=valkey.process.pid)
+    )
+    spawn(children.Child(f"{children.WORKER} -c 1 --include frozen", f"Couldn't {how}"))
+    sent = celery_client.send("status", campaign="none")
+    wait_for(sent.ready)
+    assert sent.get()["error"] == "not_found"
 
 
 def test_a_bug_in_the_consumer_is_not_taken_for_a_lost_connection(spawn, tmp_path):
