@@ -157,7 +157,7 @@ def test_a_worker_goes_on_after_a_message_that_it_could_not_settle(
     (tmp_path / "logs/frozen.py").write_text(
         SETTLE_WHILE_REDIS_IS_FROZEN.format(how=how, pid=valkey.process.pid)
     )
-    spawn(children.Child(f"{children.WORKER} -c 1 --include frozen", f"Couldn't {how}"))
+    spawn(children.Child(f"{children.WORKER} -Q fcc.control -c 1 --include frozen", f"Couldn't {how}"))
     sent = celery_client.send("status", campaign="none")
     wait_for(sent.ready)
     assert sent.get()["error"] == "not_found"
@@ -166,7 +166,7 @@ def test_a_worker_goes_on_after_a_message_that_it_could_not_settle(
 def test_a_bug_in_the_consumer_is_not_taken_for_a_lost_connection(spawn, tmp_path):
     (tmp_path / "logs").mkdir()  # The worker imports from there.
     (tmp_path / "logs/bug.py").write_text(A_BUG_IN_THE_CONSUMER)
-    [worker] = spawn(children.Child(f"{children.WORKER} -c 1 --include bug", "misspelt"))
+    [worker] = spawn(children.Child(f"{children.WORKER} -Q fcc.control -c 1 --include bug", "misspelt"))
     assert "Unrecoverable error: AttributeError" in worker.output()
 
 
@@ -174,7 +174,7 @@ def test_a_bug_in_the_consumer_is_not_taken_for_a_lost_connection(spawn, tmp_pat
 def test_a_worker_reconnects_though_it_lost_track_of_a_child(spawn, celery_client, valkey, tmp_path, dies):
     (tmp_path / "logs").mkdir()  # The worker imports from there.
     (tmp_path / "logs/stale.py").write_text(STOP_WATCHING_A_CHILD)
-    [worker] = spawn(children.Child(f"{children.WORKER} -c 1 --include stale", "not watching"))
+    [worker] = spawn(children.Child(f"{children.WORKER} -Q fcc.control -c 1 --include stale", "not watching"))
     valkey.process.kill()
     if dies:  # A worker that waits for Redis does not look after its pool.
         wait_for(lambda: "Cannot connect to redis" in worker.output())
@@ -190,7 +190,7 @@ def test_a_worker_reconnects_though_it_lost_track_of_a_child(spawn, celery_clien
 def test_a_worker_reconnects_in_the_middle_of_a_childs_message(spawn, celery_client, valkey, tmp_path, dies):
     (tmp_path / "logs").mkdir()  # The worker imports from there.
     (tmp_path / "logs/pause.py").write_text(PAUSE_WITHIN_A_MESSAGE)
-    [worker] = spawn(children.Child(f"{children.WORKER} -c 1 --include pause", " ready."))
+    [worker] = spawn(children.Child(f"{children.WORKER} -Q fcc.control -c 1 --include pause", " ready."))
     wait_for((paused := tmp_path / "logs/paused").exists)
     valkey.process.kill()
     wait_for(lambda: "Cannot connect to redis" in worker.output())
