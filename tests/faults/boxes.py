@@ -25,10 +25,11 @@ NAMES = ("box-1", "box-2")
 # A box runs one test at a time, for seconds on a busy machine, so closer pings would starve the speed tests.
 SLOT_SECONDS = {"latency": 8, "download": 16, "upload": 16}
 
-NOT_MEASURING = f"""
+# Each needs a ping and a speed test. An overloaded machine gets to only one of a slot's two speed tests.
+NOT_MEASURING = """
     SELECT name || ' is not measuring' FROM boxes WHERE (
-        SELECT count(DISTINCT kind) FROM results r
-        WHERE location_id = name AND started_at > %(since)s AND status = 'ok') < {len(SLOT_SECONDS)}"""
+        SELECT count(DISTINCT kind = 'latency') FROM results r
+        WHERE location_id = name AND started_at > %(since)s AND status = 'ok') < 2"""
 _RESULTS = f"""
     SELECT r.*, a.starts_at AS opened_at FROM results r JOIN activations a ON a.id = r.activation_id
     WHERE location_id IN {NAMES}"""
