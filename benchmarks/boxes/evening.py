@@ -164,14 +164,14 @@ def _check_slots(
 
 
 def _check_speeds(rows: Sequence[Row[Any]]) -> Iterator[str]:
-    """The line's rate is an upper bound: TCP does not keep a slow line wholly full of new data."""
+    """The line's rate is an upper bound, which iperf3 too misses on a slow line. `speed` is exact."""
     for home in HOMES:
         for kind, rate in (("download", home.down_mbps), ("upload", home.up_mbps)):
             own = [row for row in rows if (row.location_id, row.kind, row.status) == (home.name, kind, "ok")]
             shares = sorted(system.mbps(row) / ((rate or 0) * GOODPUT) for row in own)
             print(f"{home.name} {kind}, over what {rate} Mbit/s carries:", *(f"{one:.3f}" for one in shares))
-            if any(abs(share - 1) > 0.05 for share in shares):
-                yield f"{home.name} {kind} is over 5% from its line's speed"
+            if not all(0.9 < share < 1.03 for share in shares):
+                yield f"{home.name} {kind} is far from its line's speed"
 
 
 def _check_verdict(rows: Sequence[Row[Any]]) -> Iterator[str]:
