@@ -117,7 +117,7 @@ def main() -> bool:
     parser.add_argument("nbi_url")
     parser.add_argument("cwmp_url")
     parser.add_argument("--shapes", nargs="+", choices=PROFILES, default=list(PROFILES), metavar="SHAPE")
-    parser.add_argument("--practice-minutes", type=int, default=8)
+    parser.add_argument("--practice-minutes", type=int, default=12, help="enough to size every line")
     parser.add_argument("--minutes", type=int, default=10)
     options = parser.parse_args()
     seconds = options.minutes * 60
