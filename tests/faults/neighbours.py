@@ -1,6 +1,7 @@
 """Other ACSs of the same installation freeze, while `default` is well and must lose nothing.
 
-This fault strikes alone, after the bursts, because the others cost slots too.
+This fault strikes alone, once the bursts and the streams of requests are over. Those cost slots and delay
+commands too, as they keep two cores busy.
 """
 
 import socket
@@ -15,9 +16,9 @@ from tests.faults.sender import Call
 from tests.support.campaigns import definition
 
 PREFIX = "neighbour"  # Of the campaigns that only this fault's check is about.
-WEBHOOKS = [f"hook-{n}" for n in range(8)]  # More than the worker for fcc.acs has processes.
-CADENCE = {"window_seconds": 15, "latency_every_seconds": 5, "speed_every_seconds": 15}
-SLOTS = 5
+WEBHOOKS = [f"hook-{n}" for n in range(12)]  # More than the worker for fcc.acs has processes.
+CADENCE = {"window_seconds": 24, "latency_every_seconds": 12, "speed_every_seconds": 24}
+SLOTS = 4
 
 NOT_OVER = f"""
     SELECT name || ' is ' || state FROM campaigns WHERE name = '{PREFIX}-witness' AND state = 'RUNNING'

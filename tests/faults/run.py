@@ -130,14 +130,13 @@ def run(folder, plan):
                         carry_on_alone()
                 carry_on_alone()
                 until("resume measuring on the boxes", _query(boxes.NOT_MEASURING))
-            if plan.acs == "simulated":
-                until("catch up", _query(LEFT_OVER))
-                is_over = partial(until, "get past the frozen ACSs", _query(neighbours.NOT_OVER))
-                log.beside_frozen = neighbours.strike(system, is_over)
             over.set()
             filer.join()
             # First with the campaigns left as they are, because a stop would clear away much that is stuck.
             until("drain", unanswered, _query(LEFT_OVER))
+            if plan.acs == "simulated":
+                is_over = partial(until, "get past the frozen ACSs", _query(neighbours.NOT_OVER))
+                log.beside_frozen = neighbours.strike(system, is_over)
             send(workload.closing())
             until("drain", unanswered)
             until("drain", _query(LEFT_OVER), lambda _: _in_transit(system), _query(UNSENT_EVENTS))
