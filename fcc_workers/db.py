@@ -73,6 +73,19 @@ _CHECK_SCHEMA = f"""
     END $$
 """
 
+# By default, a server keeps the session of a host that was cut off for two hours, and after a few partitions
+# has no connection left. This is set for our role in our database, unless somebody has chosen a value.
+_END_DEAD_SESSIONS = """
+    DO $$ DECLARE
+        alter_role text := 'ALTER ROLE SESSION_USER IN DATABASE ' || quote_ident(current_database());
+    BEGIN
+        IF (SELECT source FROM pg_settings WHERE name = 'tcp_keepalives_idle') = 'default' THEN
+            EXECUTE alter_role || ' SET tcp_keepalives_idle = 10';
+            EXECUTE alter_role || ' SET tcp_keepalives_interval = 5';
+        END IF;
+    END $$
+"""
+
 _MIGRATING = func.hashtext("fcc migrate")  # The key of an advisory lock.
 
 _LOCK_TIMEOUT = "55P03"
@@ -287,6 +300,7 @@ def migrate() -> None:
         # Our schema alone, so that Alembic finds no other application's alembic_version further on the path.
         tx.execute(select(func.set_config("search_path", func.quote_ident(own_schema(tx)), True)))
         upgrade(tx, "head")
+        tx.exec_driver_sql(_END_DEAD_SESSIONS)
 
 
 def _say(line: str) -> None:

@@ -183,6 +183,15 @@ def test_another_applications_migrations_are_left_alone(create_database, configu
     ]
 
 
+@pytest.mark.parametrize(("chosen", "seconds"), [("DEFAULT", "10"), ("300", "300")])
+def test_the_server_is_told_to_look_for_clients_that_vanished(create_database, configure, chosen, seconds):
+    configure(database_url=(url := create_database()))
+    sql(url, f"ALTER DATABASE {url.rpartition('/')[2]} SET tcp_keepalives_idle = {chosen}")
+    db.migrate()
+    db.engine().dispose()
+    assert select("SHOW tcp_keepalives_idle") == seconds
+
+
 def test_the_commit_of_an_aborted_transaction_raises(database):
     with pytest.raises(RuntimeError, match="aborted"), db.transaction() as tx, suppress(DBAPIError):
         tx.exec_driver_sql("SELECT 1 / 0")

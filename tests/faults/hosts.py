@@ -70,6 +70,7 @@ class Host:
         listening = ["0.0.0.0" if word == LOOPBACK else word for word in process.command]
         process.command, process.popen_options = [*self.enter, *owner, *listening], options
         if (rules := server.data / "pg_hba.conf").exists():
+            process.command += ["-c", "max_connections=200"]
             with rules.open("a") as file:
                 file.write(f"host fcc fcc {NETWORK} scram-sha-256\n")
                 file.write(f"host replication fcc {NETWORK} scram-sha-256\n")  # For rebuilding the standby.
