@@ -33,11 +33,17 @@ from fcc_workers.web.views.dashboard import PageNumber, Rows
 
 MAX_OTHER_CAMPAIGNS = 12
 _location = locations.c
-_SUBSCRIBERS = text("""
-    SELECT subscriber_id, array_agg(DISTINCT revision) AS revisions,
-           min(started_at) AS first, max(started_at) AS last
-    FROM locations LEFT JOIN results USING (campaign_id, location_id, revision)
-    WHERE (campaign_id, location_id) = (:campaign, :location) GROUP BY 1 ORDER BY min(revision)
+# Naming each kind lets the primary key give the first and the last result without reading those between.
+_ITS_RESULTS = """results r WHERE (r.campaign_id, r.location_id, r.kind) = (:campaign, :location, k.kind)
+    AND r.revision = ANY(s.revisions)"""
+_SUBSCRIBERS = text(f"""
+    SELECT subscriber_id, revisions, min((SELECT min(started_at) FROM {_ITS_RESULTS})) AS first,
+           max((SELECT max(started_at) FROM {_ITS_RESULTS})) AS last
+    FROM (
+        SELECT subscriber_id, array_agg(revision ORDER BY revision) AS revisions FROM locations
+        WHERE (campaign_id, location_id) = (:campaign, :location) GROUP BY 1
+    ) AS s CROSS JOIN unnest(ARRAY['download', 'upload', 'latency']) AS k (kind)
+    GROUP BY 1, 2 ORDER BY revisions
 """)
 
 
