@@ -49,9 +49,10 @@ def test_a_new_process_sees_a_tick_that_has_never_run_since_the_first_campaign(
 
 
 def test_having_no_free_connection_is_a_reason(database, broker, monkeypatch):
-    monkeypatch.setattr(db.engine().pool, "_timeout", 0.01)
-    monkeypatch.setattr(db.engine().pool, "_max_overflow", 0)
-    with ExitStack() as busy:
+    # Undone before the pool is replaced, as the next test's pool would copy these.
+    with monkeypatch.context() as patch, ExitStack() as busy:
+        patch.setattr(db.engine().pool, "_timeout", 0.01)
+        patch.setattr(db.engine().pool, "_max_overflow", 0)
         for _ in range(db.engine().pool.size()):
             busy.enter_context(db.transaction())
         assert liveness.reasons() == [
