@@ -108,9 +108,9 @@ class TimedTransfer:
         http.request("GET", self.order.path.replace("{bytes}", str(FILE_BYTES)))
         with http.getresponse() as response:
             _require_success(response.status)
-            size = 0
-            while not self.ended.is_set() and (block := response.read1(BLOCK_BYTES)):
-                size += len(block)
+            size, block = 0, bytearray(BLOCK_BYTES)
+            while not self.ended.is_set() and (count := response.readinto(block)):
+                size += count
             if response.length:
                 raise HTTPException("the test server broke off the download")
         timed = ASKS_FOR_TIME.search(self.order.path)
