@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 import httpx
+import orjson
 
 from fcc_workers import outbound
 from fcc_workers.acs.named import Acs
@@ -28,7 +29,7 @@ class AcsError(Exception):
 def send(acs: Acs, commands: Sequence[Command]) -> dict[str, CommandRefused]:
     """Post the commands to the ACS, and return those that it refused, by id."""
     seconds = SHARE_OF_LEASE * settings().command_lease_seconds
-    body = json.dumps({"commands": [_as_json(command) for command in commands]})
+    body = b'{"commands": [%b]}' % b",".join(orjson.dumps(_fields(command)) for command in commands)
     try:
         response = _post(acs, body, seconds)
     except (httpx.ConnectError, httpx.ConnectTimeout) as error:
@@ -42,7 +43,7 @@ def send(acs: Acs, commands: Sequence[Command]) -> dict[str, CommandRefused]:
     return _refusals(response.content)
 
 
-def _post(acs: Acs, body: str, seconds: float) -> httpx.Response:
+def _post(acs: Acs, body: bytes, seconds: float) -> httpx.Response:
     url, headers = str(acs.url), {"Content-Type": "application/json"}
     if acs.token:
         headers["Authorization"] = f"Bearer {acs.token}"
@@ -90,7 +91,7 @@ def _refusals(body: bytes) -> dict[str, CommandRefused]:
     return refused
 
 
-def _as_json(command: Command) -> dict[str, object]:
+def _fields(command: Command) -> dict[str, object]:
     fields: dict[str, object] = {
         "id": command.id,
         "type": command.type,
@@ -100,7 +101,6 @@ def _as_json(command: Command) -> dict[str, object]:
     }
     if not command.definition:
         return fields
-    definition = json.loads(command.definition)
+    definition = orjson.loads(command.definition)
     definition["locations"] = [location for location in definition["locations"] if "device" in location]
-    span = {"starts_at": command.starts_at.isoformat(), "ends_at": command.ends_at.isoformat()}
-    return {**fields, **span, "definition": definition}
+    return {**fields, "starts_at": command.starts_at, "ends_at": command.ends_at, "definition": definition}

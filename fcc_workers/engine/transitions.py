@@ -198,9 +198,9 @@ class Transitions:
                 "campaign_id": campaign.id,
                 "at": self._now,
                 "activation_id": activation_id,
-                "event": str(event),  # Plain text turns into JSON twenty times as fast as an enum.
-                "from_state": str(was),
-                "to_state": str(to),
+                "event": event,
+                "from_state": was,
+                "to_state": to,
                 "cause": self._cause,
                 "actor": self._actor,
                 "detail": detail,
