@@ -39,8 +39,8 @@ MACHINES = """\
 # The state machines
 
 A campaign has one state machine, and each activation (one run of a campaign) has another.
-An event is denied in any state that has no transition for it.
-A transition changes the state, runs its effects in order, and adds a row to `fcc history`.
+A state machine denies an event, such as PAUSE, in any state that has no transition for it.
+Each change of state runs its listed effects in order, and adds a row to `fcc history`.
 
 ## Campaign
 
@@ -58,16 +58,16 @@ Some campaign transitions happen without a user's request:
 
 ## Activation
 
-A new activation starts as PLANNED. A campaign has at most one activation that is {live}.
+Each run of a campaign starts in the state PLANNED. A campaign has at most one run that is {live}.
 In the table of transitions, the stop reason "caller's" stands for USER_STOP, USER_PAUSE or SUPERSEDED.
-A transition that lists no stop reason leaves the activation's stop reason unchanged.
+A run keeps its earlier stop reason if a transition in the table lists none.
 
 {activation_table}
 
 {activation_diagram}
 
-A test result that arrives before the ACS's `started` report also moves its activation to RUNNING.
-A periodic watchdog sends DEADLINE_PASSED to an activation that exceeds a [timeout](settings.md):
+A test result that arrives before the ACS's `started` report also marks that evening's run as RUNNING.
+If the ACS exceeds a [timeout](settings.md), a periodic check sends that run the event DEADLINE_PASSED:
 
 | State | When | At the latest |
 |---|---|---|
@@ -75,13 +75,13 @@ A periodic watchdog sends DEADLINE_PASSED to an activation that exceeds a [timeo
 | RUNNING | `ends_at` plus the overrun grace | |
 | STOPPING | The stop grace after the ACS accepted the STOP | `ends_at` plus the overrun and stop graces |
 
-If the ACS has not accepted the ACTIVATE command by a DISPATCHING activation's end, the watchdog sends
-ACS_FAILED with the last delivery error, and the ACS gets no STOP.
+If the ACS has not accepted an evening's ACTIVATE command by that evening's end, the run fails (ACS_FAILED)
+with the last delivery error, and the ACS gets no STOP.
 
 ## Rejoining a window
 
-If a scheduled run fails by a refused ACTIVATE, a `failed` report or the start timeout, the campaign
-**rejoins**: it starts a new activation for the rest of that evening. A campaign waits {first_wait} s before
+If the ACS refuses an evening's tests, reports `failed` or does not start in time, the campaign **rejoins**:
+it starts testing again for the rest of that evening. A campaign waits {first_wait} s before
 restarting a failed run, and doubles the wait after each further failure, up to {longest_wait} s.
 
 A campaign stops retrying until its next evening after `FCC_MAX_REJOINS` restarts, if the wait would outlast
