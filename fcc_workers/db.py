@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
 
+from psycopg import InternalError
 from psycopg.pq import TransactionStatus
 from sqlalchemy import Connection, Table, func, inspect, select, text
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, OperationalError
@@ -75,7 +76,9 @@ _CHECK_SCHEMA = f"""
 
 # By default, a server keeps the session of a host that was cut off for two hours, and after a few partitions
 # has no connection left. This is set for our role in our database, unless somebody has chosen a value.
+# A login may change only its own settings, so it first leaves any role that it has taken with SET ROLE.
 _END_DEAD_SESSIONS = """
+    SET LOCAL ROLE NONE;
     DO $$ DECLARE
         alter_role text := 'ALTER ROLE SESSION_USER IN DATABASE ' || quote_ident(current_database());
     BEGIN
@@ -90,8 +93,10 @@ _MIGRATING = func.hashtext("fcc migrate")  # The key of an advisory lock.
 
 _LOCK_TIMEOUT = "55P03"
 # Lost connection, deadlock, resources exhausted, shutdown or start-up, I/O error, lock timeout, read-only
-# standby. XX000 is the server's code for any other failure to write a file, such as a full quota.
-_OUTAGES = ("08", "40", "53", "57P", "58", _LOCK_TIMEOUT, connections.READ_ONLY, "XX000")
+# standby.
+_OUTAGES = ("08", "40", "53", "57P", "58", _LOCK_TIMEOUT, connections.READ_ONLY)
+# A full quota has only the code of any internal error, so it is told apart by the server's source file.
+_INTERNAL_ERROR, _FILE_WRITERS = "XX000", ("md.c", "fd.c", "buffile.c", "slru.c", "xlog.c")
 _waits_for_locks = ContextVar("waits_for_locks", default=True)
 # A front sets this to a function that says whether its client has left. That ends a long transaction.
 client_has_left = ContextVar[Callable[[], bool] | None]("client_has_left", default=None)
@@ -192,6 +197,8 @@ def is_outage(error: BaseException) -> bool:
     if not isinstance(error, DBAPIError):
         return False
     code = _sqlstate(error)
+    if code == _INTERNAL_ERROR and isinstance(error.orig, InternalError):
+        return error.orig.diag.source_file in _FILE_WRITERS
     unreachable = code is None and isinstance(error, OperationalError)
     return error.connection_invalidated or unreachable or (code or "").startswith(_OUTAGES)
 

@@ -92,6 +92,7 @@ def test_work_follows_the_primary_and_a_synchronous_standby_has_every_commit(tmp
         ("disk_full", True),
         ("io_error", True),
         ("data_corrupted", False),  # It would meet the same row again.
+        ("internal_error", False),
         ("insufficient_privilege", False),
     ],
 )
@@ -190,6 +191,17 @@ def test_the_server_is_told_to_look_for_clients_that_vanished(create_database, c
     db.migrate()
     db.engine().dispose()
     assert select("SHOW tcp_keepalives_idle") == seconds
+
+
+def test_a_second_login_that_takes_the_owners_role_can_migrate(create_database, configure):
+    name = (url := create_database()).rpartition("/")[2]
+    sql(url, f"CREATE ROLE {name}; ALTER DATABASE {name} OWNER TO {name}")
+    sql(url, f"CREATE ROLE {name}2 LOGIN PASSWORD 'new' IN ROLE {name}; ALTER ROLE {name}2 SET ROLE {name}")
+    configure(database_url=f"postgresql://{name}2:new@{url.partition('@')[2]}")
+    db.migrate()
+    db.engine().dispose()
+    assert select("SHOW tcp_keepalives_idle") == "10"
+    assert select("SELECT tableowner FROM pg_tables WHERE tablename = 'results'") == name
 
 
 def test_the_commit_of_an_aborted_transaction_raises(database):
