@@ -36,7 +36,7 @@ def summarize(tx: Connection, verdict: Verdict) -> QuarterSummary:
         outlook=verdict.outlook,
         **grade_fields(verdict.judgement.measured),
         counts=dict(verdict.in_tests),
-        has_results=any(each.measured for each in verdict.campaigns),
+        has_results=verdict.has_results,
         complete=verdict.complete,
         complete_weeks=verdict.complete_weeks,
         over=verdict.over,

@@ -224,7 +224,7 @@ class Verdict:
 
     @cached_property
     def complete_weeks(self) -> list[date]:
-        """The first days of the weeks that could be filed alone, in a quarter that does not pass."""
+        """The first days of the weeks that are whole by themselves, in a quarter that does not pass."""
         if self.rehearsal or self.period.week_of or self.judgement.outcome == "pass":
             return []
         found, taken = list[date](), set[date]()
@@ -234,6 +234,15 @@ class Verdict:
                 found.append(first)
                 taken |= week
         return found
+
+    @property
+    def fileable_weeks(self) -> list[date]:
+        """The complete weeks that may be filed alone. BEAD allows no result to be left out."""
+        return [] if self.config.profile == "bead" else self.complete_weeks
+
+    @property
+    def has_results(self) -> bool:
+        return any(each.measured for each in self.campaigns)
 
     def _is_whole(self, week: set[date]) -> bool:
         taking_part = [own for place in self.places if (own := place.within(week)).owed]

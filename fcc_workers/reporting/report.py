@@ -37,7 +37,7 @@ def explain(
         title=f"{verdict.name}, {verdict.period}",
         as_of=verdict.as_of,
         timezone=verdict.config.timezone,
-        has_results=any(each.measured for each in verdict.campaigns),
+        has_results=verdict.has_results,
         marks=wording.marks(verdict, audience),
         headline=wording.headline(verdict),
         findings=list(wording.findings(verdict, audience)),

@@ -77,7 +77,7 @@ def findings(verdict: Verdict, audience: Audience = "text") -> Iterator[str]:
     if _outlook(verdict):
         yield f"{outcome(verdict)}."
     yield from _shortfalls(verdict)
-    yield from (notice("whole_week", week=day).words(audience) for day in verdict.complete_weeks)
+    yield from (notice("whole_week", week=day).words(audience) for day in verdict.fileable_weeks)
     yield from _rules(verdict, audience)
     yield from _assumptions(verdict)
     yield from (warning.words(audience) for warning in verdict.warnings)

@@ -109,7 +109,7 @@ def export_obstacles(verdict: Verdict) -> list[Obstacle]:
 
     A failing verdict is no reason to refuse, because a carrier must file it all the same.
     """
-    if not any(each.measured for each in verdict.campaigns):
+    if not verdict.has_results:
         return [Obstacle(notice("nothing_to_export", names=verdict.name, quarter=verdict.quarter), [])]
     found = []
     if verdict.simulated or verdict.practice:
@@ -129,11 +129,7 @@ def _check_export(verdict: Verdict, request: ExportRequest) -> None:
         if not overrides:
             raise Refusal(cause)
         if not any(getattr(request, flag) for flag in overrides):
-            weeks = (
-                verdict.complete_weeks
-                if overrides == ["incomplete"] and verdict.config.profile != "bead"
-                else []
-            )
+            weeks = verdict.fileable_weeks if overrides == ["incomplete"] else []
             retest = [notice("or_its_complete_week", day=day) for day in weeks[-1:]]
             reasons.append(
                 notice("obstacle", cause=cause, flag=f"--{overrides[0].replace('_', '-')}", retest=retest)

@@ -10,8 +10,9 @@ from sqlalchemy.exc import IntegrityError
 
 from fcc_models.actor import Actor, Role
 from fcc_models.api.files import ExportRequest
+from fcc_models.api.verdicts import ExplainRequest
 from fcc_models.quarter import Quarter
-from fcc_workers.services import files, filings
+from fcc_workers.services import files, filings, verdicts
 from fcc_workers.services.rebuilding import rebuild_filings
 from tests.support import weeks
 from tests.support.actor import TESTER
@@ -114,6 +115,17 @@ def test_bead_files_no_single_week(carrier):
     two_weeks(carrier, profile="bead")
     assert "a single week cannot be filed" in carrier.export(week="2025-02-03", incomplete=True)["message"]
     assert carrier.export(week="2025-02-03", not_for_filing=True)["filing_id"] is None
+
+
+@pytest.mark.parametrize(("profile", "offered"), [("fcc", True), ("bead", False)])
+def test_a_verdict_offers_a_single_week_only_if_it_could_be_filed(carrier, profile, offered):
+    carrier.quarter("lost", stored=False, profile=profile)
+    carrier.quarter("retest", day="2025-02-03", profile=profile)
+    weeks.store(evening(MONDAYS[1])[:3], "lost")
+    carrier.on("2025-04-02")
+    (explained,) = verdicts.explain(TESTER, ExplainRequest(campaigns=["lost", "retest"]))
+    assert explained.verdict.complete_weeks
+    assert any("--week 2025-02-03" in line for line in explained.findings) == offered
 
 
 def test_the_quarter_and_the_year_go_by_a_filed_retest_of_its_own_campaign(carrier):
