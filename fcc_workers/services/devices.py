@@ -137,7 +137,7 @@ def _acs(name: str) -> named.Acs:
 def _on_each_genieacs(name: str | None, work: Callable[[Nbi], T]) -> list[T]:
     """Do the work on the named GenieACS, or on all. One that fails is reported once the others are done."""
     configured = _implied() | named.configured()
-    if name:
+    if name and name not in configured:
         named.refuse_unknown(name)
     every = [each for each, acs in configured.items() if acs.kind == "genieacs"]
     done, failed = [], []

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 import pytest
 import tomli_w
 
+from fcc_workers.acs import named
 from fcc_workers.acs.genieacs import install, preflight
 from fcc_workers.acs.genieacs.nbi import Nbi
 from tests.support.acs import RecordingAcs
@@ -132,3 +133,9 @@ def test_one_obligation_is_measured_through_three_acss_while_two_others_hang(
     assert {lost["location_id"] for lost in verdict["lost_slots"]} == {"troubled"}
     filings = fcc("filings", "--study-area", "411001", "--quarter", exported["quarter"])
     assert {file["filing_id"] for file in filings} == {exported["filing_id"]}
+
+
+def test_fcc_acs_url_alone_names_the_default_for_an_install(twins, configure, fcc_in_process):
+    configure(acs=None, acs_url=named.require("south").url)
+    installed = fcc_in_process("genieacs", "install", "--acs", "default")
+    assert "Wrote presets/fcc_collect" in installed.stdout, installed.stderr
