@@ -39,18 +39,27 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> list[str]:
     names, seconds = [f"box-{n}" for n in range(options.boxes)], options.minutes * 60
-    with system.started(speed_tests_per_target=options.boxes) as running:
+    cadence = {"window_seconds": seconds, "speed_every_seconds": seconds}
+    busiest = min(75, seconds / 4)  # Pings and speed tests are both being started then.
+    with system.started(acs="simulated", speed_tests_per_target=options.boxes) as running:
         api = httpx.Client(base_url=system.SERVE, headers={"Authorization": f"Bearer {settings().api_token}"})
         print("with no boxes:", _timings(api, "before"))
+        system.activate("routers", names, cadence=cadence, acs="default")
+        time.sleep(busiest)
+        print("while as many simulated routers test:", _timings(api, "control"))
+        api.post("/FCC/stop", json={"campaign": "routers"}).raise_for_status()
+        system.results_at_end("routers", 0)
+        api.post("/FCC/retire", json={"campaign": "routers"}).raise_for_status()
         tokens = [system.add_box(name) for name in names]
         fleet = multiprocessing.get_context("spawn").Process(target=_run_boxes, args=(tokens,), daemon=True)
         fleet.start()
         time.sleep(10 + options.boxes / 100)
         serve = psutil.Process(running.processes["serve"].pid)
         print(f"idle, `fcc serve` has {serve.num_threads()} threads, and {_to_database(serve)} sessions")
-        system.activate("many", names, cadence={"window_seconds": seconds, "speed_every_seconds": seconds})
+        print("while the boxes wait:", _timings(api, "waiting"))
+        system.activate("many", names, cadence=cadence)
         serve.cpu_percent()
-        time.sleep(min(75, seconds / 4))  # Pings and speed tests are both being started then.
+        time.sleep(busiest)
         print("while they test:", _timings(api, "during"))
         rows = system.results_at_end("many", seconds)
         print(f"`fcc serve`: {serve.cpu_percent():.0f}% of a core, {serve.memory_info().rss / 1e6:.0f} MB")
