@@ -33,7 +33,7 @@ class _Message(virtual.Message):
 
 
 class _QoS(redis.QoS):
-    """Stops counting a message as held even if Redis does not answer, and so hands it out again later.
+    """Frees a message's place in the worker even if Redis misses its acknowledgement.
 
     Celery only logs that failure. kombu would go on counting the message against the prefetch limit, and
     a worker with one process would never take another.

@@ -12,10 +12,8 @@ from fcc_workers.services.service import Service
 Answer = TypeVar("Answer")
 # The requests' keys that no command takes as a flag.
 _NOT_FLAGS = {"campaign", "campaigns", "definition", "definitions", "ids", "name", "password"}
-_REPEATED_FLAGS = {
-    "study_areas": "study_area",
-    "locations": "location",
-}  # A list in the request, by its flag.
+# The requests' lists, each with the flag that is repeated to fill it.
+_REPEATED_FLAGS = {"study_areas": "study_area", "locations": "location"}
 
 
 def ask(service: Service[Any, ..., Answer], *extra: object, **flags: object) -> Answer:

@@ -73,5 +73,5 @@ class Changes:
 
 
 def _as_json(rows: Sequence[object]) -> str:
-    """Write a tick's rows. orjson writes their times and enums four times as fast as `bulk.as_json`."""
+    """Encode rows with orjson, which takes a quarter of the time that `bulk.as_json` takes for these."""
     return orjson.dumps(rows).decode()

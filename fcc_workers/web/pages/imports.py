@@ -1,4 +1,4 @@
-"""Import results from its PMM files. A worker reads them, and this page follows its job."""
+"""Import results from PMM files. A worker reads them, and this page follows its job."""
 
 from typing import Annotated
 

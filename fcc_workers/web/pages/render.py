@@ -11,7 +11,7 @@ from fastapi import Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from fcc_models.fields import storable, zone
+from fcc_models.fields import storable, tier_text, zone
 from fcc_models.keys import key_in_words
 from fcc_models.notices import Notice
 from fcc_models.refusal import Refusal
@@ -45,7 +45,7 @@ def key(name: str) -> str:
 
 def tier(of: Any) -> str:
     """Write the tier of anything that has a download and an upload speed, as in "25/3 Mbit/s"."""
-    return f"{of.download_mbps:g}/{of.upload_mbps:g} Mbit/s"
+    return f"{tier_text(of.download_mbps, of.upload_mbps)} Mbit/s"
 
 
 def as_typed(value: object) -> str:

@@ -1,4 +1,4 @@
-"""Import results from its PMM files and a few values, in place of a definition file."""
+"""Import results from PMM files and a few values, in place of a definition file."""
 
 from io import BytesIO
 
