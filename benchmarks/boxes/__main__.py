@@ -1,7 +1,7 @@
 """Test boxes and the test server, in network namespaces from which no packet can leave. Run it as root:
 
     uv run python -m benchmarks.boxes speed      # beside iperf3, on shaped lines; about 25 minutes
-    uv run python -m benchmarks.boxes many       # 500 simulated boxes on one `fcc serve`; about 19 minutes
+    uv run python -m benchmarks.boxes many       # 500 simulated boxes on one `fcc serve`; about 20 minutes
     uv run python -m benchmarks.boxes evening    # five homes for an hour, with a cut line and a killed box
 
 It needs iproute2, nftables, iperf3 and ping, and for the evening caddy. It exits 1 if a promise was broken.

@@ -19,8 +19,6 @@ from fcc_box.line import Line
 from fcc_box.safety import Order, clock
 from fcc_workers.settings import settings
 
-TIMINGS = 20
-
 
 class SimulatedBox(Box):
     def _measure(self, order: Order, start_by: float) -> dict[str, Any]:
@@ -40,13 +38,11 @@ def add_options(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> list[str]:
     names, seconds = [f"box-{n}" for n in range(options.boxes)], options.minutes * 60
     cadence = {"window_seconds": seconds, "speed_every_seconds": seconds}
-    busiest = min(75, seconds / 4)  # Pings and speed tests are both being started then.
     with system.started(acs="simulated", speed_tests_per_target=options.boxes) as running:
         api = httpx.Client(base_url=system.SERVE, headers={"Authorization": f"Bearer {settings().api_token}"})
-        print("with no boxes:", _timings(api, "before"))
+        _say("with no boxes", _timings(api, "before", 60))
         system.activate("routers", names, cadence=cadence, acs="default")
-        time.sleep(busiest)
-        print("while as many simulated routers test:", _timings(api, "control"))
+        _say("while as many simulated routers test", _timings(api, "control", 60))
         api.post("/FCC/stop", json={"campaign": "routers"}).raise_for_status()
         system.results_at_end("routers", 0)
         api.post("/FCC/retire", json={"campaign": "routers"}).raise_for_status()
@@ -56,11 +52,13 @@ def run(options: Namespace) -> list[str]:
         time.sleep(10 + options.boxes / 100)
         serve = psutil.Process(running.processes["serve"].pid)
         print(f"idle, `fcc serve` has {serve.num_threads()} threads, and {_to_database(serve)} sessions")
-        print("while the boxes wait:", _timings(api, "waiting"))
+        _say("while the boxes wait", _timings(api, "waiting", 60))
         system.activate("many", names, cadence=cadence)
         serve.cpu_percent()
-        time.sleep(busiest)
-        print("while they test:", _timings(api, "during"))
+        timed = _timings(api, "during", seconds)
+        _say("while they test", timed)
+        minutes = (timed[start : start + 60] for start in range(0, len(timed), 60))
+        _say("in the slowest minute", max(minutes, key=lambda some: median(stop for stop, _ in some)))
         rows = system.results_at_end("many", seconds)
         print(f"`fcc serve`: {serve.cpu_percent():.0f}% of a core, {serve.memory_info().rss / 1e6:.0f} MB")
         fleet.kill()
@@ -76,18 +74,22 @@ def _run_boxes(tokens: Sequence[str]) -> None:
         Thread(target=SimulatedBox(Line(system.SERVE, token, True), None, True).run).start()
 
 
-def _timings(api: httpx.Client, name: str) -> str:
-    """The median times in which a stop is answered, and the home page is served."""
+def _timings(api: httpx.Client, name: str, seconds: int) -> list[tuple[float, float]]:
+    """Once a second, measure the seconds in which a stop is answered, and the home page is served."""
     system.activate(name, ["absent"])
-    stops, pages = [], []
-    for _ in range(TIMINGS):
-        stops.append(api.post("/FCC/stop", json={"campaign": name}).raise_for_status().elapsed)
-        pages.append(api.get("/").raise_for_status().elapsed)
-        time.sleep(0.5)
+    began, timed = time.monotonic(), []
+    for second in range(1, seconds + 1):
+        stop = api.post("/FCC/stop", json={"campaign": name}).raise_for_status().elapsed
+        timed.append((stop.total_seconds(), api.get("/").raise_for_status().elapsed.total_seconds()))
         api.post("/FCC/activate", json={"campaign": name, "now": True}).raise_for_status()
+        time.sleep(max(began + second - time.monotonic(), 0))
     api.post("/FCC/stop", json={"campaign": name}).raise_for_status()
-    stop, page = (median(each.total_seconds() * 1000 for each in some) for some in (stops, pages))
-    return f"a stop takes {stop:.0f} ms, and the home page {page:.0f} ms"
+    return timed
+
+
+def _say(when: str, timed: Sequence[tuple[float, float]]) -> None:
+    stop, page = (1000 * median(some) for some in zip(*timed, strict=True))
+    print(f"{when}: a stop takes {stop:.0f} ms, and the home page {page:.0f} ms")
 
 
 def _to_database(process: psutil.Process) -> int:
