@@ -59,7 +59,7 @@ Some campaign transitions happen without a user's request:
 ## Activation
 
 Each run of a campaign starts in the state PLANNED. A campaign has at most one run that is {live}.
-In the table of transitions, the stop reason "caller's" stands for USER_STOP, USER_PAUSE or SUPERSEDED.
+A run that a request ends gets the stop reason USER_STOP, USER_PAUSE or SUPERSEDED, shown below as "caller's".
 A run keeps its earlier stop reason if a transition in the table lists none.
 
 {activation_table}
@@ -84,8 +84,8 @@ If the ACS refuses an evening's tests, reports `failed` or does not start in tim
 it starts testing again for the rest of that evening. A campaign waits {first_wait} s before
 restarting a failed run, and doubles the wait after each further failure, up to {longest_wait} s.
 
-A campaign stops retrying until its next evening after `FCC_MAX_REJOINS` restarts, if the wait would outlast
-the evening, or if the ACS says `"retry": false`. A campaign without a schedule never restarts a failed run.
+A failed evening is abandoned after `FCC_MAX_REJOINS` restarts, if the next restart would fall after its
+end, or if the ACS says `"retry": false`. A campaign without a schedule never restarts a failed run.
 """
 CAMPAIGNS = ["[NAME...]", "[--study-area ID]", "[--tier 25/3]", "[--profile fcc]"]
 REQUESTS = {"ACTIVATE_IMMEDIATELY", "ACTIVATE_SCHEDULED", "PAUSE", "STOP"}
