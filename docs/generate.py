@@ -39,18 +39,18 @@ MACHINES = """\
 # The state machines
 
 A campaign has one state machine, and each activation (one run of a campaign) has another.
-A state machine denies an event, such as PAUSE, in any state that has no transition for it.
-Each change of state runs its listed effects in order, and adds a row to `fcc history`.
+A request such as PAUSE is denied if the campaign's current state has no transition for it.
+Each state transition performs its table row's Effects in order, and appears in `fcc history`.
 
 ## Campaign
 
 A new campaign starts as NOT_ACTIVE. A campaign that `fcc archive` imports is ARCHIVED for good.
-Your own stop request makes a campaign NOT_ACTIVE, while STOPPED means that the ACS stopped it unasked.
+A campaign becomes NOT_ACTIVE when you stop it, and STOPPED when the ACS stops it unasked.
 
 {campaign_table}
 
-One failed evening does not end a test week. If a campaign has further evenings scheduled, the end of a run
-sends it the event REACTIVATION_NEEDED, and not ACTIVATION_COMPLETED or ACTIVATION_FAILED.
+One failed evening does not end a test week. When an evening completes or fails and more are scheduled,
+the campaign gets the event REACTIVATION_NEEDED in place of ACTIVATION_COMPLETED or ACTIVATION_FAILED.
 
 Some campaign transitions happen without a user's request:
 
@@ -59,15 +59,15 @@ Some campaign transitions happen without a user's request:
 ## Activation
 
 Each run of a campaign starts in the state PLANNED. A campaign has at most one run that is {live}.
-A run that a request ends gets the stop reason USER_STOP, USER_PAUSE or SUPERSEDED, shown below as "caller's".
-A run keeps its earlier stop reason if a transition in the table lists none.
+In the table of transitions, the stop reason "caller's" is USER_STOP, USER_PAUSE or SUPERSEDED, depending on
+the user's request. A transition with no stop reason leaves the stored `stop_reason` unchanged.
 
 {activation_table}
 
 {activation_diagram}
 
 A test result that arrives before the ACS's `started` report also marks that evening's run as RUNNING.
-If the ACS exceeds a [timeout](settings.md), a periodic check sends that run the event DEADLINE_PASSED:
+The event DEADLINE_PASSED fires when the ACS is [too late](settings.md) in reporting a start, end or stop:
 
 | State | When | At the latest |
 |---|---|---|
@@ -81,11 +81,11 @@ with the last delivery error, and the ACS gets no STOP.
 ## Rejoining a window
 
 If the ACS refuses an evening's tests, reports `failed` or does not start in time, the campaign **rejoins**:
-it starts testing again for the rest of that evening. A campaign waits {first_wait} s before
-restarting a failed run, and doubles the wait after each further failure, up to {longest_wait} s.
+it starts testing again for the rest of that evening. A campaign whose evening fails restarts
+after {first_wait} s, and doubles the wait after each further failure, up to {longest_wait} s.
 
-A failed evening is abandoned after `FCC_MAX_REJOINS` restarts, if the next restart would fall after its
-end, or if the ACS says `"retry": false`. A campaign without a schedule never restarts a failed run.
+A campaign stops retrying a failed evening when no time is left, when it has restarted `FCC_MAX_REJOINS`
+times, or when the ACS says `"retry": false`. A campaign without a schedule never restarts after a failure.
 """
 CAMPAIGNS = ["[NAME...]", "[--study-area ID]", "[--tier 25/3]", "[--profile fcc]"]
 REQUESTS = {"ACTIVATE_IMMEDIATELY", "ACTIVATE_SCHEDULED", "PAUSE", "STOP"}
