@@ -54,7 +54,7 @@ _ADD_QUARTERS = text("""
 _DUE = text("""
     SELECT obligation_id, quarter FROM statuses
     WHERE judged_at > :now OR (marked OR holds_until <= :now) AND coalesce(rests_until, :now) <= :now
-    ORDER BY coalesce(judged_at, :new), quarter, obligation_id
+    ORDER BY coalesce(judged_at, :new), quarter, obligation_id LIMIT :most
 """)
 _MANY_NEW_COMMANDS = text("""
     SELECT true FROM commands
@@ -62,8 +62,8 @@ _MANY_NEW_COMMANDS = text("""
 """)
 
 
-def renew_due(seconds: float) -> int:
-    """Renew the statuses that are due, for about this long. Return how many that was.
+def renew_due(seconds: float, most: int | None = None) -> int:
+    """Renew at most this many of the statuses that are due, for about this long. Return how many that was.
 
     When many windows open at once, their commands need the machine, so a round then ends after one status.
     """
@@ -74,7 +74,7 @@ def renew_due(seconds: float) -> int:
             _ADD_QUARTERS, {"quarters": [str(q) for n in (1, 0) for q in Quarter.all_of(now.year - n)]}
         )
         tx.execute(_TAKE_MARKS)
-        due = tx.execute(_DUE, {"now": now, "new": now - MAX_LAG}).all()
+        due = tx.execute(_DUE, {"now": now, "new": now - MAX_LAG, "most": most}).all()
     for done, (obligation_id, quarter) in enumerate(due, 1):
         with db.snapshot() as tx:
             _renew(tx, obligations.load(tx, stored.c.id == obligation_id)[0], Quarter.parse(quarter))
