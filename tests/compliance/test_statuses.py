@@ -301,3 +301,8 @@ def test_a_round_gives_way_to_the_commands_of_many_windows_but_not_for_long(worl
     world.wait(11)
     world.sql("UPDATE statuses SET marked = false WHERE obligation_id > 1")
     assert statuses.renew_due(seconds=math.inf) > 1
+
+
+def test_a_round_takes_no_more_than_its_share_of_a_backlog(world):
+    world.create("kansas")
+    assert [statuses.renew_due(math.inf, most=5) for _ in range(3)] == [5, 3, 0]
