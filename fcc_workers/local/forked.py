@@ -29,6 +29,12 @@ _IMPORTED_BY_EVERY_WORKER = (
     "celery.worker.strategy",
     "celery.events.dispatcher",
     "fcc_workers.broker.transport",
+    "kombu.pidbox",
+    "billiard.sharedctypes",
+    "billiard.synchronize",
+    # Each pool process uses these two, to ask the kernel to end it with its parent.
+    "_cffi_backend",
+    "cffi.cparser",
 )
 
 
