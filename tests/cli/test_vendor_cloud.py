@@ -13,7 +13,7 @@ SAMPLE = "HUBB Location ID,Subscriber ID,Serial Number,ACS\n01,S01,SN01,north\n0
 
 
 def in_2025(text):
-    return text.replace("2027-01-11", "2025-01-13").replace("2027q1", "2025q1")
+    return text.replace("2027-01-11", "2025-01-13").replace("2027q1", "2025q1").replace("2027Q1", "2025Q1")
 
 
 def write_the_clouds_files(folder):
@@ -55,7 +55,7 @@ def test_a_clouds_files_and_our_own_results_are_one_filing(
     store(evenings(), "ks-25-3-2025q1")
     world.now = at(8)
 
-    _, verdict, exported = map(fcc, commands.splitlines())
+    _, verdict, exported = map(fcc, in_2025(commands).splitlines())
     assert (verdict["outcome"], len(verdict["locations"])) == ("pass", 2)
     assert {row[:2] for row in Path("filing/speed.csv").read_text().splitlines()[1:]} == {"01", "02"}
     filings = fcc("fcc filings --study-area 411001 --quarter 2025Q1")
