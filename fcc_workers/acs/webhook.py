@@ -29,6 +29,7 @@ class AcsError(Exception):
 def send(acs: Acs, commands: Sequence[Command]) -> dict[str, CommandRefused]:
     """Post the commands to the ACS, and return those that it refused, by id."""
     seconds = SHARE_OF_LEASE * settings().command_lease_seconds
+    # One command at a time, so that only one parsed definition is in memory.
     body = b'{"commands": [%b]}' % b",".join(orjson.dumps(_fields(command)) for command in commands)
     try:
         response = _post(acs, body, seconds)

@@ -20,7 +20,7 @@ from fcc_workers.local.process import Process
 
 getproctitle()  # This first call finds the process title's memory, which fails once os.environ has changed.
 
-# Celery imports these only once a worker starts.
+# Celery imports these only once a worker or its pool starts.
 _IMPORTED_BY_EVERY_WORKER = (
     "celery.apps.worker",
     "celery.backends.redis",

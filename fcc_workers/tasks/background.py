@@ -59,7 +59,7 @@ def events(_: Lease) -> dict[str, int]:
 def statuses(_: Lease) -> dict[str, int]:
     """Renew the stored statuses that are out of date. Each run may use only a share of its interval."""
     seconds = quarter_statuses.SHARE_OF_TIME * settings().slow_tick_seconds
-    # More than fit into that time. To list all of a large backlog would take hundreds of megabytes.
+    # A run has time for fewer than 1,000. Listing all of a large backlog would take hundreds of megabytes.
     return {"renewed": quarter_statuses.renew_due(seconds, most=1000)}
 
 
