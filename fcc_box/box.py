@@ -35,12 +35,14 @@ class Box:
     def __init__(self, line: Line, interface: str | None, allow_private: bool) -> None:
         self.line, self.interface, self.allow_private = line, interface, allow_private
         self.run_id = secrets.token_hex(8)
+        self.look_ups = Budget(safety.LOOK_UPS_AN_HOUR, "look-ups of a target")
         self.pings = Budget(safety.PINGS_AN_HOUR, "pings")
         self.transfer_seconds = Budget(safety.TRANSFER_SECONDS_AN_HOUR, "seconds of speed tests")
         self.number: int | None = None  # The latest order's number.
         self.test: Thread | None = None
         self.outcome: dict[str, Any] | None = None  # Sent with every call, until one is answered.
-        self.abort, self.closed = Event(), Event()
+        self.abort = Event()  # Ends the running test. A transfer that is over sets it too.
+        self.closed = Event()  # Ends `run`, where the box is a thread of another program.
 
     def run(self) -> None:
         """Go on through any trouble, for nobody is there to start the box again."""
@@ -71,7 +73,7 @@ class Box:
         message = {
             "run": self.run_id,
             "version": VERSION,
-            **machine.describe(),
+            **machine.describe(self.interface),
             "counters": machine.counters(self.interface) if self.interface else None,
             "running": self.number if self.test else None,
             "outcome": outcome,
@@ -99,14 +101,13 @@ class Box:
         self.outcome = {"number": self.number, **outcome}
 
     def _measure(self, order: safety.Order, start_by: float) -> dict[str, Any]:
-        is_ping = order.kind == "latency"
-        # The budget is spent before the target's name is looked up, so that it bounds the look-ups too.
-        budget, cost = (self.pings, 1.0) if is_ping else (self.transfer_seconds, order.seconds)
-        budget.spend(cost)
+        self.look_ups.spend(1)
         address = safety.target_address(order.host, self.allow_private)
         if not clock() < start_by:
             return {"failure": "late", "detail": "the order reached the box too late"}
-        if is_ping:
+        if order.kind == "latency":
+            self.pings.spend(1)
             return {"milliseconds": ping(address, order.seconds)}
+        self.transfer_seconds.spend(order.seconds)
         count, seconds = TimedTransfer(order, address, self.abort).measure()
         return {"bytes": count, "seconds": seconds}

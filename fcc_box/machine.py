@@ -12,15 +12,18 @@ NETWORK = Path("/sys/class/net")
 PROC = Path("/proc/net")
 
 
-def describe() -> dict[str, Any]:
-    """Say what could make the box slower than the line. None is what cannot be found out."""
-    port = _way_out()
-    speed = _read(NETWORK / port / "speed") if port else ""  # It is -1, or unreadable, where unknown.
+def describe(interface: str | None) -> dict[str, Any]:
+    """Say what could make the box slower than the line. None is what cannot be found out.
+
+    On a box between modem and router, the way out is a bridge, and tests leave it through `interface`.
+    """
+    ports = [NETWORK / name for name in (_way_out(), interface) if name]
+    speeds = [_read(port / "speed") for port in ports]  # It is -1, or unreadable, where unknown.
     model = _read(Path("/proc/device-tree/model")) or _read(Path("/sys/class/dmi/id/product_name"))
     return {
         "model": model[:100] or None,
-        "wifi": (NETWORK / port / "phy80211").exists() if port else None,
-        "link_mbps": int(speed) if speed.isdigit() and int(speed) else None,
+        "wifi": any((port / "phy80211").exists() for port in ports) if ports else None,
+        "link_mbps": min((int(speed) for speed in speeds if speed.isdigit() and int(speed)), default=None),
         "has_ping": shutil.which("ping") is not None,
     }
 

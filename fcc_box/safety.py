@@ -6,6 +6,7 @@ import re
 import socket
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Any
@@ -15,6 +16,7 @@ LONGEST_SECONDS = 60
 # Each is ten times what the FCC's rules ask for in an hour.
 PINGS_AN_HOUR = 600
 TRANSFER_SECONDS_AN_HOUR = 300
+LOOK_UPS_AN_HOUR = 900  # One for each order, whether it then runs or not.
 GLOBAL_UNICAST = ip_network("2000::/3")  # The rest of IPv6 includes ways to spell a private IPv4 address.
 HOME_PREFIX = {4: 29, 6: 56}  # By IP version, the largest block of global addresses that homes commonly get.
 
@@ -75,14 +77,17 @@ def is_private(address: IPv4Address | IPv6Address) -> bool:
 
 
 def target_address(host: str, allow_private: bool) -> str:
-    """Resolve a test's target, and refuse one that may be a machine in the home."""
-    address = resolve(host)
-    if is_private(address) or (is_global(address) and _in_our_prefix(address)):
-        if not allow_private:
-            raise Declined(f"{address} is a private address, and the box was not given --allow-private")
-    elif not is_global(address):
-        raise Declined(f"{address} is not the address of a server")
-    return str(address)
+    """Resolve a test's target, and refuse one that may be a machine in the home.
+
+    The refusal is the same for a name that is not found, or a server could learn which names the home has.
+    """
+    with suppress(OSError, UnicodeError):
+        address = resolve(host)
+        may_be_in_home = is_private(address) or (is_global(address) and _in_our_prefix(address))
+        if allow_private if may_be_in_home else is_global(address):
+            return str(address)
+    unless = "" if allow_private else ", and was not given --allow-private"
+    raise Declined(f"the box finds no public server at {host[:100]}{unless}")
 
 
 def _in_our_prefix(address: IPv4Address | IPv6Address) -> bool:

@@ -138,6 +138,21 @@ def test_a_private_target_is_refused_unless_allowed(scripted, listener):
             assert "not given --allow-private" in scripted.run(kind, target)["detail"]
 
 
+def test_a_name_in_the_home_is_refused_like_one_that_is_not_found_and_costs_no_test(scripted, monkeypatch):
+    answers, real = ["127.0.0.1", None], socket.getaddrinfo
+
+    def look_up(host, *more, **options):
+        if host == "nas.test" and not (host := answers.pop()):
+            raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
+        return real(host, *more, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    with box_in_thread(scripted.url, "token", allow_private=False) as box:
+        absent, present = (scripted.run("download", "http://nas.test/") for _ in range(2))
+    assert (absent["failure"], absent["detail"]) == ("refused", present["detail"]) and not answers
+    assert not box.transfer_seconds.spent
+
+
 @pytest.mark.parametrize(
     ("address", "private"),
     [
@@ -186,6 +201,8 @@ def test_tests_beyond_the_hours_budget_are_refused(scripted, box, listener):
     assert "300 seconds of speed tests" in scripted.run("download", listener, seconds=6)["detail"]
     assert "milliseconds" in scripted.run("latency", "127.0.0.1")
     assert "600 pings" in scripted.run("latency", "127.0.0.1")["detail"]
+    box.look_ups.spend(safety.LOOK_UPS_AN_HOUR - 3)
+    assert "900 look-ups" in scripted.run("download", listener)["detail"]
 
 
 def test_a_budget_comes_back_after_an_hour(monkeypatch):
@@ -200,6 +217,7 @@ def test_a_budget_comes_back_after_an_hour(monkeypatch):
 
 def test_an_order_that_comes_late_is_not_run(scripted, box, listener):
     assert scripted.run("download", listener, within=0)["failure"] == "late"
+    assert not box.transfer_seconds.spent
 
 
 def test_an_order_that_comes_twice_is_run_once(scripted, box, listener):
@@ -284,7 +302,9 @@ def test_a_lost_ping_is_told_from_one_that_was_never_sent(tmp_path, monkeypatch,
 
 
 @pytest.mark.parametrize(("metric", "wifi", "link"), [(100, False, 100), (700, True, None)])
-def test_the_port_is_that_of_the_preferred_default_route(tmp_path, monkeypatch, metric, wifi, link):
+def test_the_port_is_the_default_routes_or_the_slower_one_to_the_modem(
+    tmp_path, monkeypatch, metric, wifi, link
+):
     (tmp_path / "route").write_text(
         "Iface Destination Gateway Flags RefCnt Use Metric Mask MTU Window IRTT\n"
         "wlan0 00000000 0101A8C0 0003 0 0 600 00000000 0 0 0\n"
@@ -296,7 +316,10 @@ def test_the_port_is_that_of_the_preferred_default_route(tmp_path, monkeypatch, 
     (tmp_path / "eth0" / "speed").write_text("100\n")
     monkeypatch.setattr(machine, "NETWORK", tmp_path)
     monkeypatch.setattr(machine, "PROC", tmp_path)
-    assert machine.describe().items() >= {"wifi": wifi, "link_mbps": link}.items()
+    assert machine.describe(None).items() >= {"wifi": wifi, "link_mbps": link}.items()
+    (tmp_path / "modem").mkdir()
+    (tmp_path / "modem" / "speed").write_text("10\n")
+    assert machine.describe("modem").items() >= {"wifi": wifi, "link_mbps": 10}.items()
 
 
 @pytest.mark.slow

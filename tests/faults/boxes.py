@@ -100,7 +100,7 @@ def _request(verb):
 
 def _run(url, token):
     box = program.Box(Line(url, token, allow_private=True), None, allow_private=True)
-    box.pings = box.transfer_seconds = Budget(10**9, "tests")
+    box.look_ups = box.pings = box.transfer_seconds = Budget(10**9, "tests")
 
     def begin(kind):
         figure = random.randrange(10**6, 10**9)
