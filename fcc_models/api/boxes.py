@@ -66,6 +66,7 @@ class BoxStatus(_FromBox):
     link_mbps: Count | None = None
     has_ping: bool = True
     counters: BoxCounters | None = None  # Of the interface that carries the home's traffic, if it was told.
+    running: Count | None = None  # The number of the order that it is at.
 
 
 class BoxOutcome(_FromBox):
@@ -80,7 +81,6 @@ class BoxOutcome(_FromBox):
 
 
 class BoxCall(BoxStatus):
-    running: Count | None = None  # The number of the order that it is at.
     outcome: BoxOutcome | None = None
 
 

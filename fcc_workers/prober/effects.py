@@ -13,6 +13,7 @@ from fcc_workers.prober.state import Batch, DeviceJob, Probe, ProbedDevice
 
 # A test's number is at least the seconds since this instant, so that no number repeats after a restore.
 NUMBERS_FROM = datetime(2026, 1, 1, tzinfo=UTC)
+SILENT = Failure(Cause.OFFLINE, "the device has not been heard from since it began its last test")
 
 
 def apply_event(batch: Batch, device: ProbedDevice, probe: Probe, happened: Happened) -> None:
@@ -20,12 +21,12 @@ def apply_event(batch: Batch, device: ProbedDevice, probe: Probe, happened: Happ
     row = decide(device.job.step if device.job else Step.IDLE, happened.event)
     job = device.job = device.job or _new_job(batch, device, probe, is_test=row.to is Step.START)
     job.step, job.step_at = row.to, batch.now
+    effects = Effects(batch, device, probe, job, happened)
     for effect in row.effects:
-        getattr(Effects(batch, device, probe, job, happened), effect.lower())()
+        getattr(effects, effect.lower())()
     if row.to is Step.IDLE:
-        if device.server:
-            batch.tests_running[device.server] -= 1
-        device.job = device.server = None
+        effects.free_server()
+        device.job = None
 
 
 def _new_job(batch: Batch, device: ProbedDevice, probe: Probe, *, is_test: bool) -> DeviceJob:
@@ -59,11 +60,16 @@ class Effects:
         self.probe.tries.first_at = self.probe.tries.first_at or self.batch.now
 
     def occupy_server(self) -> None:
-        """Count a speed test towards FCC_SPEED_TESTS_PER_TARGET until its job ends. Pings are not limited."""
+        """Count a speed test towards FCC_SPEED_TESTS_PER_TARGET until it is over. Pings are not limited."""
         if self.probe.kind != "latency":
             # A simulated test moves no bytes, and so must not take a real test's place on the same server.
             self.device.server = "simulated" if self.batch.simulated else self.probe.plan.host
             self.batch.tests_running[self.device.server] += 1
+
+    def free_server(self) -> None:
+        if self.device.server:
+            self.batch.tests_running[self.device.server] -= 1
+        self.device.server = None
 
     def wait_for_next_reading(self) -> None:
         assert isinstance(self.happened.response, Counters)
@@ -130,3 +136,12 @@ class Effects:
     def retry_or_fail_slot(self) -> None:
         tried_at = self.job.diagnostic.requested_at
         slot_results.retry_or_fail(self.batch, self.probe, self.failure, tried_at)
+
+    def fail_other_slots(self) -> None:
+        """While a silent device is waited for, its other tests cannot reach it. Their slots run out."""
+        others = [probe for probe in self.device.probes if probe is not self.probe]
+        for probe in others:
+            slot_results.fail_overdue(self.batch, probe, lambda _slot: SILENT)
+            if probe.try_at <= self.batch.now:
+                probe.tries.note(SILENT)
+        self.device.probes = [self.probe, *(probe for probe in others if not probe.done)]

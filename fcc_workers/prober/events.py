@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from fcc_workers.prober import measurements
-from fcc_workers.prober.gateway import Cause, Counters, Failure, Fenced, Ping, Transfer
+from fcc_workers.prober.gateway import Cause, Counters, Failure, Fenced, Ping, Transfer, Undelivered
 from fcc_workers.prober.job_table import Event, Step, allows
 from fcc_workers.prober.measurements import Measurement
 from fcc_workers.prober.state import DeviceJob, Probe, Response
@@ -84,10 +84,13 @@ def _from_start(response: Response) -> Happened:
 
 
 def _from_collect(now: datetime, probe: Probe, job: DeviceJob, response: Response) -> Happened:
+    slot_end = probe.plan.slots.end_at(probe.slot_at)
+    if isinstance(response, Undelivered) and job.deadline <= now < slot_end:
+        return Happened(Event.UNDELIVERED)
     if isinstance(response, Ping):
         checked = measurements.latency(response, job.diagnostic)
     elif isinstance(response, Transfer):
-        checked = measurements.speed(response, job.diagnostic, now, probe.plan.slots.end_at(probe.slot_at))
+        checked = measurements.speed(response, job.diagnostic, now, slot_end)
     elif isinstance(response, Failure) and response.cause is not Cause.ACS_UNREACHABLE:
         checked = response
     else:  # The ACS has no result yet, or could not be asked.

@@ -87,6 +87,14 @@ class Ping:
 
 
 @dataclass(frozen=True)
+class Undelivered:
+    """The device was last heard from in mid-test. It ends the test by itself, and keeps the result for us."""
+
+
+Collected = Transfer | Ping | Failure | Undelivered | None
+
+
+@dataclass(frozen=True)
 class Counters:
     """The WAN's byte counters, fresh from the device."""
 
@@ -119,7 +127,7 @@ class Gateway(Protocol):
         None if it has started or still may: `collect` will tell. A failure means that it never will.
         """
 
-    def collect(self, diagnostics: Sequence[Diagnostic]) -> Sequence[Transfer | Ping | Failure | None]:
+    def collect(self, diagnostics: Sequence[Diagnostic]) -> Sequence[Collected]:
         """The outcome of each under its own number, or None if there is none yet. Wakes no device.
 
         ACS_UNREACHABLE is asked again. OFFLINE, UNKNOWN_DEVICE and UNSUPPORTED say that it never started.

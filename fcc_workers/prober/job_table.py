@@ -37,6 +37,7 @@ class Event(StrEnum):
     UNREACHED = "UNREACHED"  # The test will never run: the device is offline or unable, or the ACS down.
     NO_RESULT = "NO_RESULT"  # There is no result yet, before the test's deadline.
     OVERDUE = "OVERDUE"  # There is no result, and the deadline has passed.
+    UNDELIVERED = "UNDELIVERED"  # The deadline has passed, but a silent device may yet bring its result.
     MEASURED = "MEASURED"
     TEST_FAILED = "TEST_FAILED"  # The test ran, and gave a device error, nonsense, or nothing in time.
     STOP_UNCONFIRMED = "STOP_UNCONFIRMED"  # The abort did not get through, so the test may still run.
@@ -51,6 +52,7 @@ class Effect(StrEnum):
 
     NOTE_FIRST_TRY = "NOTE_FIRST_TRY"
     OCCUPY_SERVER = "OCCUPY_SERVER"
+    FREE_SERVER = "FREE_SERVER"
     WAIT_FOR_NEXT_READING = "WAIT_FOR_NEXT_READING"
     ALLOW_TEST = "ALLOW_TEST"
     NOTE_BUSY_LINE = "NOTE_BUSY_LINE"
@@ -63,6 +65,7 @@ class Effect(StrEnum):
     STORE_MEASUREMENT = "STORE_MEASUREMENT"
     FAIL_SLOT = "FAIL_SLOT"
     RETRY_OR_FAIL_SLOT = "RETRY_OR_FAIL_SLOT"
+    FAIL_OTHER_SLOTS = "FAIL_OTHER_SLOTS"
 
 
 class Row(NamedTuple):
@@ -104,6 +107,7 @@ TABLE = (
     Row((*COLLECTING, S.STOP), E.TEST_FAILED, S.IDLE, (Do.UPDATE_LINE, Do.FAIL_SLOT)),
     Row((*COLLECTING, S.STOP), E.UNREACHED, S.IDLE, (Do.RETRY_OR_FAIL_SLOT,)),
     Row((S.COLLECT,), E.NO_RESULT, S.COLLECT, (Do.WAIT_TO_POLL,)),
+    Row(COLLECTING, E.UNDELIVERED, S.COLLECT, (Do.FREE_SERVER, Do.FAIL_OTHER_SLOTS, Do.WAIT_TO_POLL)),
     Row((S.COLLECT,), E.OVERDUE, S.REFRESH),
     Row((S.REFRESH,), E.OVERDUE, S.LAST_COLLECT, (Do.NOTE_FAILURE,)),
     Row((S.LAST_COLLECT,), E.OVERDUE, S.STOP, (Do.NOTE_FAILURE,)),

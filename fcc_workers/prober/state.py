@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import Any
 
 from fcc_models.reports import Kind
-from fcc_workers.prober.gateway import Cause, Counters, Diagnostic, Failure, Fenced, Gateway, Ping, Transfer
+from fcc_workers.prober.gateway import Cause, Collected, Counters, Diagnostic, Failure, Fenced, Gateway
 from fcc_workers.prober.job_table import COLLECTING, Step
 from fcc_workers.prober.plan import Plan
 
@@ -131,7 +131,7 @@ class GatewayCall:
         return self.step not in COLLECTING
 
 
-Response = Counters | Fenced | Transfer | Ping | Failure | None
+Response = Counters | Fenced | Collected
 CompletedCall = tuple[GatewayCall, Response]
 
 

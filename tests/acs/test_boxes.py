@@ -14,8 +14,9 @@ from fcc_workers import db
 from fcc_workers.acs import registry
 from fcc_workers.acs.boxes import gateway as gateway_module
 from fcc_workers.acs.boxes.gateway import NO_COUNTERS, NO_OUTCOME, NOT_STORED, OFFLINE, UNKNOWN, Boxes
-from fcc_workers.prober.gateway import Diagnostic, Failure, Fenced, Ping
+from fcc_workers.prober.gateway import Diagnostic, Failure, Fenced, Ping, Undelivered
 from fcc_workers.services import boxes
+from fcc_workers.web.boxes import WaitingBoxes
 from tests.support import lab as labs
 from tests.support.box import box_in_thread
 from tests.support.speed_server import speed_server
@@ -71,7 +72,7 @@ def test_an_order_holds_only_the_test_and_its_outcome_is_timed_by_our_clock(call
     }
     taken_at = world.now
     world.wait(20)
-    assert collect(kind="upload") is None
+    assert collect(kind="upload") == Undelivered()
     call(outcome={"number": 7, "bytes": 1000, "seconds": 1.5}, model="Pi", a_newer_key=1)
     got = collect(kind="upload")
     assert (got.began_at, (got.ended_at - taken_at).total_seconds(), got.bytes, got.model) == (
@@ -111,7 +112,19 @@ def test_the_outcome_of_an_earlier_order_is_not_taken_for_this_ones(call):
     gateway.start(diagnostic(7), 10)
     assert call(running=6) == {"order": None, "stop": True}
     assert call(outcome={"number": 6, "milliseconds": 20})["order"]["number"] == 7
-    assert collect() is None
+    assert collect() == Undelivered()
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"), [({"running": 7}, Undelivered()), ({}, None), ({"run": "second"}, None)]
+)
+def test_a_result_is_waited_for_until_the_box_calls_without_its_test(call, world, said, expected):
+    gateway.start(diagnostic(), 10)
+    call()
+    world.wait(11)
+    call(**said)
+    world.wait(600)
+    assert collect() == expected
 
 
 def test_a_stop_bars_a_start_and_is_certain_only_once_the_box_has_ended_its_test(call):
@@ -152,7 +165,7 @@ def test_a_token_opens_its_own_orders_and_nothing_else_until_its_box_is_removed(
     other = add("b")
     assert call(other)["order"] is None and call()["order"]
     call(other, outcome={"number": 7, "milliseconds": 1})
-    assert collect() is None
+    assert collect() == Undelivered()
     for path in ("/FCC/boxes", "/FCC/list", "/metrics", "/boxes", "/box/%2e%2e/FCC/list"):
         answer = stranger.get(path, headers={"Authorization": f"Bearer {call.token}"})
         assert answer.status_code in (401, 404)
@@ -182,7 +195,7 @@ def test_the_real_program_is_woken_for_its_counters_and_its_tests(url, add):
     with box_in_thread(url, add("a"), "lo") as box, speed_server() as server:
         before = wait_for(lambda: not isinstance(read := gateway.counters("a"), Failure) and read)
         gateway.start(diagnostic(kind="download", target=f"{server.url}/download/{{bytes}}"), 10)
-        moved = wait_for(lambda: collect(kind="download"), timeout=20).bytes
+        moved = wait_for(lambda: getattr(collect(kind="download"), "bytes", None), timeout=20)
         after = gateway.counters("a")
     gateway.start(diagnostic(8), 0)  # Ends the call that is still held.
     box.thread.join(60)
@@ -193,10 +206,11 @@ def test_the_real_program_is_woken_for_its_counters_and_its_tests(url, add):
 def test_a_held_call_takes_no_order_and_no_connection(call, world, monkeypatch):
     """Its line may have been cut meanwhile, and the slot is then lost as offline."""
     monkeypatch.setattr(boxes, "HOLD_SECONDS", 60)
+    arrived, hold = [], WaitingBoxes.hold
+    monkeypatch.setattr(WaitingBoxes, "hold", lambda self, name: arrived.append(name) or hold(self, name))
     with ThreadPoolExecutor(20) as threads:
         held = [threads.submit(call) for _ in range(20)]
-        wait_for(lambda: world.sql("SELECT FROM boxes WHERE last_seen IS NOT NULL"))
-        wait_for(lambda: all(each.running() for each in held) and db.engine().pool.checkedout() == 0)
+        wait_for(lambda: len(arrived) == 20 and db.engine().pool.checkedout() == 0)
         assert not any(each.done() for each in held)
         gateway.start(diagnostic(), 10)
         world.wait(10)

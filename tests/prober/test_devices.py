@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from fcc_workers.prober import measurements
-from fcc_workers.prober.gateway import Cause, Counters, Diagnostic, Failure, Ping, Transfer
+from fcc_workers.prober.gateway import Cause, Counters, Diagnostic, Failure, Ping, Transfer, Undelivered
 from fcc_workers.prober.job_table import Step
 from fcc_workers.prober.plan import seconds
 
@@ -146,6 +146,57 @@ def test_a_speed_test_that_ran_badly_is_not_run_again(lab, outcome, detail):
     lab.run()
     assert [(result.detail, result.bytes) for result in lab.results(kind="download")] == [(detail, None)]
     assert len(lab.runs("download")) == 1
+
+
+def fall_silent_in_first_download(lab, length):
+    """From its first download on, the device `a` delivers nothing for these seconds."""
+    healthy = lab.routers.outcome
+
+    def outcome(run):
+        first = next((each for each in lab.runs("download") if each.diagnostic.device == "a"), None)
+        return Undelivered() if run is first and lab.now < run.began_at + seconds(length) else healthy(run)
+
+    lab.routers.outcome = outcome
+    lab.run(lambda: any(run.diagnostic.device == "a" for run in lab.runs("download")))
+
+
+def test_a_result_that_comes_late_in_its_slot_counts_and_holds_up_no_other_home(lab, configure):
+    configure(speed_tests_per_target=1)
+    lab.activate(window=900)
+    fall_silent_in_first_download(lab, 400)
+    lab.activate("other", devices=["b"], window=300)
+    lab.run(350)
+    assert (
+        lab.statuses(location_id="b", kind="download")
+        == lab.statuses(location_id="b", kind="upload")
+        == ["ok"]
+    )
+    lost = [result.cause for result in lab.results(location_id="a") if result.status != "ok"]
+    assert lost == ["offline"] * 5  # Its pings are not held back with the result.
+    lab.run()
+    [download], run = lab.results(location_id="a", kind="download"), lab.runs("download")[0]
+    assert download.status == "ok" and abs(download.started_at - run.began_at) < seconds(0.01)
+    assert len(lab.runs("download")) == 2 and lab.statuses(location_id="a", kind="latency")[-1] == "ok"
+
+
+def test_a_result_is_not_waited_for_beyond_its_slot(lab):
+    lab.activate(window=600, speed_every=300)
+    fall_silent_in_first_download(lab, 1000)
+    lab.run()
+    assert [result.cause for result in lab.results(kind="download")] == ["timed out", None]
+    assert {result.cause for result in lab.results() if result.kind != "download"} == {"offline", None}
+    assert len(lab.results()) == 14 and lab.statuses(kind="latency")[5:] == ["ok"] * 5
+
+
+@pytest.mark.parametrize("paused", [0, 1])
+def test_a_pause_does_not_wait_for_a_silent_device(lab, paused):
+    activates = [lab.activate(window=900)]
+    fall_silent_in_first_download(lab, 1000)
+    activates.append(lab.activate("sharing", window=900))
+    lab.run(60)
+    lab.accept(lab.pause(activates[paused]))
+    lab.run(5)
+    assert lab.state(activates[paused]) == "STOPPED"
 
 
 def test_a_result_whose_event_was_lost_is_found_by_the_last_refresh(lab):

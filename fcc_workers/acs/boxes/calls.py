@@ -9,7 +9,7 @@ from fcc_models.api.boxes import BoxAnswer, BoxCall, BoxOrder, BoxStatus
 from fcc_models.tables import boxes
 from fcc_workers import db
 
-SILENCE = timedelta(seconds=120)  # A box that has not called for this long has missed a call.
+LONGEST_BETWEEN_CALLS = timedelta(seconds=120)  # Of a box that works and can reach us.
 
 _LOCK = select(boxes).where(boxes.c.token_digest == bindparam("digest")).with_for_update()
 _SAVE = update(boxes).where(boxes.c.name == bindparam("box"))
@@ -47,4 +47,4 @@ def is_open(box: Row[Any], now: datetime) -> bool:
 
 
 def is_silent(box: Row[Any], now: datetime) -> bool:
-    return box.last_seen is None or now - box.last_seen > SILENCE
+    return box.last_seen is None or now - box.last_seen > LONGEST_BETWEEN_CALLS

@@ -18,7 +18,16 @@ from fcc_workers import db
 from fcc_workers.acs.boxes.calls import is_open, is_silent
 from fcc_workers.acs.boxes.preflight import check_location
 from fcc_workers.bulk import any_of
-from fcc_workers.prober.gateway import Counters, Diagnostic, Failure, Fenced, Ping, Transfer
+from fcc_workers.prober.gateway import (
+    Collected,
+    Counters,
+    Diagnostic,
+    Failure,
+    Fenced,
+    Ping,
+    Transfer,
+    Undelivered,
+)
 from fcc_workers.prober.plan import seconds
 
 ANSWER_SECONDS = 6  # How long a box has to call when it is summoned.
@@ -68,7 +77,7 @@ class Boxes:
                 _replace_order(tx, diagnostic, test=test, start_by=start_by, stopped=False, summoned=True)
         return None
 
-    def collect(self, diagnostics: Sequence[Diagnostic]) -> Sequence[Transfer | Ping | Failure | None]:
+    def collect(self, diagnostics: Sequence[Diagnostic]) -> Sequence[Collected]:
         try:
             with db.refuse_if_unavailable(), db.transaction() as tx:
                 now = db.now(tx)  # Read before the rows, so that an order seen as expired stays untaken.
@@ -102,15 +111,17 @@ class Boxes:
             yield check_location(definition, location, answered.get(location.device, failure))
 
 
-def _outcome(box: Row[Any] | None, asked: Diagnostic, now: datetime) -> Transfer | Ping | Failure | None:
+def _outcome(box: Row[Any] | None, asked: Diagnostic, now: datetime) -> Collected:
     if not box:
         return UNKNOWN
     if box.number != asked.number:
         return None
     if not box.test:
         return NOT_STORED
+    if not box.taken_by:
+        return None if is_open(box, now) else OFFLINE
     if not box.outcome:
-        return None if box.taken_by or is_open(box, now) else OFFLINE
+        return Undelivered() if _was_testing(box) else None
     said = BoxOutcome.model_validate(box.outcome)
     if said.failure:
         return Failure(_CAUSES[said.failure], said.detail)
@@ -119,6 +130,13 @@ def _outcome(box: Row[Any] | None, asked: Diagnostic, now: datetime) -> Transfer
     # The box's clock may be wrong, so the test is dated from when the box took the order.
     ended_at = box.taken_at + seconds(said.seconds or 0)
     return Transfer(box.taken_at, ended_at, said.bytes, timed=True, model=box.status["model"])
+
+
+def _was_testing(box: Row[Any]) -> bool:
+    """Whether the box took its order or was running it in its latest call, and so has not lost it."""
+    said = BoxStatus.model_validate(box.status)
+    took_it: bool = box.last_seen == box.taken_at
+    return said.run == box.taken_by and (took_it or said.running == box.number)
 
 
 def _summon(names: Sequence[str]) -> dict[str, BoxStatus]:
