@@ -48,8 +48,7 @@ def unusable(tx: Connection, now: datetime, name: str | None) -> Iterator[Proble
         except SettingError as error:
             yield Problem("acs_down", notice("acs_file_unusable", cause=error))
             return
-    known = [*named.BUILT_IN, *named.configured()]
-    removed: dict[str, str] = dict(tx.execute(_UNKNOWN, {"known": known, "name": name}).all())
+    removed: dict[str, str] = dict(tx.execute(_UNKNOWN, {"known": named.choices(), "name": name}).all())
     for acs, campaign in removed.items():
         yield Problem("acs_down", notice("acs_removed", acs=acs, campaign=campaign), campaign, acs)
     asked = {"name": name, "cause": str(Cause.ACS_UNREACHABLE), "since": now - RECENT, "fewest": FEWEST_PINGS}

@@ -7,22 +7,24 @@ from tests.support.world import WEEK, at, result
 SIMULATED = {"kind": "simulated"}
 
 
-def test_an_acs_that_is_removed_is_a_problem_while_a_campaign_needs_it(world, name_acss):
+def test_an_acs_that_is_removed_is_a_problem_while_a_campaign_needs_it(world, name_acss, configure):
     name_acss(north=SIMULATED, south=SIMULATED)
     world.create(acs="north", schedule=WEEK), world.create("idle", acs="south")
     world.ask("activate")
     assert wrong(world) == {}
     name_acss()
-    assert wrong(world)["acs_down"].startswith("kansas needs the ACS north, which is not in FCC_ACS_FILE.")
+    assert wrong(world)["acs_down"].startswith("kansas needs the ACS north, which neither FCC_ACS nor")
     assert wrong(world, "idle") == {}
     world.update(schedule=WEEK)
+    assert wrong(world)["acs_down"].startswith("kansas needs the ACS default")
+    configure(acs="simulated")
     assert wrong(world) == {}
 
 
 def test_a_running_activation_needs_its_acs_whatever_was_updated(world, name_acss):
-    name_acss()
+    name_acss(south=SIMULATED)
     world.running(acs="north")
-    world.update()
+    world.update(acs="south")
     assert "the ACS north" in wrong(world)["acs_down"]
 
 
