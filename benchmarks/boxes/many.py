@@ -41,10 +41,10 @@ def run(options: Namespace) -> list[str]:
     with system.started(acs="simulated", speed_tests_per_target=options.boxes) as running:
         api = httpx.Client(base_url=system.SERVE, headers={"Authorization": f"Bearer {settings().api_token}"})
         _say("with no boxes", _timings(api, "before", 60))
-        system.activate("routers", names, cadence=cadence, acs="default")
-        _say("while as many simulated routers test", _timings(api, "control", 60))
-        api.post("/FCC/stop", json={"campaign": "routers"}).raise_for_status()
-        system.results_at_end("routers", 0)
+        # The home page counts tonight's tests, whatever runs them. So routers first run the same campaign.
+        system.activate("routers", [f"fast-{name}" for name in names], cadence=cadence, acs="default")
+        _say("while as many simulated routers test", _timings(api, "control", seconds))
+        system.results_at_end("routers", seconds)
         api.post("/FCC/retire", json={"campaign": "routers"}).raise_for_status()
         tokens = [system.add_box(name) for name in names]
         fleet = multiprocessing.get_context("spawn").Process(target=_run_boxes, args=(tokens,), daemon=True)
