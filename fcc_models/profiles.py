@@ -67,6 +67,11 @@ def excuses_crosstalk(profile: Profile, kind: Kind) -> bool:
     return (profile, kind) != ("bead", "latency")
 
 
+def files_every_result(profile: Profile) -> bool:
+    """Whether no result may be left out of a filing, so that one week of several cannot be filed alone."""
+    return profile == "bead"
+
+
 SMALLEST_SAMPLE = 5  # Locations, unless an obligation states its size.
 
 

@@ -17,6 +17,7 @@ from fcc_models.api.verdicts import WitnessedSpeed
 from fcc_models.definition import CampaignConfig
 from fcc_models.fields import local
 from fcc_models.notices import Notice, notice
+from fcc_models.profiles import files_every_result
 from fcc_models.quarter import Period, Quarter
 from fcc_models.refusal import Refusal
 from fcc_models.reports import CLOCKS_MAY_DIFFER_BY, Kind
@@ -237,8 +238,8 @@ class Verdict:
 
     @property
     def fileable_weeks(self) -> list[date]:
-        """The complete weeks that may be filed alone. BEAD allows no result to be left out."""
-        return [] if self.config.profile == "bead" else self.complete_weeks
+        """The complete weeks that may be filed alone."""
+        return [] if files_every_result(self.config.profile) else self.complete_weeks
 
     @property
     def has_results(self) -> bool:

@@ -10,7 +10,7 @@ from fcc_models.api.standing import Judged, QuarterStanding, Standing, YearExpla
 from fcc_models.api.verdicts import Table
 from fcc_models.fields import tier_text
 from fcc_models.notices import Audience, Notice, notice
-from fcc_models.profiles import SMALLEST_SAMPLE
+from fcc_models.profiles import SMALLEST_SAMPLE, files_every_result
 from fcc_models.verdict import KINDS
 
 PROJECTION = "This is a projection from the stored rules. USAC's own verdict decides."
@@ -170,7 +170,7 @@ def standing_parts(judged: Judged | YearResponse | FiledFigures) -> tuple[str, s
 def retests(of: YearResponse | Standing) -> Iterator[Notice]:
     """Point to the complete weeks of quarters that do not pass. All weeks count until one is filed."""
     for quarter in of.quarters:
-        for day in [] if quarter.filed or of.profile == "bead" else quarter.complete_weeks:
+        for day in [] if quarter.filed or files_every_result(of.profile) else quarter.complete_weeks:
             chosen = f"--study-area {of.study_area}" if of.study_area else " ".join(quarter.campaigns)
             yield notice("quarter_has_complete_week", quarter=quarter.quarter, chosen=chosen, day=day)
 

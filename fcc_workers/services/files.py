@@ -10,6 +10,7 @@ from fcc_models.actor import OPERATE, READ, Actor
 from fcc_models.api.files import ExportRequest, ExportResponse, InspectSampleRequest, InspectSampleResponse
 from fcc_models.api.filings import FilingEvent, StoredFilesRequest
 from fcc_models.notices import Notice, notice
+from fcc_models.profiles import files_every_result
 from fcc_models.refusal import Refusal
 from fcc_models.verdict import KINDS
 from fcc_workers import db
@@ -115,7 +116,7 @@ def export_obstacles(verdict: Verdict) -> list[Obstacle]:
     if verdict.simulated or verdict.practice:
         what = "simulated" if verdict.simulated else "practice"
         found.append(Obstacle(notice("results_not_real", what=what), ["not_for_filing"]))
-    elif verdict.config.profile == "bead" and verdict.period.week_of:
+    elif files_every_result(verdict.config.profile) and verdict.period.week_of:
         found.append(Obstacle(notice("bead_files_no_week"), ["not_for_filing"]))
     if verdict.lacks:
         flags = ["incomplete", "not_for_filing"] if verdict.rehearsal else ["incomplete"]

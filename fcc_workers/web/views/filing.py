@@ -1,6 +1,7 @@
 """What a person needs to see before filing a quarter, and how far the filing has got."""
 
 from dataclasses import dataclass
+from datetime import date
 
 from sqlalchemy import Connection
 
@@ -48,6 +49,7 @@ class FilingSteps:
     explained: Explanation
     obstacles: list[Obstacle]
     progress: FilingProgress
+    fileable_weeks: list[date]
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,7 @@ def prepare(tx: Connection, actor: Actor, request: PeriodSelection) -> list[Fili
                 report.explain(tx, verdict, audience="page"),
                 export_obstacles(verdict),
                 _progress(tx, subject),
+                verdict.fileable_weeks,
             )
         )
     return found
