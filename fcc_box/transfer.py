@@ -24,10 +24,11 @@ FILE_BYTES = 1_000_000_000  # What one request asks for, or sends. If time is le
 LEAST_FILE_BYTES = 1_000_000  # A smaller download is taken for an error page, unless it was a timed one.
 ASKS_FOR_TIME = re.compile(r"(?:/dntimebasedmode_|[?&]time=)([1-9][0-9]*)")
 BLOCK_BYTES = 128 * 1024
-# Of Linux's `struct tcp_info`: packets in flight, milliseconds since data was last sent, bytes acknowledged,
-# and bytes received.
-TCP_INFO = struct.Struct("24xI16xI72xQQ")
+# Of Linux's `struct tcp_info`: packets in flight; milliseconds since data was last sent, since data came,
+# and since an acknowledgement came; bytes acknowledged; and bytes received.
+TCP_INFO = struct.Struct("24xI16xI4xII60xQQ")
 STALLED_MILLISECONDS = 2000
+CUT_MILLISECONDS = 5000  # A line that is only slow brings some packet on some connection within this.
 
 
 class TimedTransfer:
@@ -53,6 +54,7 @@ class TimedTransfer:
             self.ended.set()
             count, seconds = self.bytes_of_closed + sum(map(self._arrived, self.open)), clock() - began
             stalled = self.order.kind == "upload" and self.open and all(map(_server_is_full, self.open))
+            cut = self.open and all(map(_is_silent, self.open))
             for connection in self.open:
                 with suppress(OSError):
                     connection.shutdown(socket.SHUT_RDWR)
@@ -62,6 +64,8 @@ class TimedTransfer:
             raise self.errors[0] if self.errors else OSError("the test was stopped")
         if stalled:
             raise HTTPException("the test server stopped reading the upload")
+        if cut:
+            raise HTTPException("the line was cut, or the test server froze, in mid-test")
         return count, seconds
 
     def _keep_busy(self) -> None:
@@ -144,6 +148,11 @@ def _server_is_full(connection: socket.socket) -> bool:
     """Whether the server has acknowledged all, and takes no more. On a slow line, packets stay in flight."""
     in_flight, idle_milliseconds, *_ = _tcp_info(connection)
     return not in_flight and idle_milliseconds >= STALLED_MILLISECONDS
+
+
+def _is_silent(connection: socket.socket) -> bool:
+    _, _, since_data, since_acknowledgement, *_ = _tcp_info(connection)
+    return min(since_data, since_acknowledgement) >= CUT_MILLISECONDS
 
 
 def _tcp_info(connection: socket.socket) -> tuple[int, ...]:

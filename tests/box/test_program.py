@@ -83,6 +83,18 @@ def test_an_upload_to_a_frozen_server_is_no_measurement():
         measure("upload", f"http://127.0.0.1:{frozen.getsockname()[1]}/upload", seconds=3.5)
 
 
+def test_a_download_that_falls_silent_is_no_measurement(monkeypatch):
+    """Its speed would only say how long before the end the line was cut."""
+    monkeypatch.setattr(transfer, "CUT_MILLISECONDS", 100)
+
+    def freeze(handler):
+        handler.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + bytes(50_000))
+        handler.rfile.read()
+
+    with answering(freeze) as server, pytest.raises(HTTPException, match="the line was cut"):
+        measure("download", server.url, seconds=2)
+
+
 @pytest.mark.parametrize(
     ("kind", "answer", "cause"),
     [
