@@ -73,6 +73,7 @@ class Box:
         message = {
             "run": self.run_id,
             "version": VERSION,
+            "allows_private": self.allow_private,
             **machine.describe(self.interface),
             "counters": machine.counters(self.interface) if self.interface else None,
             "running": self.number if self.test else None,

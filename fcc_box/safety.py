@@ -86,8 +86,8 @@ def target_address(host: str, allow_private: bool) -> str:
         may_be_in_home = is_private(address) or (is_global(address) and _in_our_prefix(address))
         if allow_private if may_be_in_home else is_global(address):
             return str(address)
-    unless = "" if allow_private else ", and was not given --allow-private"
-    raise Declined(f"the box finds no public server at {host[:100]}{unless}")
+    or_private = "" if allow_private else ", or it is private and the box was not given --allow-private"
+    raise Declined(f"the box finds no server at {host[:100]}: check the name and the home's DNS{or_private}")
 
 
 def _in_our_prefix(address: IPv4Address | IPv6Address) -> bool:

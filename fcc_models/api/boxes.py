@@ -65,6 +65,7 @@ class BoxStatus(_FromBox):
     wifi: bool | None = None
     link_mbps: Count | None = None
     has_ping: bool = True
+    allows_private: bool = False
     counters: BoxCounters | None = None  # Of the interface that carries the home's traffic, if it was told.
     running: Count | None = None  # The number of the order that it is at.
 

@@ -21,9 +21,9 @@ MAX_CAUSES = 5
 
 # What to do about each cause of a lost slot, or of a failed preflight, that has a usual cure.
 _REMEDIES: dict[str, str] = {
-    Cause.OFFLINE: "Check the router's power and line, and that the ACS reaches it. A box must reach us.",
+    Cause.OFFLINE: "Check the router's power and line, and its way to the ACS, or a box's to `fcc serve`.",
     Cause.UNKNOWN_DEVICE: "Correct its serial number, register the router with the ACS, or add the box.",
-    Cause.UNSUPPORTED: "Update the router's firmware, or swap it for one that can run this test.",
+    Cause.UNSUPPORTED: "Mend what its reason names: a target, a box's limits, or a router's firmware.",
     Cause.DEVICE_ERROR: "Check that the router can reach the test server.",
     Cause.TIMED_OUT: "The router may have rebooted in mid-test, or the line is far slower than expected.",
     Cause.NONSENSE: "The router's figures cannot be true. Update its firmware, or swap it.",

@@ -26,6 +26,7 @@ from tests.support.web import words
 from tests.support.world import at
 
 gateway = Boxes()
+PRIVATE_PING = {"download_url": "http://a/b", "upload_url": "http://a/b", "ping_host": "10.0.0.1"}
 
 
 def diagnostic(number=7, kind="latency", device="a", target="127.0.0.1"):
@@ -235,6 +236,8 @@ def problems(devices=("a",), **changes):
         ({"link_mbps": 100}, {"download_mbps": 200}, "runs at 100 Mbit/s, and the tier needs 200"),
         ({"wifi": True}, {}, "on Wi-Fi"),
         ({"has_ping": False}, {}, "has no `ping`"),
+        ({}, {"targets": PRIVATE_PING}, "10.0.0.1 is private"),
+        ({"allows_private": True}, {"targets": PRIVATE_PING}, None),
         ({}, {"window": 3600, "latency_every": 5}, "at most 600 pings an hour"),
         ({}, {"window": 3600, "speed_every": 300}, "at most 300 s an hour"),
         (

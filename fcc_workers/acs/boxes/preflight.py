@@ -1,6 +1,8 @@
 """Say whether a box can measure its line truly, from what it says of itself. No I/O."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from ipaddress import ip_address
 from math import ceil
 
 from fcc_box import safety
@@ -9,7 +11,7 @@ from fcc_models.api.devices import LocationCheck
 from fcc_models.causes import Cause
 from fcc_models.definition import Definition, Location
 from fcc_workers.prober.gateway import Failure
-from fcc_workers.prober.plan import speed_test_seconds
+from fcc_workers.prober.plan import host, speed_test_seconds
 
 
 def check_location(definition: Definition, location: Location, box: BoxStatus | Failure) -> LocationCheck:
@@ -35,6 +37,11 @@ def _of_machine(definition: Definition, box: BoxStatus) -> Iterator[str]:
         yield f"the box's port runs at {box.link_mbps:,} Mbit/s, and the tier needs {tier:,g}"
     if not box.has_ping:
         yield f"{Cause.UNSUPPORTED}: the box's machine has no `ping`"
+    targets = definition.targets
+    for name in dict.fromkeys([host(targets.download_url), host(targets.upload_url), targets.ping_host]):
+        with suppress(ValueError):  # Only the home's own DNS knows the address of a name.
+            if safety.is_private(ip_address(name)) and not box.allows_private:
+                yield f"{Cause.UNSUPPORTED}: {name} is private, and the box was not given --allow-private"
 
 
 def _of_campaign(definition: Definition) -> Iterator[str]:
