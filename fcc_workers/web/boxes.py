@@ -42,7 +42,6 @@ class WaitingBoxes:
 
     async def _watch(self) -> None:
         while self._calls:
-            await asyncio.sleep(LOOK_SECONDS)
             try:
                 summoned = await to_thread.run_sync(boxes.summoned, limiter=self.threads)
             except Refusal:  # No box can be summoned while the database is down.
@@ -51,6 +50,7 @@ class WaitingBoxes:
             for released, name in self._calls.items():
                 if closing or name in summoned:
                     released.set()
+            await asyncio.sleep(LOOK_SECONDS)
 
 
 @router.get("/fcc-box.pyz")
