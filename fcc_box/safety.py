@@ -84,7 +84,8 @@ def target_address(host: str, allow_private: bool) -> str:
     with suppress(OSError, UnicodeError):
         address = resolve(host)
         may_be_in_home = is_private(address) or (is_global(address) and _in_our_prefix(address))
-        if allow_private if may_be_in_home else is_global(address):
+        allowed = allow_private if may_be_in_home else is_global(address)
+        if allowed:
             return str(address)
     or_private = "" if allow_private else ", or it is private and the box was not given --allow-private"
     raise Declined(f"the box finds no server at {host[:100]}: check the name and the home's DNS{or_private}")

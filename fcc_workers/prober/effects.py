@@ -139,9 +139,7 @@ class Effects:
 
     def fail_other_slots(self) -> None:
         """While a silent device is waited for, its other tests cannot reach it. Their slots run out."""
-        others = [probe for probe in self.device.probes if probe is not self.probe]
-        for probe in others:
-            slot_results.fail_overdue(self.batch, probe, lambda _slot: SILENT)
-            if probe.try_at <= self.batch.now:
+        slot_results.fail_overdue(self.batch, self.device, lambda _slot: SILENT)
+        for probe in self.device.probes:
+            if probe is not self.probe and probe.try_at <= self.batch.now:
                 probe.tries.note(SILENT)
-        self.device.probes = [self.probe, *(probe for probe in others if not probe.done)]

@@ -84,11 +84,10 @@ def repair_device(tx: Connection, now: datetime, named: NamedGateway, id: str, e
     elif not any(replaced):  # Nothing is different now, so another try in the same slots would fail too.
         next_slots = (probe.plan.slots.end_at(now) for probe in device.probes if probe.plan.ends_at > now)
         device.leased_until = min([now + BACK_OFF, *next_slots])
+    slot_results.fail_overdue(batch, device, lambda _slot: failure)
     for probe in device.probes:
-        slot_results.fail_overdue(batch, probe, lambda _slot: failure)
         if probe.slot_at <= now:
             probe.tries.failure = probe.tries.failure or failure
-    device.probes = [probe for probe in device.probes if not probe.done]
     device.due_at = max(now, device.leased_until or now)
     store.save(tx, acs, [device], snapshot)
     ingest(tx, batch.reports, "prober", simulated=simulated)

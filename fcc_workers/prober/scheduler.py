@@ -37,9 +37,7 @@ def advance_device(batch: Batch, device: ProbedDevice, completed: Sequence[Compl
         if happened := events.from_clock(batch.now, probe, device.job):
             apply_event(batch, device, probe, happened)
     if not device.job:
-        for probe in device.probes:
-            slot_results.fail_overdue(batch, probe, partial(_why_untried, earlier_job))
-        device.probes = [probe for probe in device.probes if not probe.done]
+        slot_results.fail_overdue(batch, device, partial(_why_untried, earlier_job))
         _begin_job(batch, device)
     if device.job:
         _add_call(batch, device, device.job)

@@ -8,7 +8,7 @@ from fcc_models.fields import instant
 from fcc_workers.prober.gateway import Cause, Failure
 from fcc_workers.prober.measurements import Measurement
 from fcc_workers.prober.plan import seconds
-from fcc_workers.prober.state import Batch, Probe, Tries
+from fcc_workers.prober.state import Batch, Probe, ProbedDevice, Tries
 
 MOST_REPORTS = 5000  # After an outage, the slots that it cost are closed over several batches.
 NO_TIME = Failure(Cause.NOT_TRIED, "the test would have run past the activation's end")
@@ -41,8 +41,19 @@ def retry_or_fail(batch: Batch, probe: Probe, failure: Failure, tried_at: dateti
         fail(batch, probe, failure)
 
 
-def fail_overdue(batch: Batch, probe: Probe, reason: Callable[[datetime], Failure]) -> None:
-    """Fail each slot in which it is too late to start. `reason` explains an untried one, given its start."""
+def fail_overdue(batch: Batch, device: ProbedDevice, reason: Callable[[datetime], Failure]) -> None:
+    """Fail each slot in which it is too late to start, and drop the probes that have no slot left.
+
+    `reason` explains an untried slot, given its start. The probe of the device's job is left to that job.
+    """
+    busy = device.job and device.probe_of(device.job)
+    for probe in device.probes:
+        if probe is not busy:
+            _fail_overdue_slots(batch, probe, reason)
+    device.probes = [probe for probe in device.probes if probe is busy or not probe.done]
+
+
+def _fail_overdue_slots(batch: Batch, probe: Probe, reason: Callable[[datetime], Failure]) -> None:
     while not probe.done and len(batch.reports) < MOST_REPORTS:
         slot, last_start = probe.slot_at, probe.last_start
         if batch.now < max(slot, last_start):
